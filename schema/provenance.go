@@ -1,0 +1,48 @@
+package schema
+
+// Provenance says where a row's numbers come from.
+type Provenance struct {
+	Source        string `json:"source,omitzero"` // the format it was imported from
+	Runner        string `json:"runner,omitzero"`
+	RunnerVersion string `json:"runner_version,omitzero"`
+	Run           string `json:"run,omitzero"`
+	Resolved      string `json:"resolved,omitzero"` // the model that the provider named
+	Evidence      string `json:"evidence,omitzero"` // its source's evidence or release class
+
+	// Billing is what the listing is entitled to, and Channel what its calls
+	// showed. A promotion, or a hole in the accounts, makes them differ.
+	Billing Billing `json:"billing,omitzero"`
+	Channel Billing `json:"channel,omitzero"`
+
+	// A timing means little without these two.
+	Serving       Serving `json:"serving,omitzero"`
+	LatencySource string  `json:"latency_source,omitzero"` // such as "client_wall_clock"
+}
+
+// Billing says whether calls are paid for. The empty value means unknown.
+type Billing string
+
+// The ways of billing.
+const (
+	BillingPaid Billing = "paid"
+	BillingFree Billing = "free"
+)
+
+// Serving says where a model ran. The empty value means unknown.
+type Serving string
+
+// The serving modes.
+const (
+	ServingHosted Serving = "hosted"
+	ServingLocal  Serving = "local"
+)
+
+// Sandbox records the isolation that an attempt really had. A zero limit was
+// not enforced.
+type Sandbox struct {
+	Kind     string  `json:"kind"`
+	Network  bool    `json:"network,omitzero"`
+	MemoryMB int     `json:"memory_mb,omitzero"`
+	Pids     int     `json:"pids,omitzero"`
+	CPUs     float64 `json:"cpus,omitzero"`
+}
