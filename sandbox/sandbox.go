@@ -1,0 +1,171 @@
+// Package sandbox defines the isolated place in which an agent's commands and
+// a task's tests run.
+//
+// A sandbox sees none of the host's environment, keys or home, and has no
+// network unless its [Spec] asks for one. No back end ever falls back to
+// running unisolated. The back ends are the packages below this one, and
+// sandboxtest holds each of them to the contracts written here.
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"time"
+)
+
+// A Provider starts sandboxes. It is safe for concurrent use.
+type Provider interface {
+	// Start returns a running sandbox, building its image first if need be. It
+	// refuses a Spec that it cannot enforce, with an error that says what to
+	// change. The context bounds the start only; the sandbox lives until Close.
+	Start(context.Context, Spec) (Sandbox, error)
+}
+
+// A Sandbox is one isolated file system and process tree. It is safe for
+// concurrent use.
+type Sandbox interface {
+	// Exec runs a command and waits for it. Its exit status and its timeout are
+	// results; an error means that the infrastructure failed or the context
+	// ended. A timeout or cancellation kills every process that the command
+	// started. Otherwise its background processes live on and do not delay Exec.
+	Exec(context.Context, Command) (Result, error)
+
+	// CopyIn unpacks a tar archive under dir, which it creates if need be.
+	// Paths and links resolve inside the sandbox, never on the host.
+	CopyIn(ctx context.Context, dir string, tar io.Reader) error
+
+	// CopyOut writes a file or folder as a tar archive whose entries start with
+	// the last element of path. A missing path gives an error that matches
+	// fs.ErrNotExist.
+	CopyOut(ctx context.Context, path string, tar io.Writer) error
+
+	// Close kills every process and removes every file, even if the context has
+	// ended. Closing twice is harmless.
+	Close(context.Context) error
+}
+
+// A Forker is a Sandbox that can copy itself.
+type Forker interface {
+	// Fork returns a sandbox with the same files and none of the processes.
+	// Neither sees the other's later changes, and each is closed on its own.
+	Fork(context.Context, ForkOptions) (Sandbox, error)
+}
+
+// ForkOptions says how a fork differs from its parent.
+type ForkOptions struct {
+	// Network gives the fork network access. It is never inherited.
+	Network bool
+}
+
+// A Describer is a Sandbox that reports what it really is, for the record.
+type Describer interface {
+	Describe() Info
+}
+
+// A Sweeper is a Provider that can remove what a killed process left behind.
+type Sweeper interface {
+	// Sweep removes the sandboxes whose Spec.Run was run, and no others.
+	Sweep(ctx context.Context, run string) error
+}
+
+// Spec describes the sandbox to start.
+type Spec struct {
+	Image Image
+
+	// WorkDir, User and Env override the image's defaults for every command.
+	WorkDir string
+	User    string            // name or UID, with an optional ":group"
+	Env     map[string]string // added to the image's
+
+	Network bool
+
+	// Limits are applied where the host grants them, and Info.Enforced says
+	// which were. With StrictLimits, one that cannot be applied is an error.
+	Limits       Limits
+	StrictLimits bool
+
+	// Run labels the sandbox with the run that owns it. See [Sweeper].
+	Run string
+}
+
+// HostImage is the reference of the image made of the host's own /usr.
+const HostImage = "host"
+
+// Image says which files a sandbox starts with: a ready image or a build.
+type Image struct {
+	// Ref names a ready image. When it is set, nothing is built.
+	Ref string
+
+	// Context is a host folder that holds a Dockerfile. Builds are cached by
+	// content.
+	Context      string
+	BuildTimeout time.Duration // zero means no limit
+
+	// Sources replaces image references, in Ref and in FROM lines, such as
+	// "python:3.12-slim" by [HostImage].
+	Sources map[string]string
+}
+
+// Limits bounds a sandbox's resources. A zero field means no limit.
+type Limits struct {
+	MemoryMB int
+	Pids     int
+	CPUs     float64
+}
+
+// Info describes a running sandbox.
+type Info struct {
+	Kind        string // "namespace", "containerd" or "docker"
+	ImageDigest string // "sha256:" and the digest of the image's content
+	WorkDir     string
+	Network     bool
+	Enforced    Limits // the limits that are really in force
+}
+
+// DefaultMaxOutput is how many bytes of each stream a Result keeps by default.
+const DefaultMaxOutput = 1 << 20
+
+// Command is a program to run in a sandbox.
+type Command struct {
+	// Args is the program, looked up in the sandbox's PATH, and its arguments.
+	// No shell reads them. A program that cannot be started exits 126 or 127.
+	Args []string
+
+	// Dir, User and Env override the sandbox's defaults.
+	Dir  string
+	User string
+	Env  map[string]string
+
+	Stdin   io.Reader     // nil means empty
+	Timeout time.Duration // zero means no limit
+
+	// MaxOutput bounds the bytes kept of each stream. Zero means
+	// [DefaultMaxOutput].
+	MaxOutput int
+
+	// Combined sends standard error to Result.Stdout, in the order written.
+	Combined bool
+}
+
+// Result is how a command ended.
+type Result struct {
+	ExitCode       int // 128 plus the signal's number if one killed it
+	TimedOut       bool
+	Stdout, Stderr Output
+}
+
+// Output is a stream clipped to a fixed size. Head holds all of a stream that
+// fits; of a longer one, Head and Tail hold the two ends.
+type Output struct {
+	Head, Tail []byte
+	Omitted    int64 // bytes dropped between Head and Tail
+}
+
+// String returns the stream as text, with a line that marks any gap.
+func (o Output) String() string {
+	if o.Omitted == 0 {
+		return string(o.Head) + string(o.Tail)
+	}
+	return fmt.Sprintf("%s\n[%d bytes omitted]\n%s", o.Head, o.Omitted, o.Tail)
+}
