@@ -1,0 +1,63 @@
+// Package cli holds the flags and output of the assay command, one file for
+// each subcommand. It computes nothing, and links no vendor SDK: package main
+// hands those in through [Env].
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+)
+
+// Env is what the commands take from the program around them.
+type Env struct {
+	Stdout io.Writer // results
+	Stderr io.Writer // progress and warnings
+}
+
+// An exitCode ends a command that has already printed its answer.
+type exitCode int
+
+const (
+	exitNo        exitCode = 1 // a check said no
+	exitBadInput  exitCode = 2 // bad usage or input, and any plain error
+	exitUndecided exitCode = 3 // undecided or unfinished
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
+
+// Main runs the command line and returns its exit status.
+func Main(ctx context.Context, args []string, env Env) int {
+	root := env.root()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	fmt.Fprintln(env.Stderr, "assay:", plainLines(err.Error()))
+	return int(exitBadInput)
+}
+
+func (e Env) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "assay",
+		Short: "Find the model or routing policy that is cheapest per verified completion",
+		Long: `Assay finds the model or routing policy that is cheapest per verified
+completion, and says how sure that is.
+
+Exit status: 0 done or passed, 1 a check said no, 2 bad usage or input,
+3 undecided or unfinished.`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetOut(e.Stdout)
+	root.SetErr(e.Stderr)
+	root.AddCommand(e.commands()...)
+	return root
+}

@@ -1,0 +1,9 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func (e Env) commands() []*cobra.Command {
+	return []*cobra.Command{
+		//
+	}
+}

@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/assay-eval/assay/internal/table"
+)
+
+// printJSON writes a result for programs to read.
+func (e Env) printJSON(v any) error {
+	enc := json.NewEncoder(e.Stdout)
+	enc.SetIndent("", "  ")
+	enc.SetEscapeHTML(false)
+	return enc.Encode(v)
+}
+
+// warn writes each warning on a line of standard error.
+func (e Env) warn(warnings ...string) {
+	for _, w := range warnings {
+		fmt.Fprintln(e.Stderr, "warning:", table.Plain(w))
+	}
+}
+
+// plainLines keeps names quoted in a message from driving the terminal.
+func plainLines(s string) string {
+	lines := strings.Split(s, "\n")
+	for i, line := range lines {
+		lines[i] = table.Plain(line)
+	}
+	return strings.Join(lines, "\n")
+}

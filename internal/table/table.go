@@ -1,0 +1,107 @@
+// Package table writes rows of cells for a terminal, a Markdown page or a
+// spreadsheet. Whatever a cell holds stays text in each.
+package table
+
+import (
+	"encoding/csv"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+)
+
+// Table is a header and rows of as many cells.
+type Table struct {
+	header []string
+	rows   [][]string
+}
+
+// New returns a table with those column names.
+func New(header ...string) *Table { return &Table{header: header} }
+
+// Add appends a row, formatting each cell as fmt.Sprint does.
+func (t *Table) Add(cells ...any) {
+	row := make([]string, len(cells))
+	for i, cell := range cells {
+		row[i] = fmt.Sprint(cell)
+	}
+	t.rows = append(t.rows, row)
+}
+
+func (t *Table) lines(escape func(string) string) [][]string {
+	var lines [][]string
+	for _, row := range append([][]string{t.header}, t.rows...) {
+		line := make([]string, len(row))
+		for i, cell := range row {
+			line[i] = escape(cell)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// Text returns the table in aligned columns.
+func (t *Table) Text() string {
+	var b strings.Builder
+	w := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	for _, line := range t.lines(Plain) {
+		fmt.Fprintln(w, strings.TrimRight(strings.Join(line, "\t"), "\t"))
+	}
+	_ = w.Flush() // a Builder never fails
+	return b.String()
+}
+
+// Markdown returns the table in GitHub's Markdown.
+func (t *Table) Markdown() string {
+	var b strings.Builder
+	for i, line := range t.lines(EscapeMarkdown) {
+		fmt.Fprintf(&b, "| %s |\n", strings.Join(line, " | "))
+		if i == 0 {
+			fmt.Fprintf(&b, "|%s\n", strings.Repeat("---|", len(line)))
+		}
+	}
+	return b.String()
+}
+
+// WriteCSV writes the table as CSV.
+func (t *Table) WriteCSV(w io.Writer) error {
+	return csv.NewWriter(w).WriteAll(t.lines(EscapeFormula))
+}
+
+// Plain replaces the control characters with which text could break a line or
+// drive a terminal.
+func Plain(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}, s)
+}
+
+// EscapeMarkdown returns s as Markdown that shows exactly s, on one line.
+func EscapeMarkdown(s string) string {
+	var b strings.Builder
+	for _, r := range Plain(s) {
+		if strings.ContainsRune("\\`*_[]<>|&~$", r) {
+			b.WriteByte('\\')
+		}
+		b.WriteRune(r)
+	}
+	return b.String()
+}
+
+// EscapeFormula puts an apostrophe before text that a spreadsheet would run.
+// Numbers are left alone.
+func EscapeFormula(s string) string {
+	text := strings.TrimLeftFunc(s, unicode.IsSpace)
+	if text == "" || !strings.ContainsRune("=+-@", rune(text[0])) {
+		return s
+	}
+	if _, err := strconv.ParseFloat(text, 64); err == nil && !strings.ContainsAny(text, "iInNxX") {
+		return s
+	}
+	return "'" + s
+}
