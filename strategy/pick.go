@@ -1,0 +1,47 @@
+package strategy
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+)
+
+// Cheapest makes one attempt with the cheapest model.
+type Cheapest struct{}
+
+// Next implements [Strategy].
+func (Cheapest) Next(_ context.Context, req Request) (Decision, error) {
+	return once(req, func() (Decision, error) {
+		return Decision{Model: req.Models[0], Reason: "the cheapest model"}, nil
+	})
+}
+
+// Frontier makes one attempt with the dearest model.
+type Frontier struct{}
+
+// Next implements [Strategy].
+func (Frontier) Next(_ context.Context, req Request) (Decision, error) {
+	return once(req, func() (Decision, error) {
+		return Decision{Model: req.Models[len(req.Models)-1], Reason: "the dearest model"}, nil
+	})
+}
+
+// Random makes one attempt with a model drawn uniformly. The draw depends only
+// on the seed and the task's name and text, so a replay and a live router agree.
+type Random struct {
+	Seed uint64 `json:"seed"`
+}
+
+// Next implements [Strategy].
+func (r Random) Next(_ context.Context, req Request) (Decision, error) {
+	return once(req, func() (Decision, error) {
+		i := draw(r.Seed, req.Task) % uint64(len(req.Models))
+		return Decision{Model: req.Models[i], Reason: "drawn at random"}, nil
+	})
+}
+
+// draw returns 64 random bits that the seed and the task fix.
+func draw(seed uint64, task Task) uint64 {
+	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(nil, seed), task.Name+"\x00"+task.Text...))
+	return binary.BigEndian.Uint64(sum[:])
+}
