@@ -1,0 +1,36 @@
+package table_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/assay-eval/assay/internal/table"
+)
+
+func TestCellsStayText(t *testing.T) {
+	tab := table.New("name", "n")
+	tab.Add("=1+1", -2.5)
+	tab.Add("a|<b>\n\x1b[0m", "-Inf")
+
+	var csv strings.Builder
+	if err := tab.WriteCSV(&csv); err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ got, want string }{
+		{csv.String(), "name,n\n'=1+1,-2.5\n\"a|<b>\n\x1b[0m\",'-Inf\n"},
+		{tab.Markdown(), "| name | n |\n|---|---|\n| =1+1 | -2.5 |\n| a\\|\\<b\\>  \\[0m | -Inf |\n"},
+		{tab.Text(), "name        n\n=1+1        -2.5\na|<b>  [0m  -Inf\n"},
+	} {
+		if c.got != c.want {
+			t.Errorf("got %q, want %q", c.got, c.want)
+		}
+	}
+}
+
+func TestEscapeFormula(t *testing.T) {
+	for _, s := range []string{"@SUM(A1)", "+cmd", "-1+1", " =A1", "\t=A1"} {
+		if got := table.EscapeFormula(s); got != "'"+s {
+			t.Errorf("EscapeFormula(%q) = %q", s, got)
+		}
+	}
+}
