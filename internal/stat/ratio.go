@@ -1,0 +1,203 @@
+package stat
+
+import (
+	"math"
+	"slices"
+)
+
+// batch bounds how many statistics hold their resampled values at once.
+const batch = 64
+
+// Ratio is the statistic sum(Num) / sum(Den), such as cost per success. Both
+// hold one non-negative value for each task, already weighted.
+type Ratio struct{ Num, Den []float64 }
+
+// Value returns the ratio, which is infinite when Den sums to zero.
+func (r Ratio) Value() float64 { return Divide(Sum(r.Num), Sum(r.Den)) }
+
+// Divide returns num/den, or infinity when den is zero: nothing succeeded.
+func Divide(num, den float64) float64 {
+	if den == 0 {
+		return math.Inf(1)
+	}
+	return num / den
+}
+
+// Ratios returns a 95% interval for each of some ratios over the same tasks.
+// It is a bootstrap-t interval of the ratio's logarithm. A resample with no
+// success counts as infinite; when a tail is full of such, or of zeros, there
+// is no logarithm to studentize and the interval is the percentile one. One
+// task gives [0, +Inf].
+func (b Bootstrap) Ratios(ratios []Ratio) []Interval {
+	terms := make([]quotient, len(ratios))
+	for i, r := range ratios {
+		terms[i] = quotient{r.Num, r.Den}
+	}
+	return b.quotients(terms)
+}
+
+// RatiosOfRatios is [Bootstrap.Ratios] for pair[0] / pair[1], resampled in
+// pairs. Both ratios of a pair must be positive and finite.
+func (b Bootstrap) RatiosOfRatios(pairs [][2]Ratio) []Interval {
+	terms := make([]quotient, len(pairs))
+	for i, p := range pairs {
+		terms[i] = quotient{p[0].Num, p[0].Den, p[1].Den, p[1].Num}
+	}
+	return b.quotients(terms)
+}
+
+// A quotient is the product of its even columns' sums over the product of its
+// odd columns' sums. It has two or four columns.
+type quotient [][]float64
+
+// columns returns what must be summed to get the quotient and, if studentized,
+// its standard error.
+func (q quotient) columns(studentized bool) [][]float64 {
+	columns := slices.Clone(q)
+	for i := 0; studentized && i < len(q); i++ {
+		for j := range i + 1 {
+			columns = append(columns, Product(q[i], q[j]))
+		}
+	}
+	return columns
+}
+
+// value returns the quotient, or NaN if a resample leaves it without a direction.
+func (q quotient) value(sums []float64) float64 {
+	if len(q) == 2 {
+		return Divide(sums[0], sums[1])
+	}
+	return Divide(sums[0], sums[1]) / Divide(sums[3], sums[2])
+}
+
+// spread returns the delta-method standard error of the quotient's logarithm.
+func (q quotient) spread(sums []float64) float64 {
+	var slope [4]float64
+	var variance float64
+	products := sums[len(q):]
+	for i := range q {
+		slope[i] = float64(1-2*(i%2)) / sums[i]
+		var cross float64
+		for j := range i {
+			cross += float64(slope[j] * products[j])
+		}
+		variance += float64(slope[i] * (cross + cross + float64(slope[i]*products[i])))
+		products = products[i+1:]
+	}
+	return math.Sqrt(max(0, variance))
+}
+
+// A resample that misses the one task that differs from the rest has almost no
+// spread, and dividing by it would put a bound at millions of dollars. So no
+// resample's standard error counts as less than this share of the sample's.
+const leastSpread = 1.0 / 3
+
+// noSpread is a standard error that rounding alone can produce.
+const noSpread = 1e-7
+
+// resampled is a quotient and its resampled values.
+type resampled struct {
+	quotient
+	first       int // where its columns start
+	observed    float64
+	se          float64 // zero when the interval is not studentized
+	values, tee []float64
+}
+
+func (b Bootstrap) quotients(terms []quotient) []Interval {
+	var intervals []Interval
+	for chunk := range slices.Chunk(terms, batch) {
+		var columns [][]float64
+		stats := make([]resampled, len(chunk))
+		for k, q := range chunk {
+			own := q.columns(!b.Percentile)
+			stats[k] = b.prepare(q, own, len(columns))
+			columns = append(columns, own...)
+		}
+		b.Sums(columns, func(i int, sums []float64) {
+			for k := range stats {
+				stats[k].record(i, sums)
+			}
+		})
+		for k := range stats {
+			intervals = append(intervals, stats[k].interval())
+		}
+	}
+	return intervals
+}
+
+func (b Bootstrap) prepare(q quotient, columns [][]float64, first int) resampled {
+	sums := make([]float64, len(columns))
+	for c, column := range columns {
+		sums[c] = Sum(column)
+	}
+	r := resampled{quotient: q, first: first, observed: q.value(sums), values: make([]float64, b.N())}
+	if !b.Percentile && hasLog(r.observed) {
+		if se := q.spread(sums); se > noSpread {
+			r.se, r.tee = se, make([]float64, b.N())
+		}
+	}
+	return r
+}
+
+func hasLog(x float64) bool { return x > 0 && !math.IsInf(x, 1) }
+
+func (r *resampled) record(i int, sums []float64) {
+	sums = sums[r.first:]
+	v := r.value(sums)
+	if math.IsNaN(v) { // it could be anything, so it counts against each bound in turn
+		v = Divide(float64(i%2), float64(1-i%2))
+	}
+	r.values[i] = v
+	switch {
+	case r.se == 0:
+	case hasLog(v):
+		r.tee[i] = Log(v/r.observed) / max(r.spread(sums), leastSpread*r.se)
+	default:
+		r.tee[i] = Log(v)
+	}
+}
+
+func (r *resampled) interval() Interval {
+	v := r.observed
+	if len(r.quotient[0]) < 2 {
+		return Interval{v, 0, math.Inf(1)}
+	}
+	if r.se > 0 {
+		if low, high := Percentiles(r.tee); !math.IsInf(low, 0) && !math.IsInf(high, 0) {
+			return Interval{v, min(v, v*Exp(-high*r.se)), max(v, v*Exp(-low*r.se))}
+		}
+	}
+	low, high := Percentiles(r.values)
+	return Interval{v, min(v, low), max(v, high)}
+}
+
+// Means returns a 95% percentile interval for the weighted mean of each column.
+// Nil weights are equal, and others are positive. One task gives infinite bounds.
+func (b Bootstrap) Means(columns [][]float64, weights []float64) []Interval {
+	var intervals []Interval
+	for chunk := range slices.Chunk(columns, batch) {
+		if weights == nil {
+			weights = slices.Repeat([]float64{1}, len(chunk[0]))
+		}
+		weighted := [][]float64{weights}
+		values := make([][]float64, len(chunk))
+		for k, column := range chunk {
+			weighted = append(weighted, Product(column, weights))
+			values[k] = make([]float64, b.N())
+		}
+		b.Sums(weighted, func(i int, sums []float64) {
+			for k := range values {
+				values[k][i] = Divide(sums[k+1], sums[0])
+			}
+		})
+		for k, column := range chunk {
+			mean, low, high := Mean(column, weights), math.Inf(-1), math.Inf(1)
+			if len(column) > 1 {
+				low, high = Percentiles(values[k])
+			}
+			intervals = append(intervals, Interval{mean, min(mean, low), max(mean, high)})
+		}
+	}
+	return intervals
+}
