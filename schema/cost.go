@@ -60,6 +60,9 @@ type Checkpoint struct {
 
 // Calibration is what a calibration froze for a task.
 type Calibration struct {
+	// Plan is the pre-registered plan that the row was collected under.
+	Plan ID `json:"plan,omitzero"`
+
 	Policy  string   `json:"policy,omitzero"`   // the version or digest of the frozen policy
 	Sheet   string   `json:"sheet,omitzero"`    // the prices behind the amounts here
 	Anchors []string `json:"anchors,omitempty"` // the primary anchor, then the others
