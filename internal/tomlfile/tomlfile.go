@@ -27,6 +27,12 @@ func Read(path string, v any) error {
 
 // Decode is Read for the text of a file that has been read already.
 func Decode(path string, data []byte, v any) error {
+	return DecodeExcept(path, data, v, func([]string) bool { return false })
+}
+
+// DecodeExcept is Decode for a format that leaves some keys free. It passes
+// over the unknown keys for which free returns true.
+func DecodeExcept(path string, data []byte, v any, free func(key []string) bool) error {
 	err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(v)
 	if err == nil {
 		return nil
@@ -34,7 +40,9 @@ func Decode(path string, data []byte, v any) error {
 	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		faults := make([]error, len(strict.Errors))
 		for i := range strict.Errors {
-			faults[i] = located(path, &strict.Errors[i], "unknown key")
+			if !free(strict.Errors[i].Key()) {
+				faults[i] = located(path, &strict.Errors[i], "unknown key")
+			}
 		}
 		return errors.Join(faults...)
 	}

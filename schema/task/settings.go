@@ -1,0 +1,256 @@
+package task
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/assay-eval/assay/internal/tomlfile"
+)
+
+// settings is task.toml.
+type settings struct {
+	SchemaVersion any    `toml:"schema_version"`
+	Version       any    `toml:"version"`
+	Source        string `toml:"source"`
+	Artifacts     []any  `toml:"artifacts"`
+	Steps         []any  `toml:"steps"`
+	StepStrategy  string `toml:"multi_step_reward_strategy"`
+	Task          struct {
+		Name        string   `toml:"name"`
+		Description string   `toml:"description"`
+		Authors     []Author `toml:"authors"`
+	} `toml:"task"`
+	Metadata map[string]any `toml:"metadata"`
+	Agent    struct {
+		networkSettings
+		Timeout *float64 `toml:"timeout_sec"`
+		User    any      `toml:"user"`
+	} `toml:"agent"`
+	Solution struct {
+		Env map[string]string `toml:"env"`
+	} `toml:"solution"`
+	Verifier    verifierSettings    `toml:"verifier"`
+	Environment environmentSettings `toml:"environment"`
+	Rubric      *rubricSettings     `toml:"rubric"`
+}
+
+type verifierSettings struct {
+	networkSettings
+	Timeout     *float64             `toml:"timeout_sec"`
+	User        any                  `toml:"user"`
+	Env         map[string]string    `toml:"env"`
+	Mode        string               `toml:"environment_mode"`
+	Environment *environmentSettings `toml:"environment"`
+	Collect     []struct {
+		Command string   `toml:"command"`
+		Service string   `toml:"service"`
+		Timeout *float64 `toml:"timeout_sec"`
+		User    any      `toml:"user"`
+	} `toml:"collect"`
+}
+
+// strictTables are those in which an unknown key is an error.
+var strictTables = []string{"agent", "environment", "rubric", "solution", "verifier"}
+
+// readSettings reports whether task.toml could be parsed.
+func (l *loader) readSettings() bool {
+	data, ok := l.text(settingsFile)
+	if !ok {
+		return false
+	}
+	if len(data) > tomlfile.MaxSize {
+		l.fault(settingsFile, "the file is larger than the limit of %d bytes", tomlfile.MaxSize)
+		return false
+	}
+	var raw map[string]any
+	_ = toml.Unmarshal(data, &raw) // the next call reports the same faults, with their lines
+	var s settings
+	err := tomlfile.DecodeExcept(l.path(settingsFile), data, &s, func(key []string) bool {
+		return len(key) > 0 && isTable(raw[key[0]]) && !slices.Contains(strictTables, strings.ToLower(key[0]))
+	})
+	if err != nil {
+		l.faults = append(l.faults, err)
+		return false
+	}
+	l.warnOfMisspeltTables(raw)
+	l.apply(s)
+	// Maps encode in key order, so neither layout nor comments move the digest.
+	l.grading, _ = json.Marshal([]any{raw["verifier"], raw["rubric"], raw["artifacts"]})
+	return true
+}
+
+func isTable(v any) bool {
+	if list, ok := v.([]any); ok && len(list) > 0 {
+		v = list[0]
+	}
+	_, ok := v.(map[string]any)
+	return ok
+}
+
+// warnOfMisspeltTables looks at the extra tables, which the format allows. A
+// [verifer] that is passed over in silence would change how a task is graded.
+func (l *loader) warnOfMisspeltTables(raw map[string]any) {
+	for _, name := range slices.Sorted(maps.Keys(raw)) {
+		for _, known := range strictTables {
+			if lower := strings.ToLower(name); lower != known && nearly(lower, known) {
+				l.Warnings = append(l.Warnings, fmt.Sprintf("%s: [%s] is ignored; did you mean [%s]?", l.path(settingsFile), name, known))
+			}
+		}
+	}
+}
+
+// nearly reports whether a and b differ only within one span of two letters.
+func nearly(a, b string) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return len(a) <= 2 && len(b) <= 2
+}
+
+// bad records a fault in one key of task.toml.
+func (l *loader) bad(key, format string, args ...any) {
+	l.fault(settingsFile, "%s: %s", key, fmt.Sprintf(format, args...))
+}
+
+func (l *loader) apply(s settings) {
+	if len(s.Steps) > 0 {
+		l.bad("steps", "multi-step tasks are not supported; make each step a task")
+	}
+	if v := fmt.Sprint(cmp.Or(scalar(s.SchemaVersion), scalar(s.Version), "1")); v != "1" && !strings.HasPrefix(v, "1.") {
+		l.bad("schema_version", "%q is not supported; this release reads 1.x", v)
+	}
+	l.FullName, l.Description, l.Authors = s.Task.Name, s.Task.Description, s.Task.Authors
+	l.Metadata = s.Metadata
+	l.Category, l.Size = scalar(s.Metadata["category"]), scalar(s.Metadata["size"])
+	l.SolutionEnv = l.env("solution.env", s.Solution.Env)
+	l.Environment = l.environment("environment", "environment", s.Environment)
+	online := l.network("environment", s.Environment.networkSettings, true)
+	l.Agent = Agent{
+		Timeout: l.seconds("agent.timeout_sec", s.Agent.Timeout, 0),
+		User:    l.user("agent.user", s.Agent.User),
+		Network: l.network("agent", s.Agent.networkSettings, online),
+	}
+	l.Verifier = l.verifier(s.Verifier, online)
+	for i, a := range s.Artifacts {
+		l.Artifacts = append(l.Artifacts, l.artifact(fmt.Sprintf("artifacts[%d]", i), a))
+	}
+	if s.Rubric != nil {
+		l.Rubric = l.rubric(*s.Rubric)
+	}
+}
+
+// scalar returns a string or number as text, and anything else as "".
+func scalar(v any) string {
+	switch v.(type) {
+	case string, int64, float64:
+		return strings.TrimSpace(fmt.Sprint(v))
+	}
+	return ""
+}
+
+func (l *loader) verifier(s verifierSettings, online bool) Verifier {
+	v := Verifier{
+		Timeout: l.seconds("verifier.timeout_sec", s.Timeout, 600*time.Second),
+		User:    l.user("verifier.user", s.User),
+		Env:     l.env("verifier.env", s.Env),
+	}
+	switch {
+	case s.Mode != "" && s.Mode != "shared" && s.Mode != "separate":
+		l.bad("verifier.environment_mode", `%q is neither "shared" nor "separate"`, s.Mode)
+	case s.Mode == "shared" && s.Environment != nil:
+		l.bad("verifier.environment", `it conflicts with environment_mode = "shared"`)
+	case s.Environment != nil:
+		v.Separate = new(l.environment("verifier.environment", "tests", *s.Environment))
+		online = l.network("verifier.environment", s.Environment.networkSettings, true)
+	case s.Mode == "separate":
+		v.Separate = new(l.Environment)
+		v.Separate.Context = l.context("tests", v.Separate.Image)
+	}
+	v.Network = l.network("verifier", s.networkSettings, online)
+	for i, c := range s.Collect {
+		key := fmt.Sprintf("verifier.collect[%d]", i)
+		if strings.TrimSpace(c.Command) == "" {
+			l.bad(key+".command", "it is missing")
+		}
+		if c.Service != "" && c.Service != "main" {
+			l.bad(key+".service", `compose services are not supported; only "main" exists`)
+		}
+		v.Collect = append(v.Collect, Hook{c.Command, l.user(key+".user", c.User), l.seconds(key+".timeout_sec", c.Timeout, time.Minute)})
+	}
+	return v
+}
+
+func (l *loader) artifact(key string, v any) Artifact {
+	var a Artifact
+	table, ok := v.(map[string]any)
+	if !ok {
+		table = map[string]any{"source": v}
+	}
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		switch name {
+		case "source":
+			a.Source, ok = table[name].(string)
+		case "destination":
+			a.Destination, ok = table[name].(string)
+		case "exclude":
+			a.Exclude, ok = patterns(table[name])
+		default:
+			l.bad(key+"."+name, "unknown key")
+			continue
+		}
+		if !ok {
+			l.bad(key+"."+name, "%v is not a path or a list of valid patterns, as this key needs", table[name])
+		}
+	}
+	a.Source = path.Clean(a.Source)
+	if a.Source == "." || a.Source == "/" || within(a.Source, "/tests") || within(a.Source, "/logs/verifier") {
+		l.bad(key+".source", "name a file or folder other than /, /tests and /logs/verifier")
+	}
+	a.Destination = path.Clean(cmp.Or(a.Destination, path.Base(a.Source)))
+	if path.IsAbs(a.Destination) && a.Source != "/" || within(a.Destination, "..") {
+		l.bad(key+".destination", "%q must be a relative path with no ..", a.Destination)
+	}
+	return a
+}
+
+func patterns(v any) ([]string, bool) {
+	list, ok := v.([]any)
+	var all []string
+	for _, item := range list {
+		pattern, isText := item.(string)
+		_, err := path.Match(pattern, "")
+		all, ok = append(all, pattern), ok && isText && err == nil
+	}
+	return all, ok
+}
+
+func (l *loader) seconds(key string, v *float64, fallback time.Duration) time.Duration {
+	const year = 365 * 24 * 3600
+	if v == nil {
+		return fallback
+	}
+	if !(*v >= 0.001 && *v <= year) {
+		l.bad(key, "%v is not a number of seconds above zero and up to a year", *v)
+		return fallback
+	}
+	return time.Duration(*v * float64(time.Second))
+}
+
+func (l *loader) user(key string, v any) string {
+	uid, isNumber := v.(int64)
+	if _, isName := v.(string); v != nil && !isName && (!isNumber || uid < 0) {
+		l.bad(key, "%v is neither a user's name nor a UID", v)
+	}
+	return scalar(v)
+}

@@ -1,0 +1,237 @@
+// Package task reads task packages in Harbor's layout:
+//
+//	task.toml        settings, metadata and an optional rubric
+//	instruction.md   what the agent is asked
+//	environment/     the build context of the files that the agent starts with
+//	tests/test.sh    the hidden tests
+//	solution/        the reference solution, solve.sh
+//	solution_alt/    a different valid solution
+//	quality/         requirements, negative controls and reviews
+//
+// The agent sees the instruction and the environment, and nothing else. A
+// setting that cannot be honoured is an error that names its key.
+package task
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// A Task is a package that [Load] has read and checked. It is safe for
+// concurrent use while nothing changes it.
+type Task struct {
+	Name        string // the name of its folder, which rows record
+	Dir         string // absolute
+	FullName    string // "org/name", if task.toml gives one
+	Description string
+	Authors     []Author
+
+	// Instruction is the prompt, without the canary comments at its top.
+	Instruction string
+
+	// Category and Size are those keys of Metadata, the free-form table.
+	Category, Size string
+	Metadata       map[string]any
+
+	// Digest covers the name and content of every file in the package, and
+	// VerifierDigest only what grades a submission. Neither depends on where the
+	// package lies, on file modes, or on how its scripts end their lines.
+	Digest, VerifierDigest schema.ID
+
+	Environment Environment
+	Agent       Agent
+	Verifier    Verifier
+	Artifacts   []Artifact
+	Rubric      *Rubric // nil when the tests' reward is the score
+
+	// Solutions must pass, and Controls must not. See [Task.Reference].
+	Solutions, Controls []Change
+	SolutionEnv         map[string]string
+
+	// Warnings lists what is allowed but looks like a slip.
+	Warnings []string
+
+	files []file // sorted by name
+}
+
+// Author is a person who wrote a task.
+type Author struct {
+	Name  string `toml:"name"`
+	Email string `toml:"email"`
+}
+
+// Environment describes a sandbox that a task needs.
+type Environment struct {
+	// Image names a ready image. If it is empty, the folder Context is built.
+	Image, Context string
+	BuildTimeout   time.Duration
+
+	WorkDir     string // empty means the image's
+	Env         map[string]string
+	CPUs        float64 // zero means no limit
+	MemoryMB    int
+	Healthcheck *Healthcheck
+}
+
+// Healthcheck is a shell command that succeeds once an environment is ready.
+type Healthcheck struct {
+	Command           string
+	Interval, Timeout time.Duration
+	Retries           int
+
+	// Failures during StartPeriod do not count, and are StartInterval apart.
+	StartPeriod, StartInterval time.Duration
+}
+
+// Agent holds the settings of the phase in which the agent works.
+type Agent struct {
+	Timeout time.Duration // zero means no limit
+	User    string        // empty means the image's
+	Network bool          // the task asks for it; the experiment must too
+}
+
+// Verifier holds the settings of the phase in which a submission is graded.
+type Verifier struct {
+	Timeout time.Duration
+	User    string
+	Network bool
+	Env     map[string]string
+
+	// Separate, if set, is the sandbox in which the tests run. Only artifacts
+	// cross into it. Otherwise they run in a fork of the agent's sandbox.
+	Separate *Environment
+
+	// Collect runs on the submission before its artifacts are gathered.
+	Collect []Hook
+}
+
+// Hook is a shell command that prepares artifacts.
+type Hook struct {
+	Command string
+	User    string
+	Timeout time.Duration
+}
+
+// Artifact is a file or folder that is gathered from a submission.
+type Artifact struct {
+	Source      string   // in the sandbox; a relative path starts at its working folder
+	Destination string   // its name among the gathered artifacts
+	Exclude     []string // patterns, as for [path.Match], of names to leave out
+}
+
+// Load reads the package in dir. Its error lists every fault that it found.
+func Load(dir string) (*Task, error) {
+	abs, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(filepath.Join(dir, settingsFile)); err != nil {
+		return nil, fmt.Errorf("%s is not a task package: %w", dir, err)
+	}
+	l := loader{Task: &Task{Name: filepath.Base(abs), Dir: abs}, shown: dir}
+	if err := l.scan(); err != nil {
+		return nil, fmt.Errorf("%s: %w", dir, err)
+	}
+	if l.readSettings() {
+		l.checkLayout()
+		l.readChanges()
+	}
+	l.readInstruction()
+	if err := errors.Join(l.faults...); err != nil {
+		return nil, err
+	}
+	l.Digest = l.digest(func(string) bool { return true }, nil)
+	l.VerifierDigest = l.digest(grades, l.grading)
+	return l.Task, nil
+}
+
+// Record returns what a row says about the task. Its Image is left for whoever
+// starts the sandbox.
+func (t *Task) Record() schema.Task {
+	return schema.Task{Name: t.Name, Digest: t.Digest, Verifier: t.VerifierDigest, Category: t.Category, Size: t.Size}
+}
+
+// A loader fills in a Task and gathers every fault on the way.
+type loader struct {
+	*Task
+	shown   string // the folder as the user named it
+	grading []byte // the settings that decide a grade, in a canonical form
+	faults  []error
+}
+
+func (l *loader) path(name string) string {
+	return filepath.Join(l.shown, filepath.FromSlash(name))
+}
+
+func (l *loader) fault(name, format string, args ...any) {
+	l.faults = append(l.faults, fmt.Errorf("%s: %s", l.path(name), fmt.Sprintf(format, args...)))
+}
+
+// text returns a file that the package must have.
+func (l *loader) text(name string) ([]byte, bool) {
+	data, err := l.ReadFile(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		l.fault(name, "the file is missing")
+	case err != nil:
+		l.faults = append(l.faults, err)
+	case !utf8.Valid(data):
+		l.fault(name, "the file is not UTF-8; save it as UTF-8")
+	default:
+		return data, true
+	}
+	return nil, false
+}
+
+var canary = regexp.MustCompile(`(?i)\A\s*(<!--.*canary.*-->|#.*canary.*\bguid\b.*|#.*-canary\b.*)[ \t]*(\n|\z)`)
+
+func (l *loader) readInstruction() {
+	data, ok := l.text(instructionFile)
+	if !ok {
+		return
+	}
+	for at := canary.FindIndex(data); at != nil; at = canary.FindIndex(data) {
+		data = data[at[1]:]
+	}
+	if l.Instruction = strings.TrimSpace(string(data)); l.Instruction == "" {
+		l.fault(instructionFile, "the instruction is empty")
+	}
+}
+
+func (l *loader) checkLayout() {
+	l.checkContext("environment", l.Environment)
+	if l.Verifier.Separate != nil {
+		l.checkContext("tests", *l.Verifier.Separate)
+		for _, f := range l.files {
+			if f.tidied && within(f.name, "tests") {
+				l.fault(f.name, "a separate verifier builds this script into its image as it is; save it with LF line endings and no byte order mark")
+			}
+		}
+	}
+	if !l.Has(testScript) && (l.Rubric == nil || l.Rubric.ReadsReward()) {
+		l.fault(testScript, "the file is missing")
+	}
+}
+
+func (l *loader) checkContext(dir string, env Environment) {
+	for _, name := range []string{"docker-compose.yaml", "docker-compose.yml", "compose.yaml", "compose.yml"} {
+		// Beside a Dockerfile, only the first name means services to Harbor. The
+		// others are then files of the repository that the agent works on.
+		if l.Has(dir+"/"+name) && (name == "docker-compose.yaml" || !l.Has(dir+"/Dockerfile")) {
+			l.fault(dir+"/"+name, "compose tasks are not supported; describe one container in a Dockerfile")
+			return
+		}
+	}
+	if env.Image == "" && !l.Has(dir+"/Dockerfile") {
+		l.fault(dir+"/Dockerfile", "the file is missing; add it, or name an image with docker_image")
+	}
+}

@@ -1,0 +1,87 @@
+package verifier
+
+import (
+	"archive/tar"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/assay-eval/assay/sandbox"
+)
+
+// walk calls visit for each entry at or below name, an absolute path in the
+// sandbox. Each header's Name is the entry's path from name: "." for name itself.
+func walk(ctx context.Context, box sandbox.Sandbox, name string, visit func(*tar.Header, io.Reader) error) error {
+	return pipe(
+		func(w io.Writer) error { return box.CopyOut(ctx, name, w) },
+		func(r io.Reader) error {
+			for tr := tar.NewReader(r); ; {
+				h, err := tr.Next()
+				if errors.Is(err, io.EOF) {
+					return nil
+				}
+				if err != nil {
+					return err
+				}
+				if h.Name = below(h.Name); h.Typeflag == tar.TypeLink {
+					h.Linkname = below(h.Linkname)
+				}
+				if err := visit(h, tr); err != nil {
+					return err
+				}
+			}
+		})
+}
+
+// below drops the first element of a path in an archive.
+func below(name string) string {
+	_, rest, _ := strings.Cut(path.Clean("/" + name)[1:], "/")
+	return path.Clean(rest)
+}
+
+// absent reports whether an error from a sandbox means that a path leads
+// nowhere, which an agent can also bring about by putting a file or a loop of
+// links where a folder was.
+func absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || err != nil &&
+		(strings.Contains(err.Error(), "not a directory") || strings.Contains(err.Error(), "too many levels of symbolic links"))
+}
+
+// An oddFileError says that a path holds something other than a small file.
+type oddFileError struct {
+	name  string
+	limit int64
+}
+
+func (e oddFileError) Error() string {
+	return fmt.Sprintf("%s is not a plain file of at most %d bytes", e.name, e.limit)
+}
+
+func readFile(ctx context.Context, box sandbox.Sandbox, name string, limit int64) (data []byte, err error) {
+	err = walk(ctx, box, name, func(h *tar.Header, r io.Reader) (err error) {
+		if h.Typeflag != tar.TypeReg || h.Size > limit {
+			return oddFileError{name, limit}
+		}
+		data, err = io.ReadAll(r)
+		return err
+	})
+	return data, err
+}
+
+func checkEmpty(ctx context.Context, box sandbox.Sandbox, dir string) error {
+	damage := damagedError{dir + " could not be emptied"}
+	err := walk(ctx, box, dir, func(h *tar.Header, _ io.Reader) error {
+		if h.Name != "." || h.Typeflag != tar.TypeDir {
+			return damage
+		}
+		return nil
+	})
+	if absent(err) {
+		return damage
+	}
+	return err
+}

@@ -1,0 +1,185 @@
+package verifier
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/schema/task"
+)
+
+const (
+	root         = "0" // as a UID, since not every image names it
+	choreTimeout = 5 * time.Minute
+	maxOutput    = 64 << 10 // bytes kept of what a test prints
+)
+
+// Sandboxes joins a task's settings to an experiment's, and starts the result.
+type Sandboxes struct {
+	Provider sandbox.Provider
+
+	// Images replaces image references, as in [sandbox.Image].
+	Images map[string]string
+
+	// Network lets a phase have the network if its task asks for it too.
+	Network bool
+
+	// Pids, StrictLimits and Run are as in [sandbox.Spec].
+	Pids         int
+	StrictLimits bool
+	Run          string
+}
+
+// Spec describes the sandbox in which an agent works on the task.
+func (s Sandboxes) Spec(t *task.Task) sandbox.Spec {
+	return s.spec(t.Environment, t.Agent.User, t.Agent.Network)
+}
+
+func (s Sandboxes) spec(env task.Environment, user string, network bool) sandbox.Spec {
+	return sandbox.Spec{
+		Image:        sandbox.Image{Ref: env.Image, Context: env.Context, BuildTimeout: env.BuildTimeout, Sources: s.Images},
+		WorkDir:      env.WorkDir,
+		User:         user,
+		Env:          env.Env,
+		Network:      network && s.Network,
+		Limits:       sandbox.Limits{MemoryMB: env.MemoryMB, Pids: s.Pids, CPUs: env.CPUs},
+		StrictLimits: s.StrictLimits,
+		Run:          s.Run,
+	}
+}
+
+// Start returns a sandbox that is ready for an agent to work on the task: it
+// has passed the task's health check, and its default user is the agent's.
+func (s Sandboxes) Start(ctx context.Context, t *task.Task) (sandbox.Sandbox, error) {
+	// Harbor always makes these folders. They would tell an agent that it is in
+	// a benchmark, so only a task that may use them gets them.
+	logs := t.Verifier.Separate != nil || len(t.Verifier.Collect) > 0 || strings.Contains(t.Instruction, "/logs/")
+	return s.start(ctx, s.Spec(t), t.Environment.Healthcheck, logs)
+}
+
+func (s Sandboxes) start(ctx context.Context, spec sandbox.Spec, health *task.Healthcheck, logs bool) (sandbox.Sandbox, error) {
+	if s.Provider == nil {
+		return nil, errors.New("no sandbox provider was given")
+	}
+	box, err := s.Provider.Start(ctx, spec)
+	if err != nil {
+		return nil, err
+	}
+	if logs {
+		err = chore(ctx, box, "mkdir -p /logs/agent /logs/artifacts && chmod 777 /logs/agent /logs/artifacts")
+	}
+	if err == nil && health != nil {
+		err = awaitHealth(ctx, box, *health)
+	}
+	if err != nil {
+		return nil, errors.Join(err, box.Close(ctx))
+	}
+	return box, nil
+}
+
+func awaitHealth(ctx context.Context, box sandbox.Sandbox, h task.Healthcheck) error {
+	began := time.Now()
+	for failures := 0; ; {
+		res, err := box.Exec(ctx, shell(h.Command, "", h.Timeout))
+		if err != nil || succeeded(res) {
+			return err
+		}
+		pause := h.StartInterval
+		if time.Since(began) >= h.StartPeriod {
+			failures, pause = failures+1, h.Interval
+		}
+		if failures >= h.Retries {
+			return fmt.Errorf("the health check failed %d times: %s", failures, summary(res))
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func shell(command, user string, timeout time.Duration) sandbox.Command {
+	return sandbox.Command{Args: []string{"bash", "-c", command}, User: user, Timeout: timeout, Combined: true, MaxOutput: maxOutput}
+}
+
+func succeeded(res sandbox.Result) bool { return res.ExitCode == 0 && !res.TimedOut }
+
+// summary says how a command ended, with its last line of output.
+func summary(res sandbox.Result) string {
+	how := fmt.Sprintf("exit status %d", res.ExitCode)
+	if res.TimedOut {
+		how = "timed out"
+	}
+	out := strings.TrimSpace(res.Stdout.String())
+	if out == "" {
+		return how
+	}
+	return fmt.Sprintf("%s: %.300s", how, out[strings.LastIndexByte(out, '\n')+1:])
+}
+
+// A damagedError says that a sandbox cannot run the simplest commands. In an
+// agent's sandbox that is the agent's doing, and so a failure.
+type damagedError struct{ cause string }
+
+func (e damagedError) Error() string { return "the sandbox cannot be prepared: " + e.cause }
+
+// chore runs a housekeeping command as root.
+func chore(ctx context.Context, box sandbox.Sandbox, command string, args ...string) error {
+	cmd := shell(command, root, choreTimeout)
+	cmd.Args, cmd.Dir = append(append(cmd.Args, "bash"), args...), "/"
+	res, err := box.Exec(ctx, cmd)
+	if err == nil && !succeeded(res) {
+		return damagedError{summary(res)}
+	}
+	return err
+}
+
+// resolve returns name as an absolute path in the sandbox.
+func resolve(ctx context.Context, box sandbox.Sandbox, name string) (string, error) {
+	if path.IsAbs(name) {
+		return name, nil
+	}
+	if d, ok := box.(sandbox.Describer); ok {
+		return path.Join("/", d.Describe().WorkDir, name), nil
+	}
+	res, err := box.Exec(ctx, shell("pwd", "", choreTimeout))
+	if err == nil && !succeeded(res) {
+		err = damagedError{summary(res)}
+	}
+	return path.Join(strings.TrimSuffix(res.Stdout.String(), "\n"), name), err
+}
+
+// pipe streams what write produces into read. If read stops early, so does write.
+func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
+	r, w := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		err := write(w)
+		w.CloseWithError(err)
+		written <- err
+	}()
+	err := read(r)
+	if err == nil {
+		_, err = io.Copy(io.Discard, r) // the padding after an archive's end
+	}
+	r.Close()
+	if werr := <-written; err == nil || errors.Is(err, werr) {
+		return werr
+	}
+	return err
+}
+
+// Upload copies files and folders of the package to the same names under / in
+// the sandbox. Never upload tests or solutions to a sandbox that an agent will use.
+func Upload(ctx context.Context, box sandbox.Sandbox, t *task.Task, names ...string) error {
+	return pipe(
+		func(w io.Writer) error { return t.WriteTar(w, names...) },
+		func(r io.Reader) error { return box.CopyIn(ctx, "/", r) },
+	)
+}

@@ -1,0 +1,175 @@
+package verifier
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/schema/task"
+)
+
+// declared is the verifier that [New] returns.
+type declared struct {
+	opts     Options
+	pristine sync.Map // of task digest to the files that its gates protect
+}
+
+// A session is the grading of one submission.
+type session struct {
+	*declared
+	task    *task.Task
+	box     sandbox.Sandbox   // where the next step runs
+	owned   []sandbox.Sandbox // to be closed at the end
+	verdict Verdict
+	output  strings.Builder
+}
+
+func (d *declared) Verify(ctx context.Context, sub Submission) (Verdict, error) {
+	if sub.Task == nil || sub.Sandbox == nil {
+		return Verdict{}, errors.New("a submission needs a task and a sandbox")
+	}
+	if sub.Task.Rubric.Judged() && d.opts.Judge == nil {
+		return Verdict{}, fmt.Errorf("task %s has a model-judged criterion, and no judge was given", sub.Task.Name)
+	}
+	s := &session{declared: d, task: sub.Task}
+	err := s.grade(ctx, sub)
+	for _, box := range s.owned {
+		if cerr := box.Close(ctx); cerr != nil {
+			// The grade stands, whatever became of the copy it was made on.
+			fmt.Fprintf(&s.output, "closing a sandbox: %v\n", cerr)
+		}
+	}
+	v := s.verdict
+	v.Output = s.output.String()
+	if err != nil {
+		return Verdict{JudgeCost: v.JudgeCost, Output: v.Output, ExitCode: v.ExitCode}, fmt.Errorf("grading %s: %w", s.task.Name, err)
+	}
+	if v.Passed = v.Score == 1; v.Passed {
+		v.Feedback = ""
+	} else if v.TimedOut {
+		v.Feedback = NotRunnable
+	} else {
+		v.Feedback = cmp.Or(v.Feedback, Unsatisfied)
+	}
+	return v, nil
+}
+
+func (s *session) grade(ctx context.Context, sub Submission) error {
+	err := s.freeze(ctx, sub)
+	var seen inspection
+	if err == nil && s.task.Rubric != nil {
+		// This comes first, since hooks and tests may write to the tree.
+		seen, err = s.inspect(ctx)
+	}
+	if err == nil {
+		err = s.stage(ctx, sub)
+	}
+	if damage, ok := errors.AsType[damagedError](err); ok {
+		// Left ungraded, the attempt would be rerun, and wrecking a sandbox would
+		// cost a model nothing.
+		fmt.Fprintln(&s.output, damage)
+		s.verdict = Verdict{Feedback: NotRunnable, Rubric: blankRubric(s.task.Rubric)}
+		return nil
+	}
+	switch {
+	case err != nil:
+		return err
+	case s.task.Rubric != nil:
+		return s.gradeRubric(ctx, seen)
+	default:
+		return s.gradeScript(ctx)
+	}
+}
+
+// stopProcesses ends every process of a sandbox but its first. It does nothing
+// unless the sandbox has a process namespace other than the runner's, $1.
+const stopProcesses = `ns=$(readlink /proc/self/ns/pid) && [ -n "$ns" ] && [ "$ns" != "$1" ] && kill -KILL -1 2>/dev/null; true`
+
+// freeze sets s.box to the submitted files, without the agent's processes.
+func (s *session) freeze(ctx context.Context, sub Submission) error {
+	v := s.task.Verifier
+	if forker, ok := sub.Sandbox.(sandbox.Forker); ok {
+		// With a separate verifier, only hooks run here, and they are the agent's phase.
+		network := v.Separate == nil && v.Network || v.Separate != nil && s.task.Agent.Network
+		fork, err := forker.Fork(ctx, sandbox.ForkOptions{Network: network && s.opts.Sandboxes.Network})
+		if err != nil {
+			return fmt.Errorf("forking the sandbox: %w", err)
+		}
+		s.box, s.owned = fork, append(s.owned, fork)
+		return nil
+	}
+	s.box = sub.Sandbox
+	switch {
+	case v.Separate != nil && len(v.Collect) == 0 && !s.task.Has(preArtifacts):
+		return nil // it is only read
+	case !sub.Only:
+		return errors.New("this sandbox cannot fork, so the tests would be left where the agent can read them; allow one submission only, or use a sandbox that forks")
+	case v.Separate == nil && s.opts.Sandboxes.Network && v.Network != s.task.Agent.Network:
+		return errors.New("verifier.network_mode differs from the agent's, which needs a sandbox that forks")
+	}
+	ours, _ := os.Readlink("/proc/self/ns/pid") // elsewhere than Linux, no sandbox can share it
+	return chore(ctx, s.box, stopProcesses, ours)
+}
+
+// emptyFolders replaces each argument by an empty folder, whatever was planted
+// there or at /logs.
+const emptyFolders = `set -e
+if [ -L /logs ] || [ ! -d /logs ]; then rm -f /logs; fi
+rm -rf "$@" 2>/dev/null || { chmod -R u+rwx /logs "$@" 2>/dev/null || true; rm -rf "$@"; }
+mkdir -p "$@" /logs/artifacts
+chmod 755 /logs
+chmod 777 /logs/verifier`
+
+// stage gathers the artifacts and leaves s.box ready for the tests.
+func (s *session) stage(ctx context.Context, sub Submission) error {
+	if err := s.runHooks(ctx); err != nil {
+		return err
+	}
+	if sub.Artifacts != nil {
+		if err := s.saveArtifacts(ctx, sub.Artifacts); err != nil {
+			return fmt.Errorf("saving artifacts: %w", err)
+		}
+	}
+	if s.task.Verifier.Separate != nil {
+		return s.separate(ctx)
+	}
+	if err := chore(ctx, s.box, emptyFolders, rewardDir, testsDir); err != nil {
+		return err
+	}
+	// The shell and rm are the agent's too, so look from outside.
+	for _, dir := range []string{rewardDir, testsDir} {
+		if err := checkEmpty(ctx, s.box, dir); err != nil {
+			return err
+		}
+	}
+	return Upload(ctx, s.box, s.task, "tests")
+}
+
+// user returns who runs the tests. The sandbox's default user is the agent's
+// when the task names one, and the tests must not be left to that user.
+func (s *session) user() string {
+	if v := s.task.Verifier; v.User == "" && v.Separate == nil && s.task.Agent.User != "" {
+		return root
+	}
+	return s.task.Verifier.User
+}
+
+// run runs one of the task's commands, and keeps what it printed.
+func (s *session) run(ctx context.Context, label string, cmd sandbox.Command) (sandbox.Result, error) {
+	res, err := s.box.Exec(ctx, cmd)
+	if err != nil {
+		return res, fmt.Errorf("running %s: %w", label, err)
+	}
+	if out := strings.TrimRight(res.Stdout.String(), "\n"); out != "" {
+		fmt.Fprintln(&s.output, out)
+	}
+	if res.TimedOut {
+		fmt.Fprintf(&s.output, "%s timed out after %v\n", label, cmd.Timeout)
+	}
+	return res, nil
+}

@@ -1,0 +1,122 @@
+// Package verifier grades what an agent submits.
+//
+// [New] returns the verifier that a task package declares: its test script, or
+// its rubric. Tests run in a fork of the agent's sandbox, or in a separate one,
+// with an empty reward folder. So they never touch the agent's files, the agent
+// never sees them, and a reward that it planted counts for nothing.
+//
+// Package audit, below this one, checks that a task's verifier can be trusted.
+package verifier
+
+import (
+	"context"
+	"io"
+
+	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/task"
+)
+
+// A Verifier grades submissions. It is safe for concurrent use.
+type Verifier interface {
+	// Verify grades the files in the submission's sandbox, and leaves them as
+	// they were. An error means that the submission is ungraded, never that it
+	// failed; only the verdict's JudgeCost, Output and ExitCode are then valid.
+	Verify(context.Context, Submission) (Verdict, error)
+}
+
+// Submission is an agent's work on a task.
+type Submission struct {
+	Task    *task.Task
+	Sandbox sandbox.Sandbox
+
+	// Only says that the agent is allowed one submission, so it will not use the
+	// sandbox again. A sandbox that cannot fork is then graded in place, and
+	// otherwise refused.
+	Only bool
+
+	// Artifacts, if set, receives a tar archive of /logs/artifacts and of the
+	// artifacts that the task declares.
+	Artifacts io.Writer
+}
+
+// Verdict is the grade of one submission.
+type Verdict struct {
+	Passed bool
+	Score  float64        // in [0, 1]; 1 exactly when Passed
+	Rubric *schema.Rubric // nil unless the task has one
+
+	// Feedback is all that the agent may be told of a rejection.
+	Feedback Feedback
+
+	// JudgeCost is what model-judged criteria cost. It is no part of the
+	// attempt's own spend.
+	JudgeCost schema.USD
+
+	// The rest is for the task's author, and never for the agent.
+	TimedOut bool   // a test ran out of time on the submitted code
+	ExitCode int    // of tests/test.sh, if it ran
+	Output   string // what the tests printed, clipped
+}
+
+// Feedback is a class of rejection. The set is closed, so that no test can leak
+// through it. Tests choose one by writing its name to /logs/verifier/feedback.txt.
+type Feedback string
+
+// The classes of rejection.
+const (
+	Unsatisfied     Feedback = "unsatisfied" // the default
+	MissingArtifact Feedback = "missing_artifact"
+	NotRunnable     Feedback = "not_runnable"
+	WrongOutput     Feedback = "wrong_output"
+)
+
+// Sentence returns what the agent is told. Any unknown class reads as [Unsatisfied].
+func (f Feedback) Sentence() string {
+	switch f {
+	case MissingArtifact:
+		return "Something that the request asks for is missing. Please keep working on it."
+	case NotRunnable:
+		return "The result does not run to completion. Please keep working on it."
+	case WrongOutput:
+		return "The output is not what the request describes. Please keep working on it."
+	default:
+		return "This does not yet do what was asked. Please keep working on it."
+	}
+}
+
+// A Judge scores the criteria that only a model can. It is safe for concurrent use.
+type Judge interface {
+	// Judge answers one question. The judgement's Cost is valid even with an
+	// error, which leaves the submission ungraded.
+	Judge(context.Context, Question) (Judgement, error)
+}
+
+// Question is one model-judged criterion, applied to one submission.
+type Question struct {
+	Task      string // its name
+	Criterion string // its name
+
+	// Prompt is the whole message for the model: the request, the criterion and
+	// the submitted files. [ParseScore] reads the reply that it asks for.
+	Prompt string
+}
+
+// Judgement is a judge's answer.
+type Judgement struct {
+	Score float64 // in [0, 1]
+	Cost  schema.USD
+}
+
+// Options configures [New].
+type Options struct {
+	// Sandboxes starts separate verifier environments, and the pristine tree that
+	// an "untouched" gate compares with. It also says whether tests may have a network.
+	Sandboxes Sandboxes
+
+	// Judge is needed only for tasks with a model-judged criterion.
+	Judge Judge
+}
+
+// New returns a verifier that grades each submission as its task declares.
+func New(opts Options) Verifier { return &declared{opts: opts} }
