@@ -13,13 +13,13 @@ import (
 // that model its remaining tries and climbs on from there.
 type Ladder struct {
 	// Models are the rungs, in order. By default they are the request's models.
-	Models []string `json:"models,omitempty"`
+	Models []string
 
 	// Rungs, if set, shortens the ladder to its first Rungs-1 and its last.
-	Rungs int `json:"rungs,omitzero"`
+	Rungs int
 
 	// Tries is how many attempts each rung gets. The default is one.
-	Tries int `json:"tries,omitzero"`
+	Tries int
 }
 
 // SessionCascade returns Shunt's default ladder: the three cheapest models and

@@ -29,7 +29,7 @@ func (Frontier) Next(_ context.Context, req Request) (Decision, error) {
 // Random makes one attempt with a model drawn uniformly. The draw depends only
 // on the seed and the task's name and text, so a replay and a live router agree.
 type Random struct {
-	Seed uint64 `json:"seed"`
+	Seed uint64
 }
 
 // Next implements [Strategy].

@@ -1,0 +1,158 @@
+// Package remote embeds texts through an OpenAI-compatible /embeddings endpoint.
+// It is apart from package strategy so that a router that needs no network links
+// no HTTP client.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/strategy"
+)
+
+// OpenAI accepts 8,192 tokens for each text and 300,000 for each request, and a
+// token is at least one byte.
+const (
+	defaultMaxBytes = 8000
+	batchSize       = 32
+)
+
+// Config describes an endpoint. BaseURL, Model and Price are required.
+type Config struct {
+	BaseURL string // up to but not including "/embeddings"
+	APIKey  string // sent as a bearer token, if set
+	Model   string
+
+	// Price is the price of a million tokens. Declare zero for a free endpoint.
+	Price schema.Opt[schema.USD]
+
+	// Dimensions, if set, asks a model that can shorten its vectors to do so.
+	Dimensions int
+
+	// MaxBytes is how much of each text is embedded. The default is 8,000.
+	MaxBytes int
+
+	// Meter, if set, is called before every request with the most that it can
+	// cost. An error stops the request, and is wrapped in Embed's. Otherwise settle
+	// is called once afterwards with the cost, which is missing if the request may
+	// have been billed and no usage arrived. Meter may be called concurrently.
+	Meter func(ctx context.Context, worst schema.USD) (settle func(billed schema.Opt[schema.USD]), err error)
+
+	// Client defaults to one that gives up on a request after a minute.
+	Client *http.Client
+}
+
+// Embedder is a [strategy.Embedder]. It tries a request up to three times after a
+// rate limit or a server's fault.
+type Embedder struct {
+	config Config
+	url    string
+}
+
+// New checks the configuration. It sends nothing.
+func New(config Config) (*Embedder, error) {
+	base, err := url.Parse(config.BaseURL)
+	switch {
+	case err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https":
+		return nil, errors.New("the embedder's base URL must start with http:// or https:// and name a host")
+	case config.Model == "":
+		return nil, errors.New("the embedder has no model")
+	case !config.Price.OK():
+		return nil, fmt.Errorf("the embedder %q has no price: give the dollars for a million tokens, or 0 if it is free", config.Model)
+	case config.Price.Or(schema.USD{}).Nanos() < 0 || config.Dimensions < 0 || config.MaxBytes < 0:
+		return nil, errors.New("an embedder's price, dimensions and byte limit cannot be negative")
+	}
+	config.APIKey = strings.TrimSpace(config.APIKey)
+	config.MaxBytes = cmp.Or(config.MaxBytes, defaultMaxBytes)
+	config.Client = cmp.Or(config.Client, &http.Client{Timeout: time.Minute})
+	return &Embedder{config, base.JoinPath("embeddings").String()}, nil
+}
+
+// Name returns the model's name and any setting that changes its vectors. It
+// holds no address or key, so a saved strategy can move to another server.
+func (e *Embedder) Name() string {
+	name := e.config.Model
+	if e.config.Dimensions > 0 {
+		name += fmt.Sprintf(" dimensions=%d", e.config.Dimensions)
+	}
+	if e.config.MaxBytes != defaultMaxBytes {
+		name += fmt.Sprintf(" max_bytes=%d", e.config.MaxBytes)
+	}
+	return name
+}
+
+// Embed implements [strategy.Embedder]. A request whose usage never arrives
+// leaves Usage missing, and adds its worst case to Cost.
+func (e *Embedder) Embed(ctx context.Context, texts []string) (strategy.Embedding, error) {
+	total := strategy.Embedding{Usage: schema.Some(schema.Usage{})}
+	inputs := make([]string, len(texts))
+	for i, text := range texts {
+		if inputs[i] = strings.ToValidUTF8(text[:min(len(text), e.config.MaxBytes)], ""); inputs[i] == "" {
+			return total, fmt.Errorf("text %d is empty, and cannot be embedded", i+1)
+		}
+	}
+	for batch := range slices.Chunk(inputs, batchSize) {
+		if err := e.embedBatch(ctx, batch, &total); err != nil {
+			total.Vectors = nil
+			return total, err
+		}
+	}
+	return total, nil
+}
+
+func (e *Embedder) embedBatch(ctx context.Context, texts []string, total *strategy.Embedding) error {
+	for try := 1; ; try++ {
+		answer, err := e.metered(ctx, texts, total)
+		if err == nil {
+			total.Vectors = append(total.Vectors, answer.vectors...)
+		}
+		if err == nil || !answer.retry || try == maxTries {
+			return err
+		}
+		select {
+		case <-time.After(answer.wait.Or(time.Duration(try) * time.Second)):
+		case <-ctx.Done():
+			return errors.Join(err, context.Cause(ctx))
+		}
+	}
+}
+
+// metered makes one request, and books it with the meter and in the total.
+func (e *Embedder) metered(ctx context.Context, texts []string, total *strategy.Embedding) (answer, error) {
+	if ctx.Err() != nil {
+		return answer{}, context.Cause(ctx)
+	}
+	var mostTokens int64
+	for _, text := range texts {
+		mostTokens += int64(len(text)) + specialTokens
+	}
+	worst := e.price(mostTokens)
+	settle := func(schema.Opt[schema.USD]) {}
+	if e.config.Meter != nil {
+		var err error
+		if settle, err = e.config.Meter(ctx, worst); err != nil {
+			return answer{}, err
+		}
+	}
+	answer, err := e.post(ctx, texts)
+	var billed schema.Opt[schema.USD]
+	var usage schema.Opt[schema.Usage]
+	if tokens, ok := answer.tokens.Get(); ok {
+		billed, usage = schema.Some(e.price(tokens)), schema.Some(schema.Usage{Input: tokens})
+	}
+	settle(billed)
+	total.Usage, total.Cost = schema.Sum(total.Usage, usage), total.Cost.Add(billed.Or(worst))
+	return answer, err
+}
+
+func (e *Embedder) price(tokens int64) schema.USD {
+	return e.config.Price.Or(schema.USD{}).Scale(float64(tokens) / 1e6)
+}

@@ -1,0 +1,59 @@
+package strategy
+
+import (
+	"context"
+	"errors"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// ErrTooLittleHistory is wrapped by the error of a trainer that finds nothing in
+// a [History] to learn from.
+var ErrTooLittleHistory = errors.New("too few tasks to learn from")
+
+// History is what a strategy may learn from: the results of tasks other than
+// those that it will route.
+type History struct {
+	Models  []string // cheapest first
+	Rank    []string // weakest first, by these records alone
+	Records []Record
+
+	// Seed is for a trainer's random choices.
+	Seed uint64
+}
+
+// Record is one past task with what is known of each model on it.
+type Record struct {
+	Task Task
+
+	// Results holds at most one attempt for each model, each from a fresh start.
+	// Those with ImputedFrom set were not observed.
+	Results []schema.Attempt
+}
+
+// Trainer builds a strategy from other tasks.
+type Trainer interface {
+	// Train is called once for each fold of a replay, perhaps concurrently, and
+	// must carry nothing over from one call to another.
+	Train(context.Context, History) (Strategy, error)
+}
+
+// TrainerFunc is a function that is a [Trainer].
+type TrainerFunc func(context.Context, History) (Strategy, error)
+
+// Train calls f.
+func (f TrainerFunc) Train(ctx context.Context, h History) (Strategy, error) { return f(ctx, h) }
+
+// Fixed returns the Trainer of a strategy that learns nothing.
+func Fixed(s Strategy) Trainer {
+	return TrainerFunc(func(context.Context, History) (Strategy, error) { return s, nil })
+}
+
+// columns maps each model to its place in h.Models.
+func (h History) columns() map[string]int {
+	columns := make(map[string]int, len(h.Models))
+	for i, model := range h.Models {
+		columns[model] = i
+	}
+	return columns
+}
