@@ -56,6 +56,7 @@ type Checkpoint struct {
 	Score      Opt[float64] `json:"score,omitzero"`
 	Rubric     *Rubric      `json:"rubric,omitzero"`
 	Feedback   string       `json:"feedback,omitzero"` // the class of the rejection
+	Judge      USD          `json:"judge,omitzero"`    // what model-judged criteria have cost so far
 }
 
 // Calibration is what a calibration froze for a task.

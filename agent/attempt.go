@@ -1,0 +1,178 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/assay-eval/assay/agent/internal/tools"
+	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/task"
+	"github.com/assay-eval/assay/verifier"
+)
+
+// Attempt is one model's try at one task.
+type Attempt struct {
+	// ID names the row and the trajectory. It may be empty.
+	ID string
+
+	Task      *task.Task
+	Replicate int
+	Seed      uint64 // for a [StandIn]
+
+	// Sandbox is fresh for this attempt. Whoever starts it closes it.
+	Sandbox sandbox.Sandbox
+
+	// Verifier grades submissions. Nil means the task's own tests or rubric, with
+	// no judge and no separate sandbox.
+	Verifier verifier.Verifier
+
+	Caller   Caller
+	Scaffold Scaffold
+
+	// Limits are never shown to the model. One submission makes the attempt
+	// one-shot, which also suits a sandbox that cannot fork.
+	Limits schema.Limits
+
+	// StepDiffs puts each step's changes in the trajectory. It reads the whole
+	// working folder after every step.
+	StepDiffs bool
+}
+
+// A StandIn is a [ModelClient] that plays from a task's own solutions, and so
+// must be told which attempt it is in. Its model must be marked as a stand-in.
+type StandIn interface {
+	Play(t *task.Task, replicate int, seed uint64) (ModelClient, error)
+}
+
+// Result is the record of an attempt.
+type Result struct {
+	// Row holds all that the loop observed. Its place in a run, its sandbox and
+	// the paths of its files are left for the caller.
+	Row schema.Row
+
+	// Trajectory is the conversation, in the Agent Trajectory Interchange Format.
+	Trajectory json.RawMessage
+
+	// Diff is what the attempt changed in its working folder, as git apply reads
+	// it. If it could not be taken, the trajectory's notes say why.
+	Diff []byte
+}
+
+// Run takes an attempt through the repair loop. The result is valid even with an
+// error, and holds all that was spent. There is an error exactly when the row's
+// stop is a fault; a model that fails is not an error.
+func Run(ctx context.Context, a Attempt) (Result, error) {
+	l := &loop{Attempt: a}
+	l.row = schema.Row{ID: a.ID, Model: a.Caller.Model, Replicate: a.Replicate, Limits: a.Limits, Started: time.Now().UTC()}
+	if err := l.prepare(); err != nil {
+		l.close(ending{schema.StopHarnessFault, err})
+		return Result{Row: l.row}, err
+	}
+	l.changes = watch(ctx, a.Sandbox, a.StepDiffs)
+	end := l.run(ctx)
+	fault := end.stop.Kind() == schema.KindFault
+	if fault && ctx.Err() != nil && end.stop != schema.StopSpendWall {
+		end = &ending{schema.StopInterrupted, context.Cause(ctx)}
+	}
+	diff, err := l.changes.finish(ctx)
+	if err != nil {
+		l.trajectory.note("No diff was taken: " + err.Error())
+		l.caller.Logger.DebugContext(ctx, "no diff was taken", "task", a.Task.Name, "error", err)
+	}
+	l.close(*end)
+
+	result := Result{Row: l.row, Diff: diff}
+	if result.Trajectory, err = l.trajectory.encode(l.row); err != nil {
+		l.caller.Logger.WarnContext(ctx, "the trajectory could not be written", "task", a.Task.Name, "error", err)
+	}
+	if fault {
+		return result, end.cause
+	}
+	return result, nil
+}
+
+// A loop is an attempt under way.
+type loop struct {
+	Attempt
+	caller    prepared
+	prompts   prompts
+	workspace tools.Workspace
+
+	request Request
+	counted int64 // the tokens of the last prompt and its reply
+	sent    int   // the messages in that prompt
+
+	steps, strikes int
+	clock          time.Duration // spent in answered calls and in tools
+	spend          schema.USD    // on answered calls
+	unpriced       error         // why spend is only an upper bound, if it is
+
+	row        schema.Row
+	trajectory *trajectory
+	current    *atifStep
+	changes    *changes
+}
+
+// prepare finds, before anything is spent, whatever would spoil the attempt.
+func (l *loop) prepare() (err error) {
+	if l.Task == nil || l.Sandbox == nil {
+		return errors.New("an attempt needs a task and a sandbox")
+	}
+	l.row.Task = l.Task.Record()
+	if err := cmp.Or(l.identify(), l.checkLimits()); err != nil {
+		return err
+	}
+	if l.caller, err = l.Caller.prepare(); err != nil {
+		return err
+	}
+	if standIn, ok := l.Caller.Client.(StandIn); ok {
+		if !l.row.Model.StandIn {
+			return fmt.Errorf("%q is scripted, so its model must be marked StandIn", l.row.Model.Name)
+		}
+		if l.caller.Client, err = standIn.Play(l.Task, l.Replicate, l.Seed); err != nil {
+			return err
+		}
+	}
+	if l.Verifier == nil {
+		l.Verifier = verifier.New(verifier.Options{})
+	}
+	l.workspace = tools.Workspace{Sandbox: l.Sandbox, Timeout: l.prompts.CommandTimeout, MaxOutput: l.prompts.MaxOutput}
+	l.request = l.prompts.opening(l.Task.Instruction)
+	l.trajectory = newTrajectory(l.row, l.request.Tools)
+	l.trajectory.add("system", l.request.System)
+	l.trajectory.add("user", l.request.Messages[0].Text)
+	return nil
+}
+
+func (l *loop) identify() (err error) {
+	if l.prompts, err = l.Scaffold.prompts(l.row.Model.API); err != nil {
+		return err
+	}
+	if l.row.Agent, err = l.Scaffold.Identity(l.row.Model); err != nil {
+		return err
+	}
+	if l.row.ModelID, err = l.row.Model.ID(); err != nil {
+		return err
+	}
+	l.row.PolicyID, err = l.row.Agent.ID(l.row.ModelID)
+	return err
+}
+
+func (l *loop) checkLimits() error {
+	usd := l.Limits.USD.Or(schema.USD{})
+	_, forks := l.Sandbox.(sandbox.Forker)
+	switch {
+	case l.Limits.Steps < 0 || l.Limits.Submissions < 0 || usd.Nanos() < 0:
+		return errors.New("a limit is negative")
+	case !usd.IsZero() && l.Caller.Prices == nil:
+		return errors.New("a dollar limit needs prices")
+	case !forks && l.Limits.Submissions != 1 && l.Verifier == nil:
+		return errors.New("this sandbox cannot fork, so its tests would be left where the agent can read them: allow one submission")
+	}
+	return nil
+}

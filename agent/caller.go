@@ -1,0 +1,211 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/assay-eval/assay/pricing"
+	"github.com/assay-eval/assay/schema"
+)
+
+// A Meter stands between a [Caller] and the money that it may spend. It is
+// safe for concurrent use.
+type Meter interface {
+	// Reserve sets aside the most that one request can cost, before it is sent.
+	// It may block, and no attempt's clock runs while it does. It refuses with an
+	// error that matches [ErrSpendWall]. After any error, nothing is sent.
+	Reserve(ctx context.Context, worst schema.USD) (Settle, error)
+}
+
+// Settle replaces a reservation by what the call is charged. It is called
+// exactly once, even if the context has ended, and before anything acts on the
+// reply.
+//
+// The charge is the larger of the call's list price and the gateway's charge.
+// When the call may have been billed and its usage never arrived, it is the
+// whole reservation, and when the call was plainly rejected it is zero.
+type Settle func(call schema.Call, charge schema.USD) error
+
+// Caller makes metered, priced and retried calls to one model. It is safe for
+// concurrent use.
+type Caller struct {
+	Client ModelClient
+
+	// Model is the configuration that Client was made with. Every reply must come
+	// from its Resolved, or else its Name, and from its Upstream if it has one.
+	Model schema.Model
+
+	// Prices prices each call. It may be nil only where no Meter or dollar limit
+	// needs it.
+	Prices *pricing.Sheet
+
+	Meter  Meter // nil means no limit
+	Retry  Retry
+	Logger *slog.Logger // nil means silence
+}
+
+// Call returns the model's reply and a record of every request that it took,
+// all as step 1. The records are valid even with an error.
+func (c Caller) Call(ctx context.Context, req Request) (Response, []schema.Call, error) {
+	p, err := c.prepare()
+	if err != nil {
+		return Response{}, nil, err
+	}
+	ex, err := p.call(ctx, req, 1, promptBound(req))
+	return ex.reply, ex.calls, err
+}
+
+// A prepared Caller has its defaults and its model's prices.
+type prepared struct {
+	Caller
+	listing *pricing.Listing // nil without Prices
+}
+
+func (c Caller) prepare() (prepared, error) {
+	c.Retry = c.Retry.withDefaults()
+	if c.Logger == nil {
+		c.Logger = slog.New(slog.DiscardHandler)
+	}
+	switch {
+	case c.Client == nil:
+		return prepared{}, errors.New("the caller has no Client")
+	case c.Model.Name == "":
+		return prepared{}, errors.New("the caller's model has no name")
+	case c.Prices == nil && c.Meter != nil:
+		return prepared{}, fmt.Errorf("calls to %q cannot be metered without prices", c.Model.Name)
+	case c.Prices == nil:
+		return prepared{Caller: c}, nil
+	}
+	listing, err := c.Prices.Lookup(c.Model)
+	return prepared{c, &listing}, err
+}
+
+// An exchange is one request with its retries.
+type exchange struct {
+	reply Response
+	calls []schema.Call
+
+	// Of the last try only: its round trip, its list price, and why that price is
+	// an upper bound, if it is.
+	took     time.Duration
+	cost     schema.USD
+	unpriced error
+}
+
+// call sends a request whose prompt is at most that many tokens.
+func (p prepared) call(ctx context.Context, req Request, step int, prompt int64) (exchange, error) {
+	var ex exchange
+	req.MaxOutputTokens = cmp.Or(req.MaxOutputTokens, p.Model.MaxOutputTokens)
+	if req.MaxOutputTokens <= 0 {
+		return ex, fmt.Errorf("%q has no limit on output tokens, so a call has no worst case: set MaxOutputTokens", p.Model.Name)
+	}
+	var worst schema.USD
+	if p.listing != nil {
+		worst = p.listing.WorstCase(prompt, req.MaxOutputTokens)
+	}
+	for try := 1; ; try++ {
+		failure, err := p.try(ctx, req, step, worst, &ex)
+		switch {
+		case err != nil || failure == nil:
+			return ex, err
+		case failure.Class == interrupted:
+			return ex, context.Cause(ctx)
+		}
+		wait, again := p.Retry.after(try, failure)
+		if !again {
+			return ex, failure
+		}
+		p.Logger.WarnContext(ctx, "retrying a model call", "model", p.Model.Name, "step", step, "try", try, "wait", wait, "error", failure)
+		if err := sleep(ctx, wait); err != nil {
+			return ex, err
+		}
+	}
+}
+
+// try reserves, sends and settles once. A failure is the provider's, and an
+// error is the meter's or the context's.
+func (p prepared) try(ctx context.Context, req Request, step int, worst schema.USD, ex *exchange) (*Error, error) {
+	settle, err := p.reserve(ctx, worst)
+	if err != nil {
+		return nil, err
+	}
+	start := time.Now()
+	reply, failure := p.Retry.send(ctx, p.Client, req)
+	ex.reply, ex.took = reply, time.Since(start)
+	failure = p.check(reply, failure)
+
+	call := schema.Call{
+		Step: step, Usage: reply.Usage, RawUsage: reply.RawUsage, Gateway: reply.Gateway,
+		Resolved: reply.Resolved, Upstream: reply.Upstream, Seconds: ex.took.Seconds(),
+	}
+	if failure != nil {
+		call.Fault = string(failure.Class)
+	}
+	ex.cost, ex.unpriced = schema.USD{}, nil
+	if usage, ok := reply.Usage.Get(); ok {
+		call.List, ex.cost, ex.unpriced = p.price(usage)
+	} else if !failure.Unbilled {
+		call.Unsettled = worst
+	}
+	ex.calls = append(ex.calls, call)
+
+	charge := ex.cost.Add(call.Unsettled)
+	if billed, ok := call.Gateway.Get(); ok && charge.Less(billed) {
+		charge = billed
+	}
+	if p.listing != nil && worst.Less(charge) {
+		p.Logger.WarnContext(ctx, "a call cost more than its worst case by the price sheet", "model", p.Model.Name, "charge", charge, "worst", worst)
+	}
+	if err := settle(call, charge); err != nil {
+		return nil, fmt.Errorf("record a call's cost: %w", err)
+	}
+	return failure, nil
+}
+
+func (p prepared) reserve(ctx context.Context, worst schema.USD) (Settle, error) {
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case p.Meter == nil:
+		return func(schema.Call, schema.USD) error { return nil }, nil
+	}
+	return p.Meter.Reserve(ctx, worst)
+}
+
+// price returns a call's list price, and what to count against limits: the same,
+// or the worst case of those tokens when the sheet lacks one of their rates.
+func (p prepared) price(u schema.Usage) (list schema.Opt[schema.USD], counted schema.USD, unpriced error) {
+	if p.listing == nil {
+		return list, counted, nil
+	}
+	cost, err := p.listing.Price(u)
+	if err != nil {
+		return list, p.listing.WorstCase(u.Prompt(), u.Output), err
+	}
+	return schema.Some(cost), cost, nil
+}
+
+// check fails a reply that cannot be trusted or priced. Another model's refusal
+// or overflow says nothing of this one, so a mismatch outranks them.
+func (p prepared) check(reply Response, failure *Error) *Error {
+	if failure != nil && failure.Class != Refusal && failure.Class != ContextOverflow {
+		return failure
+	}
+	want := cmp.Or(p.Model.Resolved, p.Model.Name)
+	switch {
+	case reply.Resolved != "" && reply.Resolved != want:
+		return &Error{Class: Mismatch, Message: fmt.Sprintf(
+			"expected the model %q, and %q answered: if that is the one you mean, set resolved = %[2]q", want, reply.Resolved)}
+	case reply.Upstream != "" && p.Model.Upstream != "" && !strings.EqualFold(reply.Upstream, p.Model.Upstream):
+		return &Error{Class: Mismatch, Message: fmt.Sprintf(
+			"expected %q to be served by %q, and %q served it", want, p.Model.Upstream, reply.Upstream)}
+	case failure == nil && !reply.Usage.OK():
+		return &Error{Class: Invalid, Message: "the reply has no token counts, so it cannot be priced: turn on the server's usage reporting"}
+	}
+	return failure
+}

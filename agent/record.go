@@ -1,0 +1,103 @@
+package agent
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/verifier"
+)
+
+// book adds a step's calls to the row.
+func (l *loop) book(calls []schema.Call) { l.row.Calls = append(l.row.Calls, calls...) }
+
+func (l *loop) verify(ctx context.Context) (verifier.Verdict, error) {
+	verdict, err := l.Verifier.Verify(ctx, verifier.Submission{Task: l.Task, Sandbox: l.Sandbox, Only: l.Limits.Submissions == 1})
+	l.row.Cost.Judge = l.row.Cost.Judge.Add(verdict.JudgeCost)
+	return verdict, err
+}
+
+// checkpoint records a graded submission and returns its number.
+func (l *loop) checkpoint(v verifier.Verdict) int {
+	so := total(l.row.Calls)
+	at := schema.Checkpoint{
+		Submission: len(l.row.Checkpoints) + 1, Steps: l.steps, Usage: schema.Some(so.usage), Spend: so.list,
+		Passed: v.Passed, Score: schema.Some(v.Score), Rubric: v.Rubric, Judge: l.row.Cost.Judge,
+	}
+	if v.Passed && v.Score == 0 { // a verifier that gives only outcomes
+		at.Score = schema.Some(1.0)
+	}
+	if !v.Passed {
+		at.Feedback = string(v.Feedback)
+	}
+	l.row.Checkpoints = append(l.row.Checkpoints, at)
+	l.current.Extra.Submission = &at
+	return at.Submission
+}
+
+// close derives the row's totals from its calls and checkpoints.
+func (l *loop) close(end ending) {
+	r := &l.row
+	r.Stop, r.Passed = end.stop, end.stop == schema.StopPassed
+	if end.cause != nil {
+		r.Detail = end.cause.Error()
+	}
+	if n := len(r.Checkpoints); n > 0 {
+		r.Score, r.Rubric = r.Checkpoints[n-1].Score, r.Checkpoints[n-1].Rubric
+	}
+	r.Steps, r.Submissions = schema.Some(l.steps), schema.Some(len(r.Checkpoints))
+	r.Finished, r.Seconds = time.Now().UTC(), schema.Some(l.clock.Seconds())
+
+	t := total(r.Calls)
+	r.Usage, r.Cost.Recorded, r.Cost.Unsettled = schema.Some(t.usage), t.recorded, t.unsettled
+	if t.billed > 0 {
+		r.Cost.Gateway, r.PeakContext = t.gateway, schema.Some(t.peak)
+	}
+	if l.steps > 0 {
+		r.CallSeconds = schema.Some(t.seconds / float64(l.steps))
+		r.Provenance.LatencySource = "client_wall_clock"
+	}
+	for _, call := range slices.Backward(r.Calls) {
+		if call.Resolved != "" {
+			r.Provenance.Resolved = call.Resolved
+			break
+		}
+	}
+	if l.Caller.Prices != nil {
+		*r = l.Caller.Prices.PriceRow(*r)
+	}
+}
+
+// totals sums calls. One that failed with no usage adds only to unsettled.
+type totals struct {
+	billed                  int
+	usage                   schema.Usage
+	list, gateway, recorded schema.Opt[schema.USD]
+	unsettled               schema.USD
+	peak                    int64
+	seconds                 float64 // of answered calls
+}
+
+func total(calls []schema.Call) totals {
+	zero := schema.Some(schema.USD{})
+	t := totals{list: zero, gateway: zero, recorded: zero}
+	for _, call := range calls {
+		t.unsettled = t.unsettled.Add(call.Unsettled)
+		if call.Fault == "" {
+			t.seconds += call.Seconds
+		}
+		usage, ok := call.Usage.Get()
+		if !ok {
+			continue
+		}
+		recorded := call.List
+		if call.Gateway.OK() {
+			recorded = call.Gateway
+		}
+		t.billed++
+		t.usage, t.peak = t.usage.Add(usage), max(t.peak, usage.Prompt())
+		t.list, t.gateway, t.recorded = schema.Sum(t.list, call.List), schema.Sum(t.gateway, call.Gateway), schema.Sum(t.recorded, recorded)
+	}
+	return t
+}
