@@ -1,6 +1,7 @@
 package verifier
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -161,18 +162,20 @@ func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
 	written := make(chan error, 1)
 	go func() {
 		err := write(w)
-		w.CloseWithError(err)
 		written <- err
+		w.CloseWithError(err)
 	}()
 	err := read(r)
 	if err == nil {
 		_, err = io.Copy(io.Discard, r) // the padding after an archive's end
 	}
-	r.Close()
-	if werr := <-written; err == nil || errors.Is(err, werr) {
-		return werr
+	select {
+	case cause := <-written: // it ended first, so any fault of its own is the cause
+		return cmp.Or(cause, err)
+	default:
+		r.Close()
+		return cmp.Or(err, <-written)
 	}
-	return err
 }
 
 // Upload copies files and folders of the package to the same names under / in

@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+set -euo pipefail
+bash bin/access.sh OPS-7731 revoke tok-52

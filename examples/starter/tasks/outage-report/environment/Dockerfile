@@ -1,0 +1,3 @@
+FROM debian:12-slim
+WORKDIR /app
+COPY app /app
