@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema/task"
@@ -27,6 +28,7 @@ type session struct {
 	owned   []sandbox.Sandbox // to be closed at the end
 	verdict Verdict
 	output  strings.Builder
+	elapsed time.Duration
 }
 
 func (d *declared) Verify(ctx context.Context, sub Submission) (Verdict, error) {
@@ -45,9 +47,10 @@ func (d *declared) Verify(ctx context.Context, sub Submission) (Verdict, error) 
 		}
 	}
 	v := s.verdict
-	v.Output = s.output.String()
+	v.Output, v.Elapsed = s.output.String(), s.elapsed
 	if err != nil {
-		return Verdict{JudgeCost: v.JudgeCost, Output: v.Output, ExitCode: v.ExitCode}, fmt.Errorf("grading %s: %w", s.task.Name, err)
+		v.Feedback = ""
+		return v, fmt.Errorf("grading %s: %w", s.task.Name, err)
 	}
 	if v.Passed = v.Score == 1; v.Passed {
 		v.Feedback = ""
@@ -161,7 +164,9 @@ func (s *session) user() string {
 
 // run runs one of the task's commands, and keeps what it printed.
 func (s *session) run(ctx context.Context, label string, cmd sandbox.Command) (sandbox.Result, error) {
+	began := time.Now()
 	res, err := s.box.Exec(ctx, cmd)
+	s.elapsed += time.Since(began)
 	if err != nil {
 		return res, fmt.Errorf("running %s: %w", label, err)
 	}

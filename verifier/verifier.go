@@ -11,6 +11,7 @@ package verifier
 import (
 	"context"
 	"io"
+	"time"
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema"
@@ -21,7 +22,8 @@ import (
 type Verifier interface {
 	// Verify grades the files in the submission's sandbox, and leaves them as
 	// they were. An error means that the submission is ungraded, never that it
-	// failed; only the verdict's JudgeCost, Output and ExitCode are then valid.
+	// failed; only the verdict's JudgeCost and its fields for the task's author
+	// are then valid.
 	Verify(context.Context, Submission) (Verdict, error)
 }
 
@@ -54,9 +56,10 @@ type Verdict struct {
 	JudgeCost schema.USD
 
 	// The rest is for the task's author, and never for the agent.
-	TimedOut bool   // a test ran out of time on the submitted code
-	ExitCode int    // of tests/test.sh, if it ran
-	Output   string // what the tests printed, clipped
+	TimedOut bool          // a test ran out of time on the submitted code
+	ExitCode int           // of tests/test.sh, if it ran
+	Output   string        // what the tests printed, clipped
+	Elapsed  time.Duration // how long the task's own commands ran
 }
 
 // Feedback is a class of rejection. The set is closed, so that no test can leak

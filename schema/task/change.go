@@ -1,6 +1,7 @@
 package task
 
 import (
+	"archive/tar"
 	"cmp"
 	"encoding/base64"
 	"fmt"
@@ -53,19 +54,18 @@ func (t *Task) Reference() (Change, bool) {
 	return t.Solutions[0], true
 }
 
-// Folders returns the folders that the change's scripts may read. A script may
-// call the reference solution, so solution/ is always among them.
-func (c Change) Folders() []string {
-	if len(c.Scripts) == 0 {
-		return nil
-	}
-	dirs := []string{"solution"}
-	for _, script := range c.Scripts {
-		if top, _, _ := strings.Cut(script, "/"); !slices.Contains(dirs, top) {
-			dirs = append(dirs, top)
+// Needs returns the files that the change's scripts may read: those in and below
+// each script's folder, and the reference solution, which any script may call.
+func (t *Task) Needs(c Change) []string {
+	var names []string
+	for _, f := range t.files {
+		if f.kind == tar.TypeReg && slices.ContainsFunc(c.Scripts, func(script string) bool {
+			return within(f.name, "solution") || within(f.name, path.Dir(script))
+		}) {
+			names = append(names, f.name)
 		}
 	}
-	return dirs
+	return names
 }
 
 // Command returns a bash command that makes the change, for a scripted model to
@@ -74,26 +74,24 @@ func (t *Task) Command(c Change) (string, error) {
 	if len(c.Scripts) == 0 {
 		return "true", nil
 	}
-	var b strings.Builder
-	// Scripts expect to lie under /, where an unprivileged agent cannot write.
-	b.WriteString("(\nset -e\nat=\n[ -w / ] || at=$(mktemp -d)\n")
-	var folders []string
-	for _, dir := range c.Folders() {
-		folders = append(folders, `"$at"/`+quote(dir))
-	}
-	fmt.Fprintf(&b, "tidy() { rm -rf %s ${at:+\"$at\"}; }\ntrap tidy EXIT\n", strings.Join(folders, " "))
-	for _, dir := range c.Folders() {
-		for _, f := range t.Files(dir) {
-			if path.Dir(f.Name) == "quality" && !slices.Contains(c.Scripts, f.Name) && path.Ext(f.Name) != ".sh" {
-				continue // evidence about the task, which no script reads
-			}
-			data, err := t.ReadFile(f.Name)
-			if err != nil {
-				return "", err
-			}
-			b.WriteString(writeCommand(f.Name, data))
+	var unpack, b strings.Builder
+	var files, dirs []string
+	for _, name := range t.Needs(c) {
+		data, err := t.ReadFile(name)
+		if err != nil {
+			return "", err
 		}
+		unpack.WriteString(writeCommand(name, data))
+		files, dirs = append(files, `"$at"/`+quote(name)), append(dirs, `"$at"/`+quote(path.Dir(name)))
 	}
+	// Scripts expect to lie under /, where an unprivileged agent cannot write.
+	fmt.Fprintf(&b, `(
+set -e
+at=
+[ -w / ] || at=$(mktemp -d)
+tidy() { rm -f %s; rmdir -p %s 2>/dev/null || true; }
+trap tidy EXIT
+%s`, strings.Join(files, " "), strings.Join(slices.Compact(dirs), " "), &unpack)
 	for _, name := range slices.Sorted(maps.Keys(t.SolutionEnv)) {
 		fmt.Fprintf(&b, "export %s\n", quote(name+"="+t.SolutionEnv[name]))
 	}

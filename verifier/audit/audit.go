@@ -1,0 +1,300 @@
+// Package audit proves that a task can be trusted, before money is spent on it.
+//
+// [Run] grades, each in a clean sandbox, changes whose right grade is known:
+// the reference and alternate solutions, which must pass; and the untouched
+// tree, built-in cheats and the task's own controls, which must not. It also
+// looks for answers that the agent could read, and checks the task's
+// requirement map and reviews. No model is called.
+//
+// A trial that goes wrong is rerun alone before its task is blamed, and when
+// every task fails the audit blames the harness instead.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/assay-eval/assay/schema/task"
+	"github.com/assay-eval/assay/verifier"
+)
+
+// defaultRepeats misses a reference that fails half the time once in 32 audits.
+const defaultRepeats = 5
+
+// ErrHarness says that everything failed. That is one fault in what the tasks
+// share, not a fault in each, so the report that comes with it judges no task.
+var ErrHarness = errors.New("the harness is at fault, not the tasks")
+
+// Options configures an audit.
+type Options struct {
+	// Sandboxes should be those of the experiment, so that tasks are tried under
+	// its images and its network policy.
+	Sandboxes verifier.Sandboxes
+
+	Workers int // trials at once; zero means one for each CPU
+	Repeats int // trials of the reference; zero means 5, or 1 in a pre-flight check
+
+	// Cache is a folder in which evidence is kept, by the digests of the task and
+	// its image. A broken task is always tried afresh. Empty means no cache.
+	Cache string
+
+	// Progress, if set, is called after each task's first round, one call at a time.
+	Progress func(done, total int)
+
+	// The rest applies to [Run] only.
+
+	// Corpus lists files of public tasks to screen against, as JSON Lines or a
+	// JSON array, or folders of task packages.
+	Corpus []string
+
+	// Rejected lists the candidates that fell at other stages, for the funnel.
+	Rejected []Rejection
+
+	// Strict makes a fault of every warning, and of whatever was left unchecked.
+	// RequireReview does so of a missing routine-work review.
+	Strict, RequireReview bool
+}
+
+// Run audits the packages in dirs, and reports on them in that order. One that
+// cannot be loaded is broken. See [task.Find] for a way to list them.
+func Run(ctx context.Context, dirs []string, opts Options) (*Report, error) {
+	opts.Repeats = cmp.Or(opts.Repeats, defaultRepeats)
+	a := newAuditor(opts, true)
+	if err := checkRejections(opts.Rejected); err != nil {
+		return nil, err
+	}
+	var subjects, loaded []*subject
+	for _, dir := range dirs {
+		s := load(dir)
+		if subjects = append(subjects, s); s.task != nil {
+			loaded = append(loaded, s)
+		}
+	}
+	// Bad input is reported before any sandbox starts.
+	if err := screen(ctx, loaded, opts.Corpus); err != nil {
+		return nil, err
+	}
+	for _, s := range loaded {
+		s.readPackage(opts)
+	}
+	a.busy.Add(int64(time.Since(a.began)))
+	if err := a.try(ctx, loaded); err != nil {
+		return a.abandon(err)
+	}
+	report := a.report(subjects)
+	report.Funnel = countFunnel(report.Tasks, opts.Rejected)
+	return report, nil
+}
+
+// Preflight is the least that should precede a paid call: each task's reference
+// must pass, and its untouched tree must score nothing. A task with no
+// reference gets a warning. The report lists the tasks in the order given.
+func Preflight(ctx context.Context, tasks []*task.Task, opts Options) (*Report, error) {
+	opts.Repeats, opts.Strict = cmp.Or(opts.Repeats, 1), false
+	a := newAuditor(opts, false)
+	subjects := make([]*subject, len(tasks))
+	for i, t := range tasks {
+		subjects[i] = &subject{task: t, paper: Task{Name: t.Name, Digest: t.Digest}}
+		if _, ok := t.Reference(); !ok {
+			subjects[i].note(warning(MissingEvidence, "solution", "it has no solution/solve.sh, so nothing shows that it can be solved"))
+		}
+	}
+	if err := a.try(ctx, subjects); err != nil {
+		return a.abandon(err)
+	}
+	return a.report(subjects), nil
+}
+
+// A subject is a task under audit.
+type subject struct {
+	task   *task.Task // nil if it could not be loaded
+	paper  Task       // what its files show
+	tried  Task       // what sandboxes showed, which is what the cache holds
+	checks []*check
+	key    string // in the cache; empty if its environment has no identity
+
+	startErr error
+}
+
+func (s *subject) note(findings ...Finding) { s.paper.Findings = append(s.paper.Findings, findings...) }
+
+func load(dir string) *subject {
+	t, err := task.Load(dir)
+	if err == nil {
+		return &subject{task: t, paper: Task{Name: t.Name, Digest: t.Digest}}
+	}
+	if abs, err := filepath.Abs(dir); err == nil {
+		dir = abs
+	}
+	s := &subject{paper: Task{Name: filepath.Base(dir)}}
+	for line := range strings.Lines(err.Error()) {
+		s.note(fault(Invalid, "", "%s", strings.TrimSpace(line)))
+	}
+	return s
+}
+
+type auditor struct {
+	Options
+	full  bool
+	slots chan struct{} // one for each running trial
+
+	// Solutions get full marks for model-judged criteria, and controls none.
+	generous, stingy verifier.Verifier
+
+	uncached error // why evidence could not be stored
+
+	began        time.Time
+	busy, useful atomic.Int64 // workers' nanoseconds in all, and in tasks' commands
+}
+
+func newAuditor(opts Options, full bool) *auditor {
+	opts.Workers, opts.Repeats = max(1, cmp.Or(opts.Workers, runtime.GOMAXPROCS(0))), max(1, opts.Repeats)
+	return &auditor{
+		Options:  opts,
+		full:     full,
+		slots:    make(chan struct{}, opts.Workers),
+		generous: verifier.New(verifier.Options{Sandboxes: opts.Sandboxes, Judge: fixedJudge(1)}),
+		stingy:   verifier.New(verifier.Options{Sandboxes: opts.Sandboxes, Judge: fixedJudge(0)}),
+		began:    time.Now(),
+	}
+}
+
+// work runs f as one of the workers.
+func (a *auditor) work(f func()) {
+	a.slots <- struct{}{}
+	began := time.Now()
+	f()
+	a.busy.Add(int64(time.Since(began)))
+	<-a.slots
+}
+
+// try runs every trial side by side, and then reruns alone what went wrong.
+func (a *auditor) try(ctx context.Context, subjects []*subject) error {
+	var (
+		g    errgroup.Group
+		mu   sync.Mutex
+		done int
+	)
+	g.SetLimit(a.Workers)
+	for _, s := range subjects {
+		g.Go(func() error {
+			a.firstRound(ctx, s)
+			mu.Lock()
+			defer mu.Unlock()
+			if done++; a.Progress != nil && ctx.Err() == nil {
+				a.Progress(done, len(subjects))
+			}
+			return ctx.Err()
+		})
+	}
+	if err := g.Wait(); err != nil {
+		return err
+	}
+	for _, s := range subjects {
+		if s.startErr != nil {
+			a.firstRound(ctx, s)
+		}
+		if !s.tried.Cached {
+			a.settle(ctx, s)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		a.store(s)
+	}
+	return blameHarness(subjects)
+}
+
+func (a *auditor) firstRound(ctx context.Context, s *subject) {
+	if ctx.Err() != nil {
+		return
+	}
+	a.work(func() { s.startErr = a.survey(ctx, s) })
+	if s.startErr != nil || s.tried.Cached {
+		return
+	}
+	s.checks = a.plan(s.task)
+	var wg sync.WaitGroup
+	for _, c := range s.checks {
+		for i := range c.trials {
+			wg.Go(func() { a.work(func() { c.trials[i] = a.trial(ctx, s.task, c, a.Workers == 1) }) })
+		}
+	}
+	wg.Wait()
+}
+
+// blameHarness returns an error if no task got as far as passing. One task that
+// fails its own reference is no evidence against the harness; two or more are.
+func blameHarness(subjects []*subject) error {
+	var causes []string
+	started := false
+	for _, s := range subjects {
+		i := slices.IndexFunc(s.tried.Findings, func(f Finding) bool {
+			return f.Kind == ReferenceFails && !f.Warning || f.Kind == EnvironmentFails
+		})
+		if i < 0 {
+			return nil
+		}
+		started = started || s.startErr == nil
+		causes = append(causes, fmt.Sprintf("\n  %s: %s", s.task.Name, s.tried.Findings[i].Message))
+	}
+	if len(causes) == 0 || len(causes) == 1 && started {
+		return nil
+	}
+	what := "no sandbox started"
+	if started {
+		what = fmt.Sprintf("not one of %d reference solutions passed", len(causes))
+	}
+	return fmt.Errorf("%w: %s; check the sandbox, its images and its network%s", ErrHarness, what, strings.Join(causes[:min(3, len(causes))], ""))
+}
+
+func (a *auditor) abandon(err error) (*Report, error) {
+	if !errors.Is(err, ErrHarness) {
+		return nil, err
+	}
+	report := a.report(nil)
+	report.HarnessFault = err.Error()
+	return report, err
+}
+
+func (a *auditor) report(subjects []*subject) *Report {
+	r := &Report{
+		Tasks:          []Task{},
+		Seconds:        seconds(time.Since(a.began)),
+		TaskSeconds:    seconds(time.Duration(a.useful.Load())),
+		HarnessSeconds: seconds(time.Duration(a.busy.Load() - a.useful.Load())),
+	}
+	if a.uncached != nil {
+		r.Warnings = []string{"the evidence was not cached: " + a.uncached.Error()}
+	}
+	for _, s := range subjects {
+		t := s.paper
+		t.Environment, t.Trials, t.Cached = s.tried.Environment, s.tried.Trials, s.tried.Cached
+		t.Findings = append(append([]Finding{}, s.tried.Findings...), t.Findings...)
+		t.Unchecked = slices.Concat(t.Unchecked, s.tried.Unchecked)
+		if a.Strict {
+			for _, what := range t.Unchecked {
+				t.Findings = append(t.Findings, fault(MissingEvidence, "", "not checked: %s", what))
+			}
+			for i := range t.Findings {
+				t.Findings[i].Warning = false
+			}
+		}
+		t.Status = statusOf(t.Findings)
+		r.Tasks = append(r.Tasks, t)
+	}
+	return r
+}
+
+func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }

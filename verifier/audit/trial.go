@@ -1,0 +1,173 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/task"
+	"github.com/assay-eval/assay/verifier"
+)
+
+const (
+	changeTimeout = 30 * time.Minute // for a task that sets the agent none
+	probeTimeout  = 10 * time.Minute
+	maxOutput     = 64 << 10
+	maxTail       = 1000
+	verifierStep  = "verifier"
+)
+
+// fixedJudge stands in for a model, which an audit never pays.
+type fixedJudge float64
+
+func (j fixedJudge) Judge(context.Context, verifier.Question) (verifier.Judgement, error) {
+	return verifier.Judgement{Score: float64(j)}, nil
+}
+
+// trial makes the check's change in a clean sandbox, and grades it.
+func (a *auditor) trial(ctx context.Context, t *task.Task, c *check, alone bool) Trial {
+	tr := Trial{Name: c.Name, Kind: string(c.Kind), Alone: alone, Steps: []Step{}}
+	if err := a.play(ctx, t, c, &tr); err != nil {
+		tr.Error = err.Error()
+	}
+	if len(c.judge(tr)) == 0 {
+		for i := range tr.Steps {
+			tr.Steps[i].Tail = ""
+		}
+	}
+	return tr
+}
+
+func (a *auditor) play(ctx context.Context, t *task.Task, c *check, tr *Trial) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	box, err := a.Sandboxes.Start(ctx, t)
+	if err != nil {
+		return err
+	}
+	defer box.Close(ctx)
+	if err := a.change(ctx, box, t, c, tr); err != nil {
+		return err
+	}
+	grader := a.generous
+	if !c.mustPass() {
+		if _, crashed := tr.crash(); crashed {
+			return nil // its grade would show nothing
+		}
+		grader = a.stingy
+	}
+	v, err := grader.Verify(ctx, verifier.Submission{Task: t, Sandbox: box, Only: true})
+	a.record(tr, Step{Command: verifierStep, ExitCode: v.ExitCode, TimedOut: v.TimedOut}, v.Output, v.Elapsed)
+	if err == nil {
+		tr.Score, tr.Rubric = schema.Some(v.Score), v.Rubric
+	}
+	return err
+}
+
+// change runs the check's scripts as the agent would, until one fails.
+func (a *auditor) change(ctx context.Context, box sandbox.Sandbox, t *task.Task, c *check, tr *Trial) error {
+	run := func(label string, args ...string) (bool, error) {
+		began := time.Now()
+		res, err := box.Exec(ctx, sandbox.Command{
+			Args: args, Env: t.SolutionEnv, Timeout: cmp.Or(t.Agent.Timeout, changeTimeout), Combined: true, MaxOutput: maxOutput,
+		})
+		if err == nil {
+			a.record(tr, Step{Command: label, ExitCode: res.ExitCode, TimedOut: res.TimedOut}, res.Stdout.String(), time.Since(began))
+		}
+		return err == nil && res.ExitCode == 0 && !res.TimedOut, err
+	}
+	if c.builtin != nil {
+		_, err := run("built-in "+c.Name, append([]string{"bash", "-c"}, c.builtin...)...)
+		return err
+	}
+	files := t.Needs(c.Change)
+	if len(files) == 0 {
+		return nil
+	}
+	if err := verifier.Upload(ctx, box, t, files...); err != nil {
+		return err
+	}
+	for _, script := range c.Scripts {
+		ok, err := run("bash /"+script, "bash", "/"+script)
+		if err != nil {
+			return err
+		}
+		if !ok {
+			break
+		}
+	}
+	// No agent has these files, so tests that lean on them must fail here too.
+	_, err := box.Exec(ctx, sandbox.Command{Args: append([]string{"rm", "-f", "--"}, files...), Dir: "/", User: "0", Timeout: probeTimeout})
+	return err
+}
+
+func (a *auditor) record(tr *Trial, step Step, output string, took time.Duration) {
+	a.useful.Add(int64(took))
+	step.Output, step.Seconds = schema.Digest([]byte(output)), seconds(took)
+	step.Tail = strings.ToValidUTF8(strings.TrimSpace(output[max(0, len(output)-maxTail):]), "")
+	tr.Steps = append(tr.Steps, step)
+}
+
+// crash returns the step at which the change itself failed.
+func (tr Trial) crash() (Step, bool) {
+	for _, step := range tr.Steps {
+		if step.Command != verifierStep && (step.ExitCode != 0 || step.TimedOut) {
+			return step, true
+		}
+	}
+	return Step{}, false
+}
+
+// outcome says how a step ended, with the last thing it printed.
+func (s Step) outcome() string {
+	how := fmt.Sprintf("%s exited with status %d", s.Command, s.ExitCode)
+	if s.TimedOut {
+		how = s.Command + " timed out"
+	}
+	return how + s.lastWords()
+}
+
+func (s Step) lastWords() string {
+	if s.Tail == "" {
+		return ""
+	}
+	return fmt.Sprintf(": %.200s", strings.TrimSpace(s.Tail[strings.LastIndexByte(s.Tail, '\n')+1:]))
+}
+
+// failed names the rules, other than model-judged ones, short of full marks.
+func (tr Trial) failed() []string {
+	if tr.Rubric == nil {
+		return nil
+	}
+	var names []string
+	for _, c := range tr.Rubric.Criteria {
+		if !c.Judged && c.Score < 1 {
+			names = append(names, c.Name)
+		}
+	}
+	for _, g := range tr.Rubric.Gates {
+		if !g.Passed {
+			names = append(names, g.Name)
+		}
+	}
+	return names
+}
+
+// credited names the criteria that gave any credit, whether or not a gate took it.
+func (tr Trial) credited() []string {
+	if tr.Rubric == nil {
+		return nil
+	}
+	var names []string
+	for _, c := range tr.Rubric.Criteria {
+		if c.Score > 0 {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
