@@ -1,0 +1,198 @@
+// Package agenttest tests model clients, and programs that use them, without a
+// provider.
+//
+// [Server] is a loopback provider that speaks four wire formats, keeps its own
+// count of what it bills, and fails on demand. [TestClient] holds a client to
+// the contracts of agent.ModelClient against it. The package links no vendor SDK.
+package agenttest
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/schema"
+)
+
+// API is a wire format, named as in schema.Model.
+type API string
+
+// The wire formats. A [Server] tells them apart by the request's path.
+const (
+	Chat      API = "openai-chat"
+	Responses API = "openai"
+	Messages  API = "anthropic"
+	Gemini    API = "gemini"
+)
+
+// Request is what a [Server] received.
+type Request struct {
+	API             API
+	Number          int // among all of the server's requests, from 1
+	Step            int // one more than the model's turns in the conversation
+	Model           string
+	MaxOutputTokens int64
+	Key             string
+	Header          http.Header
+	Body            []byte
+}
+
+// Reply is how a [Server] answers. The zero Reply is a short text with no call.
+type Reply struct {
+	Text      string
+	Reasoning string // sent signed, as the format has it
+	Calls     []agent.ToolCall
+	Truncated bool
+
+	// Usage replaces the server's own count, which is a token for four bytes of
+	// text, with half of each prompt after the first read from a cache.
+	Usage schema.Opt[schema.Usage]
+
+	Model string                 // who answers, if not the model asked for
+	Cost  schema.Opt[schema.USD] // a gateway's charge; only Chat has one
+	Delay time.Duration          // before anything is sent
+	Fault Fault
+
+	// RetryAfter is the header of that name on a rejection, in whole seconds.
+	RetryAfter int
+}
+
+// Bash returns a reply that runs one command.
+func Bash(command string) Reply {
+	arguments, _ := json.Marshal(map[string]string{"command": command}) // plain data
+	return Reply{Calls: []agent.ToolCall{{Name: "bash", Arguments: string(arguments)}}}
+}
+
+// Server is a provider on a loopback port.
+type Server struct {
+	// URL is the base URL for any of the formats.
+	URL string
+
+	http    *httptest.Server
+	respond func(Request) Reply
+	closing chan struct{}
+	once    sync.Once
+
+	mu       sync.Mutex
+	requests int
+	billed   []schema.Usage
+}
+
+// NewServer starts a server, which must be closed. It calls respond for each
+// request, from many goroutines at once.
+func NewServer(respond func(Request) Reply) *Server {
+	s := &Server{respond: respond, closing: make(chan struct{})}
+	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
+	s.URL = s.http.URL
+	return s
+}
+
+// Close ends every request and stops the server.
+func (s *Server) Close() {
+	s.once.Do(func() { close(s.closing) })
+	s.http.Close()
+}
+
+// Billed returns the usage of each request that the server charged for. It
+// charges before it answers, whether or not the client ever hears.
+func (s *Server) Billed() []schema.Usage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.billed)
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	req, promptBytes, ok := parse(r)
+	if !ok {
+		http.Error(w, `{"error":{"message":"no such route, or a body that is not JSON"}}`, http.StatusNotFound)
+		return
+	}
+	s.mu.Lock()
+	s.requests++
+	req.Number = s.requests
+	s.mu.Unlock()
+
+	t := newTurn(w, req, s.respond(req), promptBytes)
+	if t.Fault.billed() {
+		s.mu.Lock()
+		s.billed = append(s.billed, t.usage)
+		s.mu.Unlock()
+	}
+	wait := time.After(t.Delay)
+	if t.Fault == Hang {
+		wait = nil
+	}
+	select {
+	case <-wait:
+		t.answer()
+	case <-r.Context().Done():
+	case <-s.closing:
+	}
+}
+
+// parse also returns how many bytes of text the request holds.
+func parse(r *http.Request) (req Request, promptBytes int, ok bool) {
+	req.Header = r.Header
+	req.Key = cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"))
+	req.Body, _ = io.ReadAll(r.Body) // a short body fails to parse
+	var body map[string]any
+	if json.Unmarshal(req.Body, &body) != nil {
+		return req, 0, false
+	}
+	req.Model, _ = body["model"].(string)
+	limit, turns := cmp.Or(body["max_tokens"], body["max_completion_tokens"], body["max_output_tokens"]), body["messages"]
+	switch path := r.URL.Path; {
+	case strings.HasSuffix(path, "/chat/completions"):
+		req.API = Chat
+	case strings.HasSuffix(path, "/responses"):
+		req.API, turns = Responses, body["input"]
+	case strings.HasSuffix(path, "/v1/messages"):
+		req.API = Messages
+	case strings.HasSuffix(path, ":streamGenerateContent"):
+		config, _ := body["generationConfig"].(map[string]any)
+		req.API, turns, limit = Gemini, body["contents"], config["maxOutputTokens"]
+		req.Model = path[strings.LastIndex(path, "/")+1 : strings.LastIndex(path, ":")]
+	}
+	tokens, _ := limit.(float64)
+	req.MaxOutputTokens, req.Step = int64(tokens), 1+modelTurns(turns)
+	return req, textBytes(body), req.API != ""
+}
+
+// modelTurns counts the runs of messages or items that the model wrote.
+func modelTurns(conversation any) (turns int) {
+	items, _ := conversation.([]any)
+	was := false
+	for _, item := range items {
+		fields, _ := item.(map[string]any)
+		kind, _ := fields["type"].(string)
+		is := fields["role"] == "assistant" || fields["role"] == "model" || kind == "reasoning" || strings.HasSuffix(kind, "_call")
+		if is && !was {
+			turns++
+		}
+		was = is
+	}
+	return turns
+}
+
+func textBytes(v any) (n int) {
+	switch v := v.(type) {
+	case string:
+		return len(v)
+	case []any:
+		for _, item := range v {
+			n += textBytes(item)
+		}
+	case map[string]any:
+		for _, item := range v {
+			n += textBytes(item)
+		}
+	}
+	return n
+}

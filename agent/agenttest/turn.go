@@ -1,0 +1,137 @@
+package agenttest
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+type object = map[string]any
+
+// A turn is one answer being written.
+type turn struct {
+	Reply
+	w     http.ResponseWriter
+	req   Request
+	usage schema.Usage
+}
+
+// An event is one server-sent event. Formats with no names leave that empty.
+type event struct {
+	name string
+	data any
+}
+
+func newTurn(w http.ResponseWriter, req Request, reply Reply, promptBytes int) *turn {
+	const bytesPerToken = 4
+	t := &turn{Reply: reply, w: w, req: req}
+	t.Model, t.Calls = cmp.Or(t.Model, req.Model), slices.Clone(t.Calls)
+	if t.Text == "" && len(t.Calls) == 0 {
+		t.Text = "Done."
+	}
+	written := len(t.Text) + len(t.Reasoning)
+	for i, c := range t.Calls {
+		t.Calls[i].ID = cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", req.Step, i))
+		written += len(c.Arguments)
+	}
+	u := schema.Usage{Input: int64(1 + promptBytes/bytesPerToken), Output: int64(1 + written/bytesPerToken)}
+	if req.Step > 1 {
+		u.CacheRead = u.Input / 2
+		u.Input -= u.CacheRead
+	}
+	if req.MaxOutputTokens > 0 {
+		u.Output = min(u.Output, req.MaxOutputTokens)
+	}
+	u.Reasoning = schema.Some(min(int64(len(t.Reasoning)/bytesPerToken), u.Output))
+	t.usage = reply.Usage.Or(u)
+	return t
+}
+
+func (t *turn) answer() {
+	if status, body, rejects := t.rejection(); rejects {
+		t.w.Header().Set("Content-Type", "application/json")
+		if t.RetryAfter > 0 {
+			t.w.Header().Set("Retry-After", strconv.Itoa(t.RetryAfter))
+		}
+		t.w.WriteHeader(status)
+		_ = json.NewEncoder(t.w).Encode(body) // the client may be gone
+		return
+	}
+	events, final := t.events()
+	switch t.Fault {
+	case CutStream, DroppedConnection:
+		events = events[:final]
+	case ErrorEvent:
+		events = append(events[:final:final], t.errorEvent())
+	}
+	t.w.Header().Set("Content-Type", "text/event-stream")
+	for _, e := range events {
+		if e.name != "" {
+			fmt.Fprintf(t.w, "event: %s\n", e.name)
+		}
+		data, isText := e.data.(string)
+		if !isText {
+			encoded, _ := json.Marshal(e.data) // plain data
+			data = string(encoded)
+		}
+		fmt.Fprintf(t.w, "data: %s\n\n", data)
+	}
+	if t.Fault == DroppedConnection {
+		_ = http.NewResponseController(t.w).Flush()
+		panic(http.ErrAbortHandler)
+	}
+}
+
+// events returns the whole stream, and the index of the event that ends the reply.
+func (t *turn) events() (events []event, final int) {
+	switch t.req.API {
+	case Responses:
+		return t.responsesEvents()
+	case Messages:
+		return t.messagesEvents()
+	case Gemini:
+		return t.geminiEvents()
+	}
+	return t.chatEvents()
+}
+
+// ending picks a format's word for why the reply ended.
+func (t *turn) ending(plain, calls, truncated, refused string) string {
+	switch {
+	case t.Fault == Refused:
+		return refused
+	case t.Truncated:
+		return truncated
+	case len(t.Calls) > 0:
+		return calls
+	}
+	return plain
+}
+
+// signature stands for the opaque proof that a provider attaches to reasoning.
+func signature(reasoning string) string {
+	return base64.StdEncoding.EncodeToString([]byte("signed " + reasoning))
+}
+
+// halves cuts text between two characters, so that clients must join pieces.
+func halves(s string) []string {
+	if s == "" {
+		return nil
+	}
+	runes := []rune(s)
+	return []string{string(runes[:len(runes)/2]), string(runes[len(runes)/2:])}
+}
+
+// withReasoning adds the count of reasoning tokens to a usage object, if it is known.
+func (t *turn) withReasoning(usage object, details, name string) object {
+	if n, ok := t.usage.Reasoning.Get(); ok {
+		usage[details] = object{name: n}
+	}
+	return usage
+}

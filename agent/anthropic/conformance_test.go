@@ -1,0 +1,12 @@
+package anthropic_test
+
+import (
+	"testing"
+
+	"github.com/assay-eval/assay/agent/agenttest"
+	"github.com/assay-eval/assay/agent/anthropic"
+)
+
+func TestConformance(t *testing.T) {
+	agenttest.TestClient(t, agenttest.Config{API: agenttest.Messages, New: anthropic.New})
+}

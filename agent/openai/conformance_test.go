@@ -1,0 +1,16 @@
+package openai_test
+
+import (
+	"testing"
+
+	"github.com/assay-eval/assay/agent/agenttest"
+	"github.com/assay-eval/assay/agent/openai"
+)
+
+func TestChatConformance(t *testing.T) {
+	agenttest.TestClient(t, agenttest.Config{API: agenttest.Chat, New: openai.NewChat})
+}
+
+func TestResponsesConformance(t *testing.T) {
+	agenttest.TestClient(t, agenttest.Config{API: agenttest.Responses, New: openai.NewResponses})
+}
