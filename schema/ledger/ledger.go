@@ -2,17 +2,20 @@
 //
 // A line is a [schema.Row], unless it has a "record" key. A "retire" record
 // names earlier rows that a later collection replaced, which are then read with
-// Row.Void set, and an "episode" record holds a [schema.Episode]. Records of any
-// other kind are left in place and skipped.
+// Row.Void set. A "carry" record names rows that hold unchanged under new
+// [Terms], and an "episode" record holds a [schema.Episode]. Records of any other
+// kind are left in place and skipped.
 //
 // A crash can leave half of a last line. Readers skip it and the next writer
 // drops it; any other damage is an error that names the line.
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/assay-eval/assay/internal/journal"
 	"github.com/assay-eval/assay/schema"
@@ -26,6 +29,7 @@ const recordVersion = 1
 
 const (
 	kindRetire  = "retire"
+	kindCarry   = "carry"
 	kindEpisode = "episode"
 )
 
@@ -39,6 +43,19 @@ type record struct {
 	Rows    []string        `json:"rows,omitempty"`
 	Reason  string          `json:"reason,omitzero"`
 	Episode *schema.Episode `json:"episode,omitzero"`
+	Terms
+}
+
+// Terms are conditions that a run has moved to. A zero field has not changed.
+type Terms struct {
+	Steps int       `json:"steps,omitzero"` // a raised step cap, for rows that never met the old one
+	Sheet schema.ID `json:"sheet,omitzero"` // a sheet that gives the rows the same prices
+}
+
+// Apply gives the row the new terms.
+func (t Terms) Apply(r *schema.Row) {
+	r.Limits.Steps = cmp.Or(t.Steps, r.Limits.Steps)
+	r.Cost.Sheet = cmp.Or(t.Sheet, r.Cost.Sheet)
 }
 
 // locate returns the ledger of a run's folder, and any other path as it is.
@@ -84,7 +101,24 @@ func (w *Writer) Retire(reason string, ids ...string) error {
 	if reason == "" {
 		return errors.New("ledger: retiring a row needs a reason")
 	}
-	return w.lines.Append(record{Kind: kindRetire, Version: recordVersion, Rows: ids, Reason: reason})
+	return w.amend(record{Kind: kindRetire, Rows: ids, Reason: reason})
+}
+
+// Carry says that the rows with these IDs would have been the same under the new
+// terms. They are read with those terms, so that they pool with later rows.
+func (w *Writer) Carry(terms Terms, ids ...string) error {
+	return w.amend(record{Kind: kindCarry, Rows: ids, Terms: terms})
+}
+
+func (w *Writer) amend(r record) error {
+	switch {
+	case len(r.Rows) == 0:
+		return nil
+	case slices.Contains(r.Rows, ""):
+		return errors.New("ledger: a row with no ID cannot be named")
+	}
+	r.Version = recordVersion
+	return w.lines.Append(r)
 }
 
 // Close releases the ledger.

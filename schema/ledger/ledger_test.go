@@ -64,6 +64,9 @@ func TestFirstFormatOpens(t *testing.T) {
 	if b := got.Rows[1]; b.Origin.Line != 4 || string(b.Unknown) != `{"later":{"x":1}}` || b.Cost.List != schema.Some(schema.Nanos(3_500_000)) {
 		t.Errorf("second row: %+v", b)
 	}
+	if a, b := got.Rows[0].Limits.Steps, got.Rows[1].Limits.Steps; a != 2 || b != 12 {
+		t.Errorf("step caps %d and %d, want 2, and 12 as carried", a, b)
+	}
 	if len(got.Episodes) != 1 || !got.Episodes[0].Passed() {
 		t.Errorf("episodes: %+v, want only the one whose row stands", got.Episodes)
 	}

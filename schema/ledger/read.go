@@ -63,7 +63,7 @@ func stream(path string, yield func(schema.Row) bool) (Contents, error) {
 	if err != nil {
 		return Contents{}, err
 	}
-	found := records{lines: map[int]bool{}, retired: map[string]string{}}
+	found := records{lines: map[int]bool{}, retired: map[string]string{}, carried: map[string][]Terms{}}
 	if _, err := journal.Scan(path, io.NewSectionReader(file, 0, size), found.visit); err != nil {
 		return Contents{}, err
 	}
@@ -76,8 +76,11 @@ func stream(path string, yield func(schema.Row) bool) (Contents, error) {
 			return damaged(err)
 		}
 		row.Origin = schema.Origin{File: path, Line: number}
-		if reason := found.retired[row.ID]; reason != "" && row.ID != "" {
+		if reason := found.retired[row.ID]; reason != "" {
 			row.Void = reason
+		}
+		for _, terms := range found.carried[row.ID] {
+			terms.Apply(&row)
 		}
 		if !yield(row) {
 			return errStopped
@@ -98,6 +101,7 @@ func damaged(err error) error {
 type records struct {
 	lines    map[int]bool
 	retired  map[string]string // the reason, by row ID
+	carried  map[string][]Terms
 	episodes []schema.Episode
 }
 
@@ -113,7 +117,7 @@ func (f *records) visit(number int, line []byte) error {
 		return nil //nolint:nilerr // see above
 	}
 	f.lines[number] = true
-	if head.Kind != kindRetire && head.Kind != kindEpisode {
+	if head.Kind != kindRetire && head.Kind != kindCarry && head.Kind != kindEpisode {
 		return nil
 	}
 	var r record
@@ -126,11 +130,18 @@ func (f *records) visit(number int, line []byte) error {
 		return errors.New(`the episode record has no "episode"`)
 	case r.Kind == kindEpisode:
 		f.episodes = append(f.episodes, *r.Episode)
+	case slices.Contains(r.Rows, ""):
+		return fmt.Errorf("the %s record names a row with no ID", r.Kind)
+	case r.Kind == kindCarry:
+		for _, id := range r.Rows {
+			f.carried[id] = append(f.carried[id], r.Terms)
+		}
 	case r.Reason == "":
 		return errors.New(`the retire record has no "reason"`)
-	}
-	for _, id := range r.Rows {
-		f.retired[id] = r.Reason
+	default:
+		for _, id := range r.Rows {
+			f.retired[id] = r.Reason
+		}
 	}
 	return nil
 }
@@ -138,6 +149,6 @@ func (f *records) visit(number int, line []byte) error {
 // standing returns the episodes none of whose rows were retired.
 func (f *records) standing() []schema.Episode {
 	return slices.DeleteFunc(f.episodes, func(e schema.Episode) bool {
-		return slices.ContainsFunc(e.Attempts, func(a schema.Attempt) bool { return a.Row != "" && f.retired[a.Row] != "" })
+		return slices.ContainsFunc(e.Attempts, func(a schema.Attempt) bool { return f.retired[a.Row] != "" })
 	})
 }

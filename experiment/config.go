@@ -1,0 +1,178 @@
+package experiment
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/assay-eval/assay/internal/tomlfile"
+	"github.com/assay-eval/assay/schema"
+)
+
+// Config is an experiment file. A zero field takes its default.
+type Config struct {
+	// File names the experiment in messages, and Dir is where its relative paths
+	// start. [Load] sets both.
+	File string `toml:"-"`
+	Dir  string `toml:"-"`
+
+	Tasks  []string `toml:"tasks"`  // packages, folders of them, or patterns
+	Prices string   `toml:"prices"` // the price sheet
+	Policy string   `toml:"policy"` // a frozen calibration, in place of Limits
+
+	Replicates int         `toml:"replicates"` // 1 by default
+	Workers    int         `toml:"workers"`    // attempts at a time, 4 by default
+	MaxUSD     *schema.USD `toml:"max_usd"`    // for the whole run, across resumes
+	Seed       uint64      `toml:"seed"`
+	Protocol   string      `toml:"protocol"` // "repair-loop" by default
+
+	// Reruns is how often one collection runs a cell again after an attempt that
+	// does not count, twice by default.
+	Reruns    *int  `toml:"reruns"`
+	Preflight *bool `toml:"preflight"` // true by default
+	StepDiffs bool  `toml:"step_diffs"`
+
+	Limits  LimitsConfig  `toml:"limits"`
+	Sandbox SandboxConfig `toml:"sandbox"`
+	Agent   AgentConfig   `toml:"agent"`
+	Retry   RetryConfig   `toml:"retry"`
+	Collect CollectConfig `toml:"collect"`
+	Models  []ModelConfig `toml:"models"`
+	Judge   *ModelConfig  `toml:"judge"` // for model-judged criteria
+}
+
+// LimitsConfig caps each attempt. The model is never told.
+type LimitsConfig struct {
+	Submissions *int        `toml:"submissions"` // 3 by default
+	Steps       *int        `toml:"steps"`       // 100 by default
+	USD         *schema.USD `toml:"usd"`         // none by default
+}
+
+// SandboxConfig chooses the back end, and what it allows.
+type SandboxConfig struct {
+	Kind   string            `toml:"kind" json:"kind,omitzero"` // empty lets the back ends choose
+	Images map[string]string `toml:"images" json:"images,omitempty"`
+
+	// Network gives the network to the phases of tasks that ask for it.
+	Network      bool `toml:"network" json:"network,omitzero"`
+	Pids         int  `toml:"pids" json:"pids,omitzero"`
+	StrictLimits bool `toml:"strict_limits" json:"strict_limits,omitzero"`
+}
+
+// AgentConfig describes an [agent.Scaffold].
+type AgentConfig struct {
+	Tools string `toml:"tools"` // "bash", the default, or "native"
+
+	// Each prompt is given as text or as a file.
+	System     string `toml:"system"`
+	SystemFile string `toml:"system_file"`
+	Prompt     string `toml:"prompt"`
+	PromptFile string `toml:"prompt_file"`
+
+	CommandTimeout Duration `toml:"command_timeout"`
+	MaxOutputBytes int      `toml:"max_output_bytes"`
+}
+
+// RetryConfig describes an [agent.Retry].
+type RetryConfig struct {
+	Tries   int      `toml:"tries"`
+	Backoff Duration `toml:"backoff"`
+	Silence Duration `toml:"silence"`
+	Timeout Duration `toml:"timeout"`
+}
+
+// Mode is a way of choosing which attempts to make.
+type Mode string
+
+// The modes.
+const (
+	Grid   Mode = "grid"   // every task, policy and replicate
+	Ladder Mode = "ladder" // on each task, the cheapest policy first, until one passes
+	Live   Mode = "live"   // what a strategy asks for
+)
+
+// CollectConfig chooses the mode.
+type CollectConfig struct {
+	Mode Mode `toml:"mode"` // Grid by default
+
+	// Full is the share of a ladder's tasks on which every policy is run.
+	Full float64 `toml:"full"`
+
+	// Strategy is a reference strategy's name or a saved strategy's file, and
+	// Embedder the endpoint that the latter was trained with, if any.
+	Strategy string          `toml:"strategy"`
+	Embedder *EmbedderConfig `toml:"embedder"`
+}
+
+// EmbedderConfig is an OpenAI-compatible embeddings endpoint. The price sheet
+// must list its model.
+type EmbedderConfig struct {
+	Model      string `toml:"model"`
+	BaseURL    string `toml:"base_url"`
+	APIKeyEnv  string `toml:"api_key_env"`
+	Dimensions int    `toml:"dimensions"`
+	MaxBytes   int    `toml:"max_bytes"`
+}
+
+// Duration is a length of time, written with its unit, such as "90s".
+type Duration struct{ time.Duration }
+
+// UnmarshalText reads what [time.ParseDuration] reads, if it is positive.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
+		return fmt.Errorf(`%q is not a positive time with a unit, such as "90s" or "5m"`, text)
+	}
+	return nil
+}
+
+// Load reads an experiment file of up to 1 MiB. An unknown key is an error;
+// [NewPlan] checks the values.
+func Load(path string) (Config, error) {
+	c := Config{File: path, Dir: filepath.Dir(path), Replicates: defaultReplicates, Workers: defaultWorkers}
+	if err := tomlfile.Read(path, &c); err != nil {
+		return Config{}, err
+	}
+	// In a file, a zero was typed, and does not ask for the default.
+	f := faults{file: path}
+	f.check(c.Replicates != 0, "replicates", "it must be at least 1")
+	f.check(c.Workers != 0, "workers", "it must be at least 1")
+	return c, f.err()
+}
+
+// path resolves a path that the file names.
+func (c *Config) path(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(c.Dir, name)
+}
+
+// faults collects all that is wrong with a file, each under its key.
+type faults struct {
+	file string
+	list []error
+}
+
+func (f *faults) add(key string, err error) {
+	if err != nil {
+		f.list = append(f.list, fmt.Errorf("%s: %w", strings.TrimPrefix(f.file+": "+key, ": "), err))
+	}
+}
+
+func (f *faults) check(ok bool, key, format string, args ...any) {
+	if !ok {
+		f.add(key, fmt.Errorf(format, args...))
+	}
+}
+
+func (f *faults) err() error { return errors.Join(f.list...) }
+
+// or returns what p points to, or the fallback.
+func or[T any](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
+}

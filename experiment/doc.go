@@ -1,0 +1,24 @@
+// Package experiment runs tasks against models under a hard spending limit, and
+// records every attempt so that a run can be stopped, or killed, and resumed.
+//
+// The steps are separate, and each can be used alone:
+//
+//   - [Load] reads an experiment file into a [Config], which a program may also
+//     write as a literal.
+//   - [NewPlan] reads and checks the tasks, prices and models. [Plan.Preview] says
+//     what running it would do, and the most that it could cost.
+//   - [Open] takes a folder for the run, or takes up the run that is there.
+//   - [Run.Collect] makes the attempts that are missing: the full grid, a
+//     cheap-first ladder, or what a live strategy asks for. [Run.Cells] and
+//     [Run.Route] do the same for a program's own cells or strategy.
+//   - Each attempt is a [Job] for an [Attempter]. [Local] runs the repair loop in a
+//     sandbox on this machine, with the [Backends] that the program links.
+//
+// # The spend wall
+//
+// Every paid call first reserves its worst case in a journal on disk, and settles
+// for what it cost afterwards. A call waits while only other reservations are in
+// its way, and is refused once it could take the run over Config.MaxUSD. A
+// reservation that a crash leaves open counts in full. An attempt that the wall
+// cuts short is excluded, never failed.
+package experiment

@@ -1,0 +1,163 @@
+package experiment
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/internal/journal"
+	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/textfile"
+	"github.com/assay-eval/assay/schema"
+)
+
+// SheetFile is the name of the copy of the price sheet in a run's folder.
+const SheetFile = "sheet.json"
+
+// The other files of a run's folder, beside its ledger.
+const (
+	manifestFile  = "run.json"
+	spendFile     = "spend.jsonl"
+	logFile       = "run.log"
+	trajectoryDir = "trajectories"
+	diffDir       = "diffs"
+)
+
+const (
+	manifestVersion = 1
+	maxManifest     = 16 << 20
+)
+
+// manifest holds what a run's rows depend on and do not show.
+type manifest struct {
+	Version  int               `json:"version"`
+	Run      string            `json:"run"`
+	Policies []string          `json:"policies"` // as of the last start
+	Judge    *schema.Model     `json:"judge,omitzero"`
+	Network  bool              `json:"network,omitzero"`
+	Images   map[string]string `json:"images,omitempty"`
+
+	unknown json.RawMessage
+}
+
+// readManifest returns the folder's manifest, or a new run's.
+func readManifest(dir string) (manifest, error) {
+	path := filepath.Join(dir, manifestFile)
+	data, err := textfile.Read(path, maxManifest)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err := os.Stat(filepath.Join(dir, SheetFile)); err == nil {
+			return manifest{}, fmt.Errorf("%s holds a %s and no %s, so it is not a run's folder: use a new one", dir, SheetFile, manifestFile)
+		}
+		return manifest{Version: manifestVersion, Run: newID()}, nil
+	} else if err != nil {
+		return manifest{}, err
+	}
+	var m manifest
+	m.unknown, err = keep.Unmarshal(data, &m)
+	if err := keep.CheckVersion("run manifest", m.Version, manifestVersion, err); err != nil {
+		return manifest{}, fmt.Errorf("%s: %w", path, err)
+	}
+	if m.Run == "" {
+		return manifest{}, fmt.Errorf(`%s: this is not an Assay run manifest: it has no "run"`, path)
+	}
+	return m, nil
+}
+
+// advance returns the manifest for the plan, or how the plan would change the
+// meaning of the book's rows.
+func (m manifest) advance(plan *Plan, b *book) (manifest, error) {
+	next := m
+	next.Policies, next.Judge, next.Network = nil, nil, plan.config.Sandbox.Network
+	next.Images = plan.config.Sandbox.Images
+	for _, p := range plan.Policies {
+		next.Policies = append(next.Policies, p.Name)
+	}
+	if plan.judge != nil {
+		next.Judge = &plan.judge.Model
+	}
+	if !slices.ContainsFunc(b.rows, func(r schema.Row) bool { return observed(&r) }) {
+		return next, nil
+	}
+	found := differences("sandbox.network", m.Network, next.Network)
+	for _, from := range slices.Sorted(maps.Keys(m.Images)) {
+		found = append(found, differences(fmt.Sprintf("sandbox.images.%q", from), m.Images[from], next.Images[from])...)
+	}
+	if m.Judge != nil {
+		found = append(found, differences("judge", m.Judge, next.Judge)...)
+	}
+	if found = append(found, m.replaced(plan, b)...); len(found) > 0 {
+		return m, errors.New(strings.Join(found, ", "))
+	}
+	return next, nil
+}
+
+// replaced describes a policy that has left the plan as another joined it, which
+// is how a change of model or effort looks, since those make up its name.
+func (m manifest) replaced(plan *Plan, b *book) []string {
+	for i := range b.rows {
+		row := &b.rows[i]
+		if !observed(row) || plan.policies[row.Label()] != nil || !slices.Contains(m.Policies, row.Label()) {
+			continue
+		}
+		for _, p := range plan.Policies {
+			if !slices.Contains(m.Policies, p.Name) {
+				how := "only its name differs"
+				if p.PolicyID != row.PolicyID {
+					how = p.differences(row.Model, row.Agent)
+				}
+				return []string{fmt.Sprintf("policy %q became %q: %s", row.Label(), p.Name, how)}
+			}
+		}
+	}
+	return nil
+}
+
+func (m manifest) write(dir string) error {
+	data, err := keep.Marshal(m, m.unknown)
+	if err != nil {
+		return err
+	}
+	return replaceFile(filepath.Join(dir, manifestFile), append(data, '\n'))
+}
+
+// sandboxLabel differs between copies of one run's folder, so that resuming one
+// never sweeps away the live sandboxes of another.
+func (m manifest) sandboxLabel(dir string) (string, error) {
+	path, err := filepath.Abs(dir)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	return schema.Digest([]byte(m.Run)).Short() + schema.Digest([]byte(path)).Short(), err
+}
+
+// replaceFile leaves either the old file or the new one, whenever it is killed.
+func replaceFile(path string, data []byte) error {
+	if err := writeSynced(path+".new", data); err != nil {
+		return err
+	}
+	defer journal.SyncDir(filepath.Dir(path))
+	return os.Rename(path+".new", path)
+}
+
+func writeSynced(path string, data []byte) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	if _, err = file.Write(data); err == nil {
+		err = file.Sync()
+	}
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path) // half a file would only use up the disk
+	}
+	return err
+}
+
+func newID() string { return strings.ToLower(rand.Text()[:12]) }

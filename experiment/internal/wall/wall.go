@@ -1,0 +1,134 @@
+// Package wall holds a run to its dollar limit. Each paid call reserves its
+// worst case on disk before it is sent and settles afterwards, so that what the
+// wall counts is never below what a provider can have billed, crash or not.
+package wall
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/internal/journal"
+	"github.com/assay-eval/assay/schema"
+)
+
+// Wall is safe for concurrent use.
+type Wall struct {
+	limit schema.Opt[schema.USD]
+	log   *journal.Writer
+
+	mu      sync.Mutex
+	totals  Totals
+	held    schema.USD // by calls in flight
+	waiting []*claim   // in order of arrival, so that a large claim cannot starve
+	closed  error
+}
+
+// Totals is what a run has spent, in this process and earlier ones.
+type Totals struct {
+	Spent     schema.USD
+	Unsettled schema.USD // the part of Spent that is the worst case of calls with no usage
+
+	// Margin is the most that a call has cost beyond its worst case, which only
+	// a provider that departs from the price sheet can cause. Every later call
+	// reserves it on top.
+	Margin schema.USD
+}
+
+// claim is a wish to hold money.
+type claim struct {
+	worst  schema.USD
+	held   schema.USD
+	answer chan error
+}
+
+// Totals returns the spend so far, leaving out calls in flight.
+func (w *Wall) Totals() Totals {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.totals
+}
+
+// Shut refuses every call from now on with the cause. Calls in flight settle.
+func (w *Wall) Shut(cause error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.closed == nil {
+		w.closed = cause
+	}
+	w.serve()
+}
+
+// Err returns why the wall is shut, or nil.
+func (w *Wall) Err() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.closed
+}
+
+// Close releases the journal.
+func (w *Wall) Close() error { return w.log.Close() }
+
+// hold sets money aside, waiting while only other calls' holds are in the way.
+func (w *Wall) hold(ctx context.Context, worst schema.USD) (schema.USD, error) {
+	if err := context.Cause(ctx); err != nil {
+		return schema.USD{}, err
+	}
+	c := &claim{worst: worst, answer: make(chan error, 1)}
+	w.mu.Lock()
+	w.waiting = append(w.waiting, c)
+	w.serve()
+	w.mu.Unlock()
+	select {
+	case err := <-c.answer:
+		return c.held, err
+	case <-ctx.Done():
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.waiting = slices.DeleteFunc(w.waiting, func(other *claim) bool { return other == c })
+	w.held = w.held.Sub(c.held) // it may have been granted meanwhile
+	w.serve()
+	return schema.USD{}, context.Cause(ctx)
+}
+
+// release turns a hold into spend.
+func (w *Wall) release(held schema.USD, s settlement) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.held = w.held.Sub(held)
+	w.totals.add(s)
+	w.serve()
+}
+
+func (t *Totals) add(s settlement) {
+	t.Spent = t.Spent.Add(s.charge)
+	t.Unsettled = t.Unsettled.Add(s.call.Unsettled)
+	if t.Margin.Less(s.over) {
+		t.Margin = s.over
+	}
+}
+
+// serve answers claims from the front of the queue until one has to wait.
+func (w *Wall) serve() {
+	limit, limited := w.limit.Get()
+	for len(w.waiting) > 0 {
+		c := w.waiting[0]
+		need := c.worst.Add(w.totals.Margin)
+		switch {
+		case w.closed != nil:
+			c.answer <- w.closed
+		case limited && limit.Less(w.totals.Spent.Add(need)):
+			c.answer <- fmt.Errorf("%w: %v of %v is spent, and the next call could cost %v",
+				agent.ErrSpendWall, w.totals.Spent, limit, need)
+		case limited && limit.Less(w.totals.Spent.Add(w.held).Add(need)):
+			return
+		default:
+			c.held, w.held = need, w.held.Add(need)
+			c.answer <- nil
+		}
+		w.waiting = w.waiting[1:]
+	}
+}

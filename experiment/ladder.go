@@ -1,0 +1,158 @@
+package experiment
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/schema"
+)
+
+// collectionLabel is the label that says how a row's cell was chosen, if not as
+// part of a grid.
+const collectionLabel = "collection"
+
+// A climb is one replicate of one task, on the ladder.
+type climb struct {
+	rungs []Cell // cheapest first
+	full  bool   // every rung is measured, whatever passes
+}
+
+// climbs returns the ladder's work in seeded random order.
+func (p *Plan) climbs(tasks []string) []climb {
+	byLot := slices.SortedFunc(slices.Values(tasks), func(a, b string) int {
+		return bytes.Compare(draw(p.config.Seed, "full", a), draw(p.config.Seed, "full", b))
+	})
+	// The allowance keeps 0.07 of 100 tasks from being rounded up to 8.
+	full := byLot[:int(math.Ceil(p.config.Collect.Full*float64(len(tasks))-1e-9))]
+
+	var climbs []climb
+	for _, cell := range p.draws(tasks) {
+		c, label := climb{full: slices.Contains(full, cell.Task)}, "ladder"
+		if c.full {
+			label = "ladder-full"
+		}
+		for _, name := range p.cheapestFirst() {
+			cell.Policy = name
+			c.rungs = append(c.rungs, cell.labelled(collectionLabel, label))
+		}
+		climbs = append(climbs, c)
+	}
+	return climbs
+}
+
+// draws returns a cell with no policy for each replicate of each task, shuffled.
+func (p *Plan) draws(tasks []string) []Cell {
+	var cells []Cell
+	for _, name := range tasks {
+		for replicate := range p.config.Replicates {
+			cell := p.terms[name]
+			cell.Replicate = replicate
+			cells = append(cells, cell)
+		}
+	}
+	return shuffled(cells, p.config.Seed)
+}
+
+// left returns the rungs that the climb may still have to pay for.
+func (c climb) left(b *book) []Cell {
+	var left []Cell
+	for _, rung := range c.rungs {
+		if row, ok := b.filled(rung); !ok {
+			left = append(left, rung)
+		} else if row.Passed && !c.full {
+			break
+		}
+	}
+	return left
+}
+
+// ladder starts a climb only when the worst case of all its rungs fits beside
+// those of the climbs under way, and otherwise waits for them. Climbs start in
+// order and none is skipped, so the cells collected do not depend on the number
+// of workers.
+func (c *collection) ladder(ctx context.Context) error {
+	climbs := c.plan.climbs(c.Tasks())
+	planned := len(climbs)
+	climbs = slices.DeleteFunc(climbs, func(climb climb) bool { return len(climb.left(c.book)) == 0 })
+	c.update(func(s *Summary) { s.Planned, s.Done = planned, planned-len(climbs) })
+
+	purse := newPurse(c)
+	var climbing sync.WaitGroup
+	var refusal error
+	for _, climb := range climbs {
+		worst := c.plan.worstOf(climb.left(c.book)).Or(schema.USD{})
+		if refusal = purse.take(worst); refusal != nil || c.halted(ctx) {
+			break
+		}
+		climbing.Go(func() {
+			defer purse.giveBack(worst)
+			if c.climb(ctx, climb) {
+				c.done()
+			}
+		})
+	}
+	// Halting any sooner would cut short the climbs that were paid for.
+	climbing.Wait()
+	c.halt(refusal)
+	return nil
+}
+
+// climb reports whether it reached a pass or the top. A rung with no result ends
+// it, since that rung might have passed.
+func (c *collection) climb(ctx context.Context, climb climb) bool {
+	for _, rung := range climb.rungs {
+		row, ok := c.fill(ctx, rung)
+		if !ok {
+			return false
+		}
+		if row.Passed && !climb.full {
+			break
+		}
+	}
+	return true
+}
+
+// purse admits climbs. Each call is still reserved at the wall.
+type purse struct {
+	*collection
+	freed    *sync.Cond
+	climbing int
+	promised schema.USD
+}
+
+func newPurse(c *collection) *purse {
+	return &purse{collection: c, freed: sync.NewCond(new(sync.Mutex))}
+}
+
+// take waits for a worker and for room. It refuses only once nothing is under
+// way, when the spend is what a single worker would have seen.
+func (p *purse) take(worst schema.USD) error {
+	p.freed.L.Lock()
+	defer p.freed.L.Unlock()
+	for {
+		limit, limited := p.plan.MaxUSD.Get()
+		spent := p.wall.Totals().Spent
+		fits := !limited || !limit.Less(spent.Add(p.promised).Add(worst))
+		switch {
+		case fits && p.climbing < p.plan.config.Workers:
+			p.climbing, p.promised = p.climbing+1, p.promised.Add(worst)
+			return nil
+		case p.climbing == 0:
+			return fmt.Errorf("%w: %v of %v is spent, and the next task could cost %v on the whole ladder: raise max_usd, or lower limits.usd or context_limit",
+				agent.ErrSpendWall, spent, limit, worst)
+		}
+		p.freed.Wait()
+	}
+}
+
+func (p *purse) giveBack(worst schema.USD) {
+	p.freed.L.Lock()
+	defer p.freed.L.Unlock()
+	p.climbing, p.promised = p.climbing-1, p.promised.Sub(worst)
+	p.freed.Signal()
+}

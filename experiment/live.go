@@ -1,0 +1,143 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/ledger"
+	"github.com/assay-eval/assay/strategy"
+)
+
+// livePhase is the phase of the rows that a strategy asked for. Their cohort is
+// the strategy's name and the attempt's place in its episode.
+const livePhase = "live"
+
+// A learner is a strategy that improves with what it has paid for.
+type learner interface {
+	Learn(strategy.Task, schema.Attempt)
+}
+
+// errUnfilled ends an episode whose attempt has no result yet.
+var errUnfilled = errors.New("the attempt has no result")
+
+// Route is [Run.Collect] for a live strategy. It adds an episode to the ledger
+// for each replicate of each task that has none under the driver's name. The
+// driver's models are policies' names, and by default all of them, cheapest first.
+//
+// An episode that was cut short is taken up by asking the strategy again, and the
+// attempts that it has paid for are not repeated. A strategy that pays for its
+// decisions should do so through [Run.Meter].
+func (r *Run) Route(ctx context.Context, d strategy.Driver) (Summary, error) {
+	if len(d.Models) == 0 {
+		d.Models = r.plan.cheapestFirst()
+	}
+	if err := r.plan.checkDriver(d); err != nil {
+		return Summary{}, err
+	}
+	return r.collect(ctx, r.plan.wanted, func(c *collection) error { return c.route(ctx, d) })
+}
+
+// Episodes reads the folder's finished episodes.
+func (r *Run) Episodes() ([]schema.Episode, error) {
+	contents, err := ledger.Read(r.dir)
+	return contents.Episodes, err
+}
+
+func (p *Plan) checkDriver(d strategy.Driver) error {
+	if d.Name == "" || d.Strategy == nil {
+		return errors.New("a live run needs a strategy and its name")
+	}
+	for _, name := range d.Models {
+		if p.policies[name] == nil {
+			return fmt.Errorf("strategy %q chooses among %q, and no [[models]] block has the name %q", d.Name, d.Models, name)
+		}
+	}
+	return nil
+}
+
+func (c *collection) route(ctx context.Context, d strategy.Driver) error {
+	episodes, err := c.Episodes()
+	if err != nil {
+		return err
+	}
+	finished := map[cellKey]bool{}
+	for _, e := range episodes {
+		if e.Strategy == d.Name && c.plan.tasks[e.Task] != nil {
+			finished[Cell{Task: e.Task, Replicate: e.Replicate}.key()] = true
+			c.teach(d, e)
+		}
+	}
+	draws := c.plan.draws(c.Tasks())
+	planned := len(draws)
+	draws = slices.DeleteFunc(draws, func(cell Cell) bool { return finished[cell.key()] })
+	c.update(func(s *Summary) { s.Planned, s.Done = planned, planned-len(draws) })
+
+	c.each(ctx, c.plan.config.Workers, draws, func(cell Cell) {
+		switch err := c.episode(ctx, d, cell); {
+		case err == nil:
+			c.done()
+		case errors.Is(err, errUnfilled):
+		case errors.Is(err, agent.ErrSpendWall):
+			c.halt(err)
+		case !c.halted(ctx):
+			c.halt(fmt.Errorf("%w: %w", ErrAborted, err))
+		}
+	})
+	return nil
+}
+
+// episode walks the strategy through one replicate of one task, and records it.
+func (c *collection) episode(ctx context.Context, d strategy.Driver, cell Cell) error {
+	if c.halted(ctx) {
+		return errUnfilled
+	}
+	made := 0
+	e, err := d.Run(ctx, c.plan.routed(cell.Task), func(ctx context.Context, model string) (schema.Attempt, error) {
+		made++
+		cell.Policy, cell.Phase, cell.Cohort = model, livePhase, fmt.Sprintf("%s/%d", d.Name, made)
+		row, ok := c.fill(ctx, cell.labelled(collectionLabel, string(Live)))
+		if !ok {
+			return schema.Attempt{}, errUnfilled
+		}
+		return schema.Attempt{Passed: row.Passed, Cost: row.Cost.Recorded, Usage: row.Usage, Calls: row.Steps, Row: row.ID}, nil
+	})
+	if err != nil {
+		return err
+	}
+	// What was billed has the cache's effect in it already.
+	e.Replicate, e.CacheAware = cell.Replicate, e.Cost()
+	if err := c.ledger.AppendEpisode(e); err != nil {
+		c.wall.Shut(fmt.Errorf("an episode cannot be recorded, so no more calls are made: %w", err))
+		return err
+	}
+	c.teach(d, e)
+	return nil
+}
+
+func (c *collection) teach(d strategy.Driver, e schema.Episode) {
+	if l, ok := d.Strategy.(learner); ok {
+		for _, attempt := range e.Attempts {
+			l.Learn(c.plan.routed(e.Task), attempt)
+		}
+	}
+}
+
+// routed returns what a strategy may know of a task.
+func (p *Plan) routed(name string) strategy.Task {
+	t := p.tasks[name]
+	labels := map[string]string{}
+	for key, value := range t.Metadata {
+		if text, ok := value.(string); ok {
+			labels[key] = text
+		}
+	}
+	if pressure := cmp.Or(p.terms[name].Pressure, labels["pressure"]); pressure != "" {
+		labels["pressure"] = pressure
+	}
+	return strategy.Task{Name: name, Text: t.Instruction, Labels: labels}
+}

@@ -1,0 +1,187 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/agent/scripted"
+	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/task"
+	"github.com/assay-eval/assay/verifier"
+)
+
+// An Adapter makes the client of a provider's model, as openai.NewChat does.
+type Adapter func(schema.Model, agent.Endpoint) (agent.ModelClient, error)
+
+// Backends are the adapters and sandboxes that a program has linked. This
+// package links none, so that nobody compiles an SDK that they do not use.
+type Backends struct {
+	// Adapters are by provider name. The provider "scripted" needs none.
+	Adapters map[string]Adapter
+
+	// Sandboxes returns the back end of a kind, or chooses one if kind is empty.
+	// It is called once for each kind.
+	Sandboxes func(ctx context.Context, kind string) (sandbox.Provider, error)
+}
+
+// Local runs attempts on this machine, through [agent.Run]. Keys come from this
+// process's environment. Do not change or copy it once it is in use.
+type Local struct {
+	Backends
+
+	// Tasks returns the package of a job's task. One with another digest is refused.
+	Tasks func(context.Context, schema.Task) (*task.Task, error)
+
+	Logger *slog.Logger // nil means silence
+
+	mu        sync.Mutex
+	providers map[string]sandbox.Provider
+	clients   map[string]agent.ModelClient
+	warned    sync.Map
+}
+
+// Attempt implements [Attempter].
+func (l *Local) Attempt(ctx context.Context, job Job, meter agent.Meter) (Result, error) {
+	attempt, boxes, err := l.assemble(ctx, job, meter)
+	if err != nil {
+		return Result{}, err
+	}
+	started := time.Now().UTC()
+	if attempt.Sandbox, err = boxes.Start(ctx, attempt.Task); err != nil {
+		if ctx.Err() != nil {
+			return Result{}, context.Cause(ctx)
+		}
+		row := metered(schema.Row{Stop: schema.StopSandboxFault, Detail: err.Error(), Started: started, Finished: time.Now().UTC()}, nil)
+		return Result{Row: row}, err
+	}
+	defer func() {
+		if err := attempt.Sandbox.Close(context.WithoutCancel(ctx)); err != nil {
+			l.log().Warn("a sandbox was not removed; the next start will try again", "task", job.Task.Name, "error", err)
+		}
+	}()
+	result, err := agent.Run(ctx, attempt)
+	l.describe(&result.Row, attempt.Sandbox, boxes.Spec(attempt.Task).Limits)
+	return Result{Row: result.Row, Trajectory: result.Trajectory, Diff: result.Diff}, err
+}
+
+// assemble makes all of an attempt but its sandbox.
+func (l *Local) assemble(ctx context.Context, job Job, meter agent.Meter) (a agent.Attempt, boxes verifier.Sandboxes, err error) {
+	a = agent.Attempt{ID: job.ID, Replicate: job.Replicate, Seed: job.Seed, Scaffold: job.Scaffold, Limits: job.Limits, StepDiffs: job.StepDiffs}
+	if l.Tasks == nil {
+		return a, boxes, errors.New("the attempter has no Tasks")
+	}
+	if a.Task, err = l.Tasks(ctx, job.Task); err != nil {
+		return a, boxes, err
+	}
+	if a.Task.Digest != job.Task.Digest {
+		return a, boxes, fmt.Errorf("task %q has the digest %s here, and the job asks for %s", job.Task.Name, a.Task.Digest.Short(), job.Task.Digest.Short())
+	}
+	if boxes, err = l.sandboxes(ctx, job.Sandbox, job.Run); err != nil {
+		return a, boxes, err
+	}
+	if a.Caller, err = l.caller(job, job.Model, meter); err != nil {
+		return a, boxes, err
+	}
+	opts := verifier.Options{Sandboxes: boxes}
+	if job.Judge != nil {
+		caller, err := l.caller(job, *job.Judge, judgeMeter{meter})
+		if err != nil {
+			return a, boxes, err
+		}
+		opts.Judge = modelJudge{caller}
+	}
+	a.Verifier = verifier.New(opts)
+	return a, boxes, nil
+}
+
+func (l *Local) log() *slog.Logger { return cmp.Or(l.Logger, slog.New(slog.DiscardHandler)) }
+
+func (l *Local) caller(job Job, access Access, meter agent.Meter) (agent.Caller, error) {
+	client, err := l.client(access)
+	return agent.Caller{Client: client, Model: access.Model, Prices: job.Prices, Meter: meter, Retry: job.Retry, Logger: l.log()}, err
+}
+
+// client returns one client for each model, so that its connections are reused.
+func (l *Local) client(access Access) (agent.ModelClient, error) {
+	if access.Model.API == scriptedProvider {
+		standIn := scripted.Model{Name: access.Model.Name}
+		err := json.Unmarshal(access.Model.Sampling, &standIn)
+		return standIn, err
+	}
+	name, err := json.Marshal(access)
+	if err != nil {
+		return nil, err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if client, ok := l.clients[string(name)]; ok {
+		return client, nil
+	}
+	adapter := l.Adapters[access.Model.API]
+	if adapter == nil {
+		known := append(slices.Sorted(maps.Keys(l.Adapters)), scriptedProvider)
+		return nil, fmt.Errorf("provider: %q is unknown: use one of %s", access.Model.API, strings.Join(known, ", "))
+	}
+	key, err := readKey(access.APIKeyEnv)
+	if err != nil {
+		return nil, err
+	}
+	client, err := adapter(access.Model, agent.Endpoint{BaseURL: access.BaseURL, APIKey: key})
+	if err != nil {
+		return nil, err
+	}
+	if l.clients == nil {
+		l.clients = map[string]agent.ModelClient{}
+	}
+	l.clients[string(name)] = client
+	return client, nil
+}
+
+func (l *Local) sandboxes(ctx context.Context, c SandboxConfig, run string) (verifier.Sandboxes, error) {
+	boxes := verifier.Sandboxes{Images: c.Images, Network: c.Network, Pids: c.Pids, StrictLimits: c.StrictLimits, Run: run}
+	if l.Sandboxes == nil {
+		return boxes, errors.New("the program has no sandbox back end: set Backends.Sandboxes")
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.providers[c.Kind] == nil {
+		provider, err := l.Sandboxes(ctx, c.Kind)
+		if err != nil {
+			return boxes, err
+		}
+		if l.providers == nil {
+			l.providers = map[string]sandbox.Provider{}
+		}
+		l.providers[c.Kind] = provider
+	}
+	boxes.Provider = l.providers[c.Kind]
+	return boxes, nil
+}
+
+// describe records what the sandbox really was.
+func (l *Local) describe(row *schema.Row, box sandbox.Sandbox, asked sandbox.Limits) {
+	describer, ok := box.(sandbox.Describer)
+	if !ok {
+		return
+	}
+	info := describer.Describe()
+	got := info.Enforced
+	row.Sandbox = &schema.Sandbox{Kind: info.Kind, Network: info.Network, MemoryMB: got.MemoryMB, Pids: got.Pids, CPUs: got.CPUs}
+	row.Task.Image, _ = schema.ParseID(info.ImageDigest) // one that is not a digest is unknown
+	if asked.MemoryMB > 0 && got.MemoryMB == 0 || asked.Pids > 0 && got.Pids == 0 || asked.CPUs > 0 && got.CPUs == 0 {
+		if _, given := l.warned.LoadOrStore(info.Kind, true); !given {
+			l.log().Warn("this host does not grant every memory, process and CPU limit that the tasks ask for; each row records what was enforced")
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package experiment
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/assay-eval/assay/agent/scripted"
+	"github.com/assay-eval/assay/schema"
+)
+
+// ModelConfig is one [[models]] block. See [schema.Model] for the fields that
+// make up a model's identity.
+type ModelConfig struct {
+	Name     string `toml:"name"`     // of the policy; "model[effort]" by default
+	Provider string `toml:"provider"` // a key of Backends.Adapters, or "scripted"
+	Model    string `toml:"model"`
+
+	BaseURL string `toml:"base_url"`
+
+	// APIKeyEnv names the variable that holds the key. With no BaseURL, it is the
+	// vendor's usual one by default.
+	APIKeyEnv string `toml:"api_key_env"`
+
+	// Concurrency limits the attempts at a time of all the models that share this
+	// provider and base URL.
+	Concurrency int `toml:"concurrency"`
+
+	Effort          string         `toml:"effort"`
+	MaxOutputTokens int64          `toml:"max_output_tokens"` // 8192 by default
+	ContextLimit    int64          `toml:"context_limit"`
+	Sampling        map[string]any `toml:"sampling"`
+	CachePolicy     string         `toml:"cache_policy"`
+	Resolved        string         `toml:"resolved"`
+	Gateway         string         `toml:"gateway"` // from BaseURL by default
+	Upstream        string         `toml:"upstream"`
+	Route           string         `toml:"route"`
+	Variant         string         `toml:"variant"`
+
+	Billing schema.Billing `toml:"billing"` // from the price sheet by default
+	Serving schema.Serving `toml:"serving"` // from BaseURL by default
+
+	// Agent replaces the experiment's for this model.
+	Agent *AgentConfig `toml:"agent"`
+
+	// These describe a [scripted.Model].
+	Skill     *float64          `toml:"skill"` // 1 by default
+	Verbosity float64           `toml:"verbosity"`
+	Uncached  bool              `toml:"uncached"`
+	Script    []scripted.Action `toml:"script"`
+}
+
+const (
+	scriptedProvider = "scripted"
+	defaultMaxOutput = 8192
+)
+
+// vendors holds what goes without saying for a vendor's own service.
+var vendors = map[string]struct{ host, keyEnv string }{
+	"anthropic":   {"api.anthropic.com", "ANTHROPIC_API_KEY"},
+	"gemini":      {"generativelanguage.googleapis.com", "GEMINI_API_KEY"},
+	"openai":      {"api.openai.com", "OPENAI_API_KEY"},
+	"openai-chat": {"api.openai.com", "OPENAI_API_KEY"},
+}
+
+// access checks the block under its key, and returns the model that it describes.
+func (m *ModelConfig) access(key string, f *faults) Access {
+	f.check(m.Provider != "", key+".provider", `it is missing: use "openai-chat", "openai", "anthropic", "gemini" or "scripted"`)
+	f.check(m.Model != "", key+".model", "it is missing")
+	f.check(m.MaxOutputTokens >= 0, key+".max_output_tokens", "it cannot be negative")
+	f.check(m.ContextLimit >= 0, key+".context_limit", "it cannot be negative")
+	f.check(m.Concurrency >= 0, key+".concurrency", "it cannot be negative")
+	f.check(m.Billing == "" || m.Billing == schema.BillingPaid || m.Billing == schema.BillingFree, key+".billing", `use "paid" or "free"`)
+	f.check(m.Serving == "" || m.Serving == schema.ServingHosted || m.Serving == schema.ServingLocal, key+".serving", `use "hosted" or "local"`)
+	f.add(key+".api_key_env", checkKeyEnv(m.APIKeyEnv))
+	f.add(key+".base_url", checkBaseURL(m.BaseURL))
+
+	a := Access{BaseURL: m.BaseURL, APIKeyEnv: m.APIKeyEnv, Model: schema.Model{
+		Name: m.Model, API: m.Provider, Resolved: m.Resolved, Effort: m.Effort,
+		Gateway: cmp.Or(m.Gateway, m.gateway()), Upstream: m.Upstream, Route: m.Route, Variant: m.Variant,
+		ContextLimit: m.ContextLimit, MaxOutputTokens: cmp.Or(m.MaxOutputTokens, defaultMaxOutput), CachePolicy: m.CachePolicy,
+	}}
+	if m.Provider == scriptedProvider {
+		f.check(m.Sampling == nil && m.BaseURL == "" && m.APIKeyEnv == "", key, "a scripted model takes no sampling, base_url or api_key_env")
+		identity, err := m.standIn().Identity()
+		f.add(key, err)
+		a.Model.Sampling, a.Model.StandIn = identity.Sampling, true
+		return a
+	}
+	f.check(m.Skill == nil && m.Verbosity == 0 && !m.Uncached && m.Script == nil, key, "only a scripted model takes skill, verbosity, uncached or script")
+	if len(m.Sampling) > 0 {
+		var err error
+		a.Model.Sampling, err = json.Marshal(m.Sampling)
+		f.add(key+".sampling", err)
+	}
+	if vendor := vendors[m.Provider]; m.BaseURL == "" || m.host() == vendor.host {
+		a.APIKeyEnv = cmp.Or(a.APIKeyEnv, vendor.keyEnv)
+	}
+	return a
+}
+
+func (m *ModelConfig) standIn() scripted.Model {
+	s := scripted.Model{Name: m.Model, Verbosity: m.Verbosity, Uncached: m.Uncached, Script: m.Script}
+	if m.Skill != nil || len(m.Script) == 0 {
+		s.Skill = or(m.Skill, 1)
+	}
+	return s
+}
+
+func (m *ModelConfig) host() string {
+	u, err := url.Parse(m.BaseURL)
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(u.Hostname())
+}
+
+// nearby reports whether the model is on this machine or its private network.
+func (m *ModelConfig) nearby() bool {
+	host := m.host()
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return addr.IsLoopback() || addr.IsPrivate() || addr.IsUnspecified()
+	}
+	return host != "" && (!strings.Contains(host, ".") || strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".internal"))
+}
+
+// gateway names a public service other than the vendor's, since two services may
+// give one name to different models. The address of a machine of one's own can
+// change, and is no part of an identity.
+func (m *ModelConfig) gateway() string {
+	host := m.host()
+	if _, err := netip.ParseAddr(host); err == nil || m.nearby() || host == vendors[m.Provider].host {
+		return ""
+	}
+	if host == "openrouter.ai" || strings.HasSuffix(host, ".openrouter.ai") {
+		return "openrouter"
+	}
+	return host
+}
+
+func (m *ModelConfig) serving() schema.Serving {
+	if m.Provider == scriptedProvider || m.nearby() {
+		return cmp.Or(m.Serving, schema.ServingLocal)
+	}
+	return cmp.Or(m.Serving, schema.ServingHosted)
+}
+
+// checkBaseURL never quotes the address, which might hold a key.
+func checkBaseURL(address string) error {
+	u, err := url.Parse(address)
+	switch {
+	case address == "":
+		return nil
+	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https"):
+		return errors.New(`it is not an address that starts with "https://" or "http://"`)
+	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
+		return errors.New("it may hold no user, password, query or fragment: put a key in the variable that api_key_env names")
+	}
+	return nil
+}
+
+var (
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	keyLike      = regexp.MustCompile(`[a-z].*[A-Z0-9]|[A-Z0-9].*[a-z]`)
+)
+
+// checkKeyEnv never quotes the name, which might be a key pasted in its place.
+func checkKeyEnv(name string) error {
+	if name == "" || variableName.MatchString(name) && (len(name) < 30 || !keyLike.MatchString(name)) {
+		return nil
+	}
+	return errors.New(`it must be the name of an environment variable, such as "OPENAI_API_KEY", and never the key itself`)
+}
+
+// readKey returns the key that a variable holds, or none if none is named.
+func readKey(variable string) (string, error) {
+	key := strings.TrimSpace(os.Getenv(variable))
+	if variable != "" && key == "" {
+		return "", fmt.Errorf("api_key_env: the environment variable %s is not set", variable)
+	}
+	return key, nil
+}

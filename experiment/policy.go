@@ -1,0 +1,179 @@
+package experiment
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/internal/textfile"
+	"github.com/assay-eval/assay/pricing"
+	"github.com/assay-eval/assay/schema"
+)
+
+// Policy is a model and the agent that drives it.
+type Policy struct {
+	Name              string
+	Model             schema.Model
+	Agent             schema.Agent
+	ModelID, PolicyID schema.ID
+
+	access   Access
+	scaffold agent.Scaffold
+	listing  pricing.Listing
+	prices   *pricing.Sheet // of this model and the judge alone
+	provider *provider
+	billing  schema.Billing
+	serving  schema.Serving
+}
+
+// provider is a limit on attempts at a time that policies share. All that have
+// no limit of their own share the run's.
+type provider struct{ limit int }
+
+// addPolicies reads the judge and the models.
+func (p *Plan) addPolicies(f *faults) {
+	c := &p.config
+	if c.Judge != nil {
+		judge := c.Judge.access("judge", f)
+		p.judge = &judge
+		f.check(c.Judge.Provider != scriptedProvider, "judge.provider", "a scripted model cannot judge")
+		f.check(c.Judge.Name == "" && c.Judge.Agent == nil && c.Judge.Concurrency == 0, "judge", "a judge takes no name, agent or concurrency")
+		p.judgeListing = p.lookup("judge.model", judge.Model, f)
+	}
+	f.check(len(c.Models) > 0, "models", "there is no [[models]] block")
+	scaffold, providers := c.scaffold("agent", c.Agent, f), c.providers()
+	for i := range c.Models {
+		m, key := &c.Models[i], fmt.Sprintf("models[%d]", i+1)
+		before := len(f.list)
+		policy := &Policy{access: m.access(key, f), scaffold: scaffold, provider: providers[i], serving: m.serving()}
+		if m.Agent != nil {
+			policy.scaffold = c.scaffold(key+".agent", *m.Agent, f)
+		}
+		if len(f.list) > before {
+			continue
+		}
+		policy.Model = policy.access.Model
+		policy.Name = cmp.Or(m.Name, policy.Model.Label())
+		policy.listing = p.lookup(key+".model", policy.Model, f)
+		policy.billing = cmp.Or(m.Billing, policy.entitlement())
+		f.add(key, policy.identify())
+		f.add(key, p.addPolicy(policy))
+	}
+}
+
+func (p *Plan) lookup(key string, m schema.Model, f *faults) pricing.Listing {
+	if p.Sheet == nil {
+		return pricing.Listing{}
+	}
+	listing, err := p.Sheet.Lookup(m)
+	f.add(key, err)
+	return listing
+}
+
+func (p *Plan) addPolicy(policy *Policy) (err error) {
+	for _, other := range p.Policies {
+		switch {
+		case other.PolicyID == policy.PolicyID:
+			return fmt.Errorf("it is the same model and agent as %q: use replicates to run one twice, or variant to tell two apart", other.Name)
+		case other.Name == policy.Name:
+			return fmt.Errorf("two blocks are called %q: give one a name", policy.Name)
+		}
+	}
+	p.Policies, p.policies[policy.Name] = append(p.Policies, policy), policy
+	if policy.listing.Name == "" {
+		return nil // the sheet's fault is reported already
+	}
+	if !policy.listing.CacheRead.OK() && !policy.free() && policy.serving == schema.ServingHosted {
+		p.warn("the price sheet has no cache_read rate for %q, so an attempt that reads the cache will have no price", policy.Name)
+	}
+	listings := map[string]pricing.Listing{policy.listing.Name: policy.listing}
+	if p.judgeListing.Name != "" {
+		listings[p.judgeListing.Name] = p.judgeListing
+	}
+	policy.prices, err = pricing.New(pricing.Contents{Date: p.Sheet.Date(), Gateway: p.sheetGateway, Models: listings})
+	return err
+}
+
+func (p *Policy) identify() (err error) {
+	if p.Agent, err = p.scaffold.Identity(p.Model); err != nil {
+		return err
+	}
+	if p.ModelID, err = p.Model.ID(); err != nil {
+		return err
+	}
+	p.PolicyID, err = p.Agent.ID(p.ModelID)
+	return err
+}
+
+func (p *Policy) free() bool { return worstCall(p.listing, p.Model).IsZero() }
+
+// entitlement is how the sheet says that the model is billed. A stand-in's
+// prices are make-believe, so it has none.
+func (p *Policy) entitlement() schema.Billing {
+	switch {
+	case p.Model.StandIn:
+		return ""
+	case p.free():
+		return schema.BillingFree
+	}
+	return schema.BillingPaid
+}
+
+// providers returns each model's limit: the least that any block sets for its
+// provider and base URL.
+func (c *Config) providers() []*provider {
+	unlimited, limited := &provider{c.Workers}, map[string]*provider{}
+	address := func(m ModelConfig) string {
+		if m.BaseURL == "" {
+			return cmp.Or(vendors[m.Provider].host, m.Provider)
+		}
+		return strings.TrimRight(m.BaseURL, "/")
+	}
+	for _, m := range c.Models {
+		if p := limited[address(m)]; m.Concurrency > 0 && m.Concurrency < cmp.Or(p, unlimited).limit {
+			limited[address(m)] = &provider{m.Concurrency}
+		}
+	}
+	providers := make([]*provider, len(c.Models))
+	for i, m := range c.Models {
+		providers[i] = cmp.Or(limited[address(m)], unlimited)
+	}
+	return providers
+}
+
+const maxPrompt = 1 << 20
+
+func (c *Config) scaffold(key string, a AgentConfig, f *faults) agent.Scaffold {
+	f.check(slices.Contains([]string{"", "bash", "native"}, a.Tools), key+".tools", `use "bash" or "native", not %q`, a.Tools)
+	text := func(name, inline, file string) string {
+		if file != "" {
+			f.check(inline == "", key+"."+name, "give it or %s_file, not both", name)
+			data, err := textfile.Read(c.path(file), maxPrompt)
+			if inline = string(data); err == nil && strings.TrimSpace(inline) == "" {
+				err = errors.New("the file is empty")
+			}
+			f.add(key+"."+name+"_file", err)
+		}
+		// How an editor ends lines must not change an identity.
+		return strings.TrimSpace(strings.ReplaceAll(inline, "\r\n", "\n"))
+	}
+	return agent.Scaffold{
+		Native: a.Tools == "native", System: text("system", a.System, a.SystemFile), Prompt: text("prompt", a.Prompt, a.PromptFile),
+		CommandTimeout: a.CommandTimeout.Duration, MaxOutput: a.MaxOutputBytes,
+	}
+}
+
+// cheapestFirst returns the policies' names by input plus output rate, and in the
+// file's order where those tie.
+func (p *Plan) cheapestFirst() []string {
+	var names []string
+	for _, policy := range slices.SortedStableFunc(slices.Values(p.Policies), func(a, b *Policy) int {
+		return a.listing.Input.Add(a.listing.Output).Compare(b.listing.Input.Add(b.listing.Output))
+	}) {
+		names = append(names, policy.Name)
+	}
+	return names
+}

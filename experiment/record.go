@@ -1,0 +1,175 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/schema"
+)
+
+// attempt makes one attempt at the cell, and records it. An error means that the
+// folder cannot be written, and the wall is then shut.
+func (r *Run) attempt(ctx context.Context, cell Cell) (schema.Row, error) {
+	rerun, _ := r.book.past(cell)
+	head := r.stamp(schema.Row{Stop: schema.StopInterrupted, Started: time.Now().UTC()}, cell, rerun)
+	job := r.plan.job(cell)
+	job.ID, job.Run = head.ID, r.label
+
+	account := r.wall.Account(head.ID, &head)
+	result, err := r.attempter.Attempt(ctx, job, account)
+	calls, _ := account.Close()
+	if result.Row.Stop == "" {
+		result.Row = metered(schema.Row{Started: head.Started, Finished: time.Now().UTC()}, calls)
+		result.Row.Stop, result.Row.Detail = stopOf(ctx, err), fmt.Sprint(cmp.Or(err, errNoStop))
+	}
+	// Only the wall has seen a judge's lost calls, and reservations left open.
+	if unsettled := metered(schema.Row{}, calls).Cost.Unsettled; result.Row.Cost.Unsettled.Less(unsettled) {
+		result.Row.Cost.Unsettled = unsettled
+	}
+	row := r.plan.Sheet.PriceRow(r.stamp(result.Row, cell, rerun))
+	if row.Stop == schema.StopInterrupted && len(calls) == 0 && ctx.Err() != nil {
+		return row, nil // it was cancelled before it began
+	}
+	if err := r.store(&row, result); err != nil {
+		err = fmt.Errorf("an attempt cannot be recorded, so no more calls are made: %w", err)
+		r.wall.Shut(err)
+		return row, err
+	}
+	r.report(ctx, row)
+	return row, nil
+}
+
+var errNoStop = errors.New("the attempter gave no reason for stopping")
+
+func stopOf(ctx context.Context, err error) schema.Stop {
+	switch {
+	case errors.Is(err, agent.ErrSpendWall):
+		return schema.StopSpendWall
+	case ctx.Err() != nil:
+		return schema.StopInterrupted
+	}
+	return schema.StopHarnessFault
+}
+
+// stamp adds to what was observed all that the run itself knows.
+func (r *Run) stamp(row schema.Row, cell Cell, rerun int) schema.Row {
+	policy, image := r.plan.policies[cell.Policy], row.Task.Image
+	row.ID = hex.EncodeToString(draw(0, r.id, cell.Task, cell.Policy, cell.Phase, cell.Cohort, cell.Replicate, rerun)[:8])
+	row.Task = r.plan.tasks[cell.Task].Record()
+	row.Task.Image, row.Task.Pressure = image, cell.Pressure
+	row.Policy, row.Model, row.Agent = policy.Name, policy.Model, policy.Agent
+	row.ModelID, row.PolicyID = policy.ModelID, policy.PolicyID
+	row.Replicate, row.Rerun, row.Phase, row.Cohort = cell.Replicate, rerun, cell.Phase, cell.Cohort
+	row.Limits, row.Calibration = cell.Limits, cell.Calibration
+	if len(cell.Labels) > 0 {
+		labels := maps.Clone(cell.Labels)
+		maps.Copy(labels, row.Labels)
+		row.Labels = labels
+	}
+	p := &row.Provenance
+	p.Runner, p.RunnerVersion, p.Run = cmp.Or(p.Runner, "assay"), cmp.Or(p.RunnerVersion, runnerVersion()), r.id
+	p.Billing, p.Serving = policy.billing, policy.serving
+	p.Channel, p.LatencySource = policy.channel(row), cmp.Or(p.LatencySource, "client_wall_clock")
+	return row
+}
+
+// channel returns what the row's calls showed of how they are billed. A price on
+// a sheet is no evidence that a machine of one's own charged anything.
+func (p *Policy) channel(row schema.Row) schema.Billing {
+	cost, known := row.Cost.Gateway.Get()
+	if !known && (p.serving == schema.ServingHosted || p.billing == schema.BillingFree) {
+		cost, known = row.Cost.Recorded.Get()
+	}
+	switch {
+	case !known || row.Usage.Or(schema.Usage{}).Total() == 0:
+		return ""
+	case cost.IsZero():
+		return schema.BillingFree
+	}
+	return schema.BillingPaid
+}
+
+var runnerVersion = sync.OnceValue(func() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append([]*debug.Module{&info.Main}, info.Deps...) {
+			if module.Path == "github.com/assay-eval/assay" && module.Version != "" {
+				return module.Version
+			}
+		}
+	}
+	return "(devel)"
+})
+
+// metered gives a row the accounts of an attempt of which only the meter's calls
+// are known.
+func metered(row schema.Row, calls []schema.Call) schema.Row {
+	row.Calls = nil
+	row.Usage, row.Cost.Recorded = schema.Sum[schema.Usage](), schema.Sum[schema.USD]()
+	for _, c := range calls {
+		row.Cost.Unsettled = row.Cost.Unsettled.Add(c.Unsettled)
+		cost := recorded(c)
+		if c.Step == judgeStep {
+			row.Cost.Judge = row.Cost.Judge.Add(cost.Or(schema.USD{}))
+			continue
+		}
+		row.Calls = append(row.Calls, c)
+		if c.Usage.OK() {
+			row.Usage, row.Cost.Recorded = schema.Sum(row.Usage, c.Usage), schema.Sum(row.Cost.Recorded, cost)
+		}
+	}
+	return row
+}
+
+// recorded returns the provider's charge for a call, or else its list price.
+func recorded(c schema.Call) schema.Opt[schema.USD] { return cmp.Or(c.Gateway, c.List) }
+
+// store writes the attempt's files and then its row. A row that was paid for is
+// kept even if its files cannot be.
+func (r *Run) store(row *schema.Row, result Result) error {
+	var failures []error
+	save := func(dir, extension string, data []byte) string {
+		if data == nil {
+			return ""
+		}
+		name := path.Join(dir, row.ID+extension)
+		if err := writeSynced(filepath.Join(r.dir, name), data); err != nil {
+			failures = append(failures, err)
+			return ""
+		}
+		return name
+	}
+	row.Trajectory = save(trajectoryDir, ".json", result.Trajectory)
+	row.Diff = save(diffDir, ".diff", result.Diff)
+	if err := r.ledger.Append(*row); err != nil {
+		return err
+	}
+	r.book.add(*row)
+	return errors.Join(failures...)
+}
+
+func (r *Run) report(ctx context.Context, row schema.Row) {
+	attrs := []any{"task", row.Task.Name, "policy", row.Policy, "replicate", row.Replicate, "stop", row.Stop}
+	expected := []schema.Stop{schema.StopSpendWall, schema.StopInterrupted}
+	if r.book.final(row) || slices.Contains(expected, row.Stop) {
+		r.log.InfoContext(ctx, "an attempt ended", append(attrs, "row", row.ID, "usd", row.Cost.List)...)
+	} else {
+		r.log.WarnContext(ctx, "an attempt is excluded", append(attrs, "cause", row.Detail)...)
+	}
+	if row.Cost.Unpriced != "" {
+		r.warnOnce(`attempts of %q have no price (%s): complete the sheet, and give it to "assay score --prices"`, row.Policy, row.Cost.Unpriced)
+	}
+	if row.Provenance.Billing == schema.BillingFree && row.Provenance.Channel == schema.BillingPaid {
+		r.warnOnce("%q is listed as free, yet its calls were billed", row.Policy)
+	}
+}

@@ -1,0 +1,201 @@
+package experiment
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/ledger"
+)
+
+// ErrChanged is matched by the refusal to continue a run under conditions that
+// its rows were not made under.
+var ErrChanged = errors.New("the experiment has changed")
+
+func changed(dir string, what error) error {
+	return fmt.Errorf("%s: %w since this run began: %w; undo the change, or use a new folder (nothing was deleted)", dir, ErrChanged, what)
+}
+
+// checkRow says how the plan differs from what the row was made with.
+func (p *Plan) checkRow(row schema.Row) error {
+	if t := p.tasks[row.Task.Name]; t != nil && t.Digest != row.Task.Digest {
+		part := "instruction, environment, settings or solutions"
+		if t.VerifierDigest != row.Task.Verifier {
+			part = "tests or rubric"
+		}
+		return fmt.Errorf("task %q has other %s: its digest was %s and is %s", t.Name, part, row.Task.Digest.Short(), t.Digest.Short())
+	}
+	policy := p.policies[row.Label()]
+	if policy == nil {
+		return nil
+	}
+	if policy.PolicyID != row.PolicyID {
+		return fmt.Errorf("policy %q: %s", policy.Name, policy.differences(row.Model, row.Agent))
+	}
+	if was, ok := row.Cost.List.Get(); ok && row.Cost.Sheet != p.Sheet.Digest() {
+		if now := p.Sheet.PriceRow(row).Cost.List; now != row.Cost.List {
+			return fmt.Errorf(`prices: an attempt of %q cost %v and would now cost %v ("assay score --prices" reprices a run)`, policy.Name, was, now)
+		}
+	}
+	return nil
+}
+
+// differences names the fields in which the policy departs from an earlier one.
+func (p *Policy) differences(model schema.Model, agent schema.Agent) string {
+	found := append(differences("model", model, p.Model), differences("agent", agent, p.Agent)...)
+	if len(found) == 0 {
+		return "its identity differs"
+	}
+	return strings.Join(found, ", ")
+}
+
+// differences describes each field of two values' JSON that is not the same.
+func differences(path string, was, now any) []string {
+	a, b := plain(was), plain(now)
+	if reflect.DeepEqual(a, b) {
+		return nil
+	}
+	objectA, okA := a.(map[string]any)
+	objectB, okB := b.(map[string]any)
+	if (!okA && a != nil) || (!okB && b != nil) {
+		return []string{fmt.Sprintf("%s was %s and is %s", path, shown(a), shown(b))}
+	}
+	both := map[string]any{}
+	maps.Copy(both, objectA)
+	maps.Copy(both, objectB)
+	var found []string
+	for _, key := range slices.Sorted(maps.Keys(both)) {
+		found = append(found, differences(path+"."+key, objectA[key], objectB[key])...)
+	}
+	return found
+}
+
+// plain returns the value as maps, slices and scalars.
+func plain(v any) (tree any) {
+	data, _ := json.Marshal(v) // only schema's own types come here
+	_ = json.Unmarshal(data, &tree)
+	return tree
+}
+
+func shown(v any) string {
+	if v == nil {
+		return "unset"
+	}
+	data, _ := json.Marshal(v)
+	return string(data)
+}
+
+// amendments are the records that bring a ledger in line with a plan.
+type amendments struct {
+	retire map[string][]int // indexes of rows, by reason
+	carry  map[ledger.Terms][]int
+}
+
+// The reasons for retiring a row.
+const (
+	reasonRaised   = "the step cap was raised, and its cell was run again"
+	reasonReplaced = "it ended in a fault, under settings that have since changed"
+)
+
+// reconcile compares each row with the cell that is now wanted in its place, if
+// one is. It changes nothing.
+func (b *book) reconcile(plan *Plan, wanted func(*schema.Row) (Cell, bool)) (amendments, error) {
+	a := amendments{map[string][]int{}, map[ledger.Terms][]int{}}
+	capped, err := b.cappedGroups(wanted)
+	if err != nil {
+		return a, err
+	}
+	for i := range b.rows {
+		row := &b.rows[i]
+		cell, ok := wanted(row)
+		var terms ledger.Terms
+		if ok && raised(row.Limits, cell.Limits) {
+			terms.Steps = cell.Limits.Steps
+		}
+		if plan.policies[row.Label()] != nil && row.Cost.Sheet != plan.Sheet.Digest() && observed(row) && row.Cost.List.OK() {
+			terms.Sheet = plan.Sheet.Digest() // readBook found its price unchanged
+		}
+		switch {
+		case row.Void != "":
+		case capped[keyOf(row).group] && terms.Steps > 0:
+			a.retire[reasonRaised] = append(a.retire[reasonRaised], i)
+		case !observed(row) && (plan.checkRow(*row) != nil || ok && checkTerms(row, cell) != nil):
+			a.retire[reasonReplaced] = append(a.retire[reasonReplaced], i)
+		case terms != ledger.Terms{}:
+			a.carry[terms] = append(a.carry[terms], i)
+		}
+	}
+	return a, nil
+}
+
+// cappedGroups returns the groups in which a replicate met a step cap that has
+// been raised. All of their replicates are drawn again: a second chance for the
+// failures alone would inflate the solve rate.
+func (b *book) cappedGroups(wanted func(*schema.Row) (Cell, bool)) (map[group]bool, error) {
+	capped := map[group]bool{}
+	for i := range b.rows {
+		row := &b.rows[i]
+		cell, ok := wanted(row)
+		if !ok || !observed(row) {
+			continue
+		}
+		if err := checkTerms(row, cell); err != nil {
+			return nil, fmt.Errorf("task %q: %w", cell.Task, err)
+		}
+		if row.Stop == schema.StopStepCap && raised(row.Limits, cell.Limits) {
+			capped[keyOf(row).group] = true
+		}
+	}
+	return capped, nil
+}
+
+func raised(was, now schema.Limits) bool { return was.Steps > 0 && now.Steps > was.Steps }
+
+// checkTerms says how the cell's limits and calibration differ from the row's,
+// a raised step cap aside.
+func checkTerms(row *schema.Row, cell Cell) error {
+	if raised(row.Limits, cell.Limits) {
+		cell.Limits.Steps = row.Limits.Steps
+	}
+	var found []string
+	if row.Limits != cell.Limits {
+		found = differences("limits", row.Limits, cell.Limits)
+	}
+	if !reflect.DeepEqual(row.Calibration, cell.Calibration) {
+		found = append(found, differences("calibration", row.Calibration, cell.Calibration)...)
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(found, ", "))
+}
+
+// amend applies the amendments to the book, and to the ledger if there is one.
+func (b *book) amend(a amendments, w *ledger.Writer) error {
+	change := func(indexes []int, edit func(*schema.Row)) []string {
+		ids := make([]string, len(indexes))
+		for n, i := range indexes {
+			edit(&b.rows[i])
+			ids[n] = b.rows[i].ID
+		}
+		return ids
+	}
+	var failures []error
+	for reason, indexes := range a.retire {
+		ids := change(indexes, func(r *schema.Row) { r.Void = reason })
+		if w != nil {
+			failures = append(failures, w.Retire(reason, ids...))
+		}
+	}
+	for terms, indexes := range a.carry {
+		if ids := change(indexes, terms.Apply); w != nil {
+			failures = append(failures, w.Carry(terms, ids...))
+		}
+	}
+	return errors.Join(failures...)
+}

@@ -1,0 +1,209 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/experiment/internal/wall"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/ledger"
+)
+
+// Options says what a run is carried out with.
+type Options struct {
+	// Backends serve the [Local] attempter that is used when Attempter is nil.
+	Backends  Backends
+	Attempter Attempter
+
+	// Logger gets the events that the run also writes to its folder.
+	Logger *slog.Logger
+
+	// Progress, if set, is called when a collection starts, and as it advances.
+	// Calls do not overlap, and what they announce is on disk.
+	Progress func(Summary)
+}
+
+// Run is an open run folder, locked against other processes. It carries out one
+// collection at a time, all under one spend wall.
+type Run struct {
+	plan      *Plan
+	dir       string
+	id, label string
+	attempter Attempter
+	progress  func(Summary)
+	log       *slog.Logger
+	broken    map[string]string
+
+	book    *book
+	ledger  *ledger.Writer
+	wall    *wall.Wall
+	logFile *os.File
+
+	collecting sync.Mutex
+	warned     sync.Map
+}
+
+// Open starts a run in dir, or takes up the one that is there. It refuses a plan
+// that the folder's rows were not made under, records the attempts that a crash
+// cut short, and checks keys, sandboxes and tasks. It spends nothing.
+func Open(ctx context.Context, plan *Plan, dir string, opts Options) (_ *Run, err error) {
+	r := &Run{plan: plan, dir: dir, attempter: opts.Attempter, progress: opts.Progress}
+	defer func() {
+		if err != nil {
+			r.Close()
+		}
+	}()
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, err
+	}
+	if r.ledger, err = ledger.Open(dir); err != nil {
+		return nil, err
+	}
+	if r.book, err = readBook(dir, plan); err != nil {
+		return nil, err
+	}
+	if err := r.furnish(opts.Logger); err != nil {
+		return nil, err
+	}
+	if err := r.openWall(); err != nil {
+		return nil, err
+	}
+	if r.attempter == nil {
+		r.attempter = &Local{Backends: opts.Backends, Logger: r.log, Tasks: plan.task}
+	}
+	if err := r.prepare(ctx); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// furnish writes the folder's manifest and sheet, and opens its log.
+func (r *Run) furnish(logger *slog.Logger) error {
+	m, err := readManifest(r.dir)
+	if err != nil {
+		return err
+	}
+	if m, err = m.advance(r.plan, r.book); err != nil {
+		return changed(r.dir, err)
+	}
+	r.id = m.Run
+	if r.label, err = m.sandboxLabel(r.dir); err != nil {
+		return err
+	}
+	sheet, err := json.Marshal(r.plan.Sheet)
+	if err != nil {
+		return err
+	}
+	if err := m.write(r.dir); err != nil {
+		return err
+	}
+	if err := errors.Join(
+		replaceFile(filepath.Join(r.dir, SheetFile), append(sheet, '\n')),
+		os.MkdirAll(filepath.Join(r.dir, trajectoryDir), 0o777),
+		os.MkdirAll(filepath.Join(r.dir, diffDir), 0o777),
+	); err != nil {
+		return err
+	}
+	if r.logFile, err = os.OpenFile(filepath.Join(r.dir, logFile), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+		return err
+	}
+	logger = cmp.Or(logger, slog.New(slog.DiscardHandler))
+	r.log = slog.New(slog.NewMultiHandler(slog.NewJSONHandler(r.logFile, nil), logger.Handler()))
+	return nil
+}
+
+// openWall takes up the spend of earlier processes, and gives each attempt that
+// one of them left unfinished its excluded row.
+func (r *Run) openWall() error {
+	path := filepath.Join(r.dir, spendFile)
+	history, err := wall.Read(path, r.book.rows)
+	if err != nil {
+		return err
+	}
+	if r.wall, err = wall.Open(path, r.plan.MaxUSD, history.Totals); err != nil {
+		return err
+	}
+	if len(history.Lost) == 0 {
+		return nil
+	}
+	for i, head := range history.Lost {
+		row := metered(head, head.Calls)
+		row.Stop, row.Detail = schema.StopInterrupted, "the process ended during the attempt"
+		history.Lost[i] = r.plan.Sheet.PriceRow(row)
+		r.book.add(history.Lost[i])
+	}
+	r.log.Warn("the last process ended during some attempts, which are excluded and will be run again", "attempts", len(history.Lost))
+	return r.ledger.Append(history.Lost...)
+}
+
+func (r *Run) prepare(ctx context.Context) (err error) {
+	for _, warning := range r.plan.Warnings {
+		r.log.Warn(warning)
+	}
+	if p, ok := r.attempter.(Preparer); ok {
+		if r.broken, err = p.Prepare(ctx, r.plan, r.label); err != nil {
+			return err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.broken)) {
+		r.log.Warn("a broken task is left out", "task", name, "cause", r.broken[name])
+	}
+	if len(r.Tasks()) == 0 {
+		return errors.New("every task failed the pre-flight check")
+	}
+	return nil
+}
+
+// Tasks returns the names of the tasks that passed the pre-flight check.
+func (r *Run) Tasks() []string {
+	var names []string
+	for _, t := range r.plan.Tasks {
+		if _, broken := r.broken[t.Name]; !broken {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// Rows reads every row of the folder, the excluded and retired included.
+func (r *Run) Rows() ([]schema.Row, error) {
+	contents, err := ledger.Read(r.dir)
+	return contents.Rows, err
+}
+
+// Meter puts paid work that is no attempt, such as a strategy's own model calls,
+// under the run's wall.
+func (r *Run) Meter() agent.Meter { return r.wall.Account("overhead-"+newID(), nil) }
+
+// Close releases the folder. No collection may be under way.
+func (r *Run) Close() error {
+	var failures []error
+	if r.wall != nil {
+		failures = append(failures, r.wall.Close())
+	}
+	if r.logFile != nil {
+		r.logFile.Close()
+	}
+	if r.ledger != nil {
+		failures = append(failures, r.ledger.Close())
+	}
+	return errors.Join(failures...)
+}
+
+// warnOnce logs a warning the first time that it is given.
+func (r *Run) warnOnce(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if _, given := r.warned.LoadOrStore(text, true); !given {
+		r.log.Warn(text)
+	}
+}

@@ -1,0 +1,80 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/strategy"
+	"github.com/assay-eval/assay/strategy/remote"
+)
+
+// driver returns the strategy that the experiment names. With no meter it only
+// checks it, and needs no key.
+func (p *Plan) driver(meter agent.Meter) (strategy.Driver, error) {
+	name := p.config.Collect.Strategy
+	named := map[string]strategy.Strategy{
+		"always-cheap":    strategy.Cheapest{},
+		"always-frontier": strategy.Frontier{},
+		"price-cascade":   strategy.Ladder{},
+		"session-cascade": strategy.SessionCascade(),
+		"random":          strategy.Random{Seed: p.config.Seed},
+	}
+	if s, ok := named[name]; ok {
+		return strategy.Driver{Name: name, Strategy: s}, nil
+	}
+	file, err := os.Open(p.config.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return strategy.Driver{}, fmt.Errorf("strategy: %q is neither a file nor one of %s", name, strings.Join(slices.Sorted(maps.Keys(named)), ", "))
+	} else if err != nil {
+		return strategy.Driver{}, fmt.Errorf("strategy: %w", err)
+	}
+	defer file.Close()
+	var opts strategy.LoadOptions
+	if p.config.Collect.Embedder != nil {
+		if opts.Embedder, err = p.embedder(meter); err != nil {
+			return strategy.Driver{}, fmt.Errorf("embedder: %w", err)
+		}
+	}
+	saved, err := strategy.Load(file, opts)
+	if err != nil {
+		return strategy.Driver{}, fmt.Errorf("strategy: %s: %w", name, err)
+	}
+	return saved.Driver(), p.checkDriver(saved.Driver())
+}
+
+func (p *Plan) embedder(meter agent.Meter) (*remote.Embedder, error) {
+	c := p.config.Collect.Embedder
+	if err := cmp.Or(checkBaseURL(c.BaseURL), checkKeyEnv(c.APIKeyEnv)); err != nil {
+		return nil, fmt.Errorf("base_url or api_key_env: %w", err)
+	}
+	listing, err := p.Sheet.Lookup(schema.Model{Name: c.Model})
+	if err != nil {
+		return nil, err
+	}
+	config := remote.Config{BaseURL: c.BaseURL, Model: c.Model, Price: schema.Some(listing.Input), Dimensions: c.Dimensions, MaxBytes: c.MaxBytes}
+	if meter != nil {
+		if config.APIKey, err = readKey(c.APIKeyEnv); err != nil {
+			return nil, err
+		}
+	}
+	config.Meter = func(ctx context.Context, worst schema.USD) (func(schema.Opt[schema.USD]), error) {
+		settle, err := meter.Reserve(ctx, worst)
+		return func(billed schema.Opt[schema.USD]) {
+			call := schema.Call{List: billed}
+			if !billed.OK() {
+				call.Unsettled = worst
+			}
+			_ = settle(call, billed.Or(worst)) // a failed write shuts the wall
+		}, err
+	}
+	return remote.New(config)
+}
