@@ -1,0 +1,135 @@
+package metrics
+
+import (
+	"slices"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// OutcomeMatrix holds one result for each task and model, which is what a routing
+// strategy is replayed on. Build it with [NewOutcomeMatrix].
+type OutcomeMatrix struct {
+	// Protocol is how the rows were read. Its Cost is the basis that was used.
+	Protocol schema.Protocol
+
+	Tasks  []schema.Task  // in order of name
+	Models []MatrixModel  // in order of name
+	Cells  [][]MatrixCell // by task, then model
+
+	// Spend is the cost of every row, whether or not it became a cell.
+	Spend    schema.Opt[schema.USD]
+	Warnings []string
+}
+
+// MatrixModel is a column of an [OutcomeMatrix].
+type MatrixModel struct {
+	Name  string
+	Model schema.Model
+
+	// Usage sums the first replicates of all its arms, to show its token mix.
+	Usage schema.Usage
+}
+
+// MatrixCell is what is known of one model on one task.
+type MatrixCell struct {
+	// Attempt is set if Known. Its ImputedFrom tells an imputed result from an
+	// observed one.
+	schema.Attempt
+	Known bool
+
+	// Censored says that the model ran and a limit cut it short, which is not an
+	// observation.
+	Censored bool
+}
+
+// Observed reports whether the cell holds the result of a real attempt.
+func (c MatrixCell) Observed() bool { return c.Known && c.ImputedFrom == "" }
+
+// CellCounts is a census of cells. Censored ones are also among the imputed or
+// the unknown.
+type CellCounts struct {
+	Real     int `json:"real"`
+	Imputed  int `json:"imputed"`
+	Unknown  int `json:"unknown"`
+	Censored int `json:"censored"`
+}
+
+// Count returns the census of those models' cells, or of all if none is named.
+func (m *OutcomeMatrix) Count(models ...string) CellCounts {
+	var counts CellCounts
+	for column, model := range m.Models {
+		if len(models) > 0 && !slices.Contains(models, model.Name) {
+			continue
+		}
+		for _, cells := range m.Cells {
+			c := &cells[column]
+			switch {
+			case c.Observed():
+				counts.Real++
+			case c.Known:
+				counts.Imputed++
+			default:
+				counts.Unknown++
+			}
+			if c.Censored {
+				counts.Censored++
+			}
+		}
+	}
+	return counts
+}
+
+// Column returns a model's index, or -1.
+func (m *OutcomeMatrix) Column(model string) int {
+	for column := range m.Models {
+		if m.Models[column].Name == model {
+			return column
+		}
+	}
+	return -1
+}
+
+// Select returns the matrix of the tasks whose index keep accepts. It shares its
+// cells with m.
+func (m *OutcomeMatrix) Select(keep func(task int) bool) *OutcomeMatrix {
+	part := &OutcomeMatrix{Protocol: m.Protocol, Models: m.Models}
+	for t := range m.Tasks {
+		if keep(t) {
+			part.Tasks, part.Cells = append(part.Tasks, m.Tasks[t]), append(part.Cells, m.Cells[t])
+		}
+	}
+	return part
+}
+
+// MeanCosts returns the mean observed cost of each model that has one.
+func (m *OutcomeMatrix) MeanCosts() map[string]schema.USD {
+	means := make(map[string]schema.USD, len(m.Models))
+	for column, model := range m.Models {
+		var total schema.USD
+		costs := m.observedCosts(column, nil)
+		for _, cost := range costs {
+			total = total.Add(cost)
+		}
+		if len(costs) > 0 {
+			means[model.Name] = total.Scale(1 / float64(len(costs)))
+		}
+	}
+	return means
+}
+
+// observedCosts lists a model's costs, of one outcome if passed is set. A cell
+// that did no work is not a measurement of $0.
+func (m *OutcomeMatrix) observedCosts(column int, passed *bool) []schema.USD {
+	costs := make([]schema.USD, 0, len(m.Cells))
+	for _, cells := range m.Cells {
+		c := &cells[column]
+		if cost, ok := c.Cost.Get(); ok && c.Observed() && !matrixIdle(&c.Attempt) && (passed == nil || *passed == c.Passed) {
+			costs = append(costs, cost)
+		}
+	}
+	return costs
+}
+
+func matrixIdle(a *schema.Attempt) bool {
+	return a.Calls == schema.Some(0) && a.Cost == schema.Some(schema.USD{})
+}
