@@ -1,0 +1,126 @@
+package replay
+
+import (
+	"strings"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// Shunt's figures for a model whose rates or token mix are unknown.
+const (
+	fallbackDiscount   = 0.5
+	fallbackInputShare = 0.86
+)
+
+// costOf is for the cells of scored tasks, which all have a cost.
+func costOf(a schema.Attempt) schema.USD { return a.Cost.Or(schema.USD{}) }
+
+func (s *study) price() {
+	s.rates, s.listPrices, s.cacheCut = map[string]schema.Rates{}, map[string]schema.USD{}, map[string]float64{}
+	var unpriced []string
+	for _, model := range s.observed.Models {
+		rates, ok := s.opts.Rates[model.Name]
+		if !ok {
+			rates, ok = s.opts.Rates[model.Model.Name]
+		}
+		if ok {
+			s.rates[model.Name], s.listPrices[model.Name] = rates, rates.Input.Add(rates.Output)
+		} else {
+			unpriced = append(unpriced, model.Name)
+		}
+		s.cacheCut[model.Name] = inputShare(rates, model.Usage) * s.opts.CacheHitRate.Or(0) * discount(rates)
+	}
+	if len(unpriced) > 0 {
+		s.listPrices = nil
+	}
+	if len(unpriced) > 0 && s.opts.Rates != nil {
+		s.warn("there is no price for %s, so all models are ordered by mean cost", strings.Join(unpriced, ", "))
+	}
+}
+
+// inputShare is the part of a model's list cost that its prompts make up.
+func inputShare(rates schema.Rates, mix schema.Usage) float64 {
+	input := float64(float64(mix.Prompt()) * rates.Input.Dollars())
+	total := input + float64(float64(mix.Output)*rates.Output.Dollars())
+	if total <= 0 {
+		return fallbackInputShare
+	}
+	return input / total
+}
+
+func discount(rates schema.Rates) float64 {
+	read, ok := rates.CacheRead.Get()
+	if !ok || rates.Input.IsZero() {
+		return fallbackDiscount
+	}
+	return max(0, 1-read.Dollars()/rates.Input.Dollars())
+}
+
+// finish fixes an episode's cache-aware cost: an attempt that follows one of the
+// same model finds most of its input cached.
+func (s *study) finish(e schema.Episode) schema.Episode {
+	cost := totalsOf(e).Cost
+	for i, a := range e.Attempts {
+		if i > 0 && a.Model == e.Attempts[i-1].Model {
+			cost = cost.Sub(costOf(a).Scale(s.cacheCut[a.Model]))
+		}
+	}
+	e.CacheAware, e.Replayed = schema.Some(cost), true
+	return e
+}
+
+// carried is what handing on the whole context would add to some episodes.
+type carried struct {
+	tasks       int
+	billed      schema.USD
+	atInputRate schema.USD
+	byCache     schema.Opt[schema.USD]
+}
+
+// contextCosts gives Shunt's three cases: a summary of 10% or 30%, and everything.
+func (s *study) contextCosts(episodes []schema.Episode, cacheAware schema.USD) []ContextCost {
+	sum := carried{byCache: schema.Some(schema.USD{})}
+	for _, e := range episodes {
+		if c, ok := s.carry(e); ok {
+			sum = carried{sum.tasks + 1, sum.billed.Add(c.billed), sum.atInputRate.Add(c.atInputRate), schema.Sum(sum.byCache, c.byCache)}
+		}
+	}
+	costs := []ContextCost{{Alpha: 0.1}, {Alpha: 0.3}, {Alpha: 1}}
+	for i := range costs {
+		c := &costs[i]
+		if c.Tasks = sum.tasks; c.Tasks == 0 {
+			continue
+		}
+		if !sum.billed.IsZero() {
+			c.Cost = schema.Some(cacheAware.Scale(1 + c.Alpha*sum.atInputRate.Dollars()/sum.billed.Dollars()))
+		}
+		if surcharge, ok := sum.byCache.Get(); ok {
+			c.Surcharge = schema.Some(surcharge.Scale(c.Alpha))
+		}
+	}
+	return costs
+}
+
+func (s *study) carry(e schema.Episode) (carried, bool) {
+	c := carried{billed: totalsOf(e).Cost, byCache: schema.Some(schema.USD{})}
+	var millions float64 // of tokens in the last attempt's final context
+	for i, a := range e.Attempts {
+		usage, counted := a.Usage.Get()
+		rates, priced := s.rates[a.Model]
+		if !counted || !priced || a.Calls.Or(0) <= 0 {
+			return carried{}, false
+		}
+		c.atInputRate = c.atInputRate.Add(rates.Input.Scale(millions))
+		cached := schema.Some(rates.CacheWrite.Or(rates.Input))
+		if i > 0 && a.Model == e.Attempts[i-1].Model {
+			cached = rates.CacheRead
+		}
+		if rate, ok := cached.Get(); ok {
+			cached = schema.Some(rate.Scale(millions))
+		}
+		c.byCache = schema.Sum(c.byCache, cached)
+		// A context that grows evenly ends at twice the mean prompt.
+		millions = 2 * float64(usage.Prompt()) / float64(a.Calls.Or(0)) / 1e6
+	}
+	return c, true
+}

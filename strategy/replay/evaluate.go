@@ -1,0 +1,111 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/strategy"
+)
+
+// Evaluate replays the built-in strategies, and those in the options, on the
+// rows, which it does not change. A strategy that fails, names an unknown model
+// or never stops gives an error that names it and the task.
+func Evaluate(ctx context.Context, rows []schema.Row, opts Options) (*Result, error) {
+	s, err := newStudy(rows, opts)
+	if err != nil {
+		return nil, err
+	}
+	result, err := s.evaluate(ctx)
+	if spend := s.embedder.spend(); err != nil && !spend.IsZero() {
+		err = fmt.Errorf("%w (after spending %v on embeddings)", err, spend)
+	}
+	return result, err
+}
+
+func (s *study) evaluate(ctx context.Context) (*Result, error) {
+	if err := s.chooseRecipes(); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(s.recipes, func(r recipe) bool { return r.needs == needsText }) {
+		if err := s.embedder.fill(ctx, s.tasks); err != nil {
+			return nil, err
+		}
+	}
+	runs, err := s.crossValidate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := s.describe()
+	runs = append([]*run{s.oracleRun()}, runs...)
+	for i, summary := range s.summarise(runs) {
+		if threshold, ok := runs[i].swept.Get(); ok {
+			r.Sweep = append(r.Sweep, SweepPoint{threshold, summary})
+			continue
+		}
+		r.Strategies = append(r.Strategies, summary)
+		if summary.Name == bestLadder {
+			if r.Ladders, err = s.ladders(ctx, runs[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	markPareto(r.Strategies[1:])
+	r.Strata = s.strata(r.Strategies[1:])
+	r.EmbeddingSpend, r.Warnings = s.embedder.spend(), s.warnings
+	return r, nil
+}
+
+func (s *study) describe() *Result {
+	r := &Result{
+		Protocol: s.observed.Protocol,
+		Assumptions: []string{
+			"A replayed cascade has a free, perfect verifier and a fresh context for each attempt.",
+			"A model that is tried again repeats its recorded outcome and cost.",
+		},
+		Folds: s.opts.Folds, Splits: s.opts.Splits, Resamples: s.opts.Resamples, Seed: s.opts.Seed,
+		Gamma: s.gamma(), Baseline: s.opts.Baseline,
+		Models: s.whole.models, OrderedBy: "mean_cost",
+		Rank: s.whole.rank.Order(), Evidence: slices.Clone(s.whole.rank.Models), Bands: s.whole.rank.Bands, Finding: s.whole.rank.Finding,
+		Cells: s.whole.filled.Count(), Violations: s.violations, Tasks: s.census, Spend: s.observed.Spend,
+		study: s,
+	}
+	if s.listPrices != nil {
+		r.OrderedBy = "list_price"
+	}
+	for i := range r.Evidence {
+		r.Evidence[i].Cells = s.whole.filled.Count(r.Evidence[i].Model)
+	}
+	if r.Cells.Imputed > 0 {
+		r.Assumptions = append(r.Assumptions,
+			"An imputed cell assumes that a stronger model passes what a weaker one passed. That can flatter a router: see each strategy's bounds.")
+	}
+	return r
+}
+
+// Train fits an evaluated strategy on all the tasks, ready for [strategy.Save]
+// or a live router.
+func (r *Result) Train(ctx context.Context, name string) (strategy.Saved, error) {
+	if r.study == nil {
+		return strategy.Saved{}, errors.New("only a result that Evaluate returned can train a strategy")
+	}
+	var names []string
+	for _, recipe := range r.study.recipes {
+		if recipe.swept.OK() {
+			continue
+		}
+		if names = append(names, recipe.name); recipe.name != name {
+			continue
+		}
+		f := r.study.newFold(r.study.whole, nil, r.study.opts.Seed)
+		trained, err := recipe.fit(ctx, f)
+		if err != nil {
+			return strategy.Saved{}, err
+		}
+		return strategy.Saved{Name: name, Strategy: trained, Models: slices.Clone(f.history.Models)}, nil
+	}
+	return strategy.Saved{}, fmt.Errorf("%q cannot be trained: the evaluated strategies are %s", name, strings.Join(names, ", "))
+}

@@ -1,0 +1,49 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/assay-eval/assay/strategy"
+)
+
+// ladders searches all the tasks, and sets each ladder on that frontier beside
+// what aiming for its solve rate gave out of fold.
+func (s *study) ladders(ctx context.Context, r *run) (*Ladders, error) {
+	frontier, err := s.newFold(s.whole, nil, s.opts.Seed).frontier(ctx)
+	if err != nil {
+		return nil, err
+	}
+	l := &Ladders{Target: cmp.Or(s.opts.Search.Target, frontier.BestSingle), Choices: choices(r.ladders)}
+	if l.Best, l.Reached = frontier.Reaching(l.Target); !l.Reached {
+		s.warn("no ladder reaches the target solve rate of %s, so best-ladder is the one that solves most", percent(l.Target))
+	}
+	for _, ladder := range frontier.Ladders {
+		point := FrontierPoint{ScoredLadder: ladder}
+		for _, f := range r.ladders {
+			chosen, _ := f.frontier.Reaching(float64(ladder.Passes) / float64(ladder.Tasks))
+			driver := strategy.Driver{Name: bestLadder, Strategy: strategy.Ladder{Models: chosen.Models}, Models: chosen.Models}
+			episodes, err := s.play(ctx, driver, s.whole.filled, f.heldOut)
+			if err != nil {
+				return nil, err
+			}
+			point.HeldOut.add(totalsOf(episodes...))
+		}
+		l.Frontier = append(l.Frontier, point)
+	}
+	return l, nil
+}
+
+func choices(folds []searchedFold) []LadderChoice {
+	var all []LadderChoice
+	for _, f := range folds {
+		if at := slices.IndexFunc(all, func(c LadderChoice) bool { return slices.Equal(c.Models, f.chosen) }); at >= 0 {
+			all[at].Folds++
+		} else {
+			all = append(all, LadderChoice{f.chosen, 1})
+		}
+	}
+	slices.SortFunc(all, func(a, b LadderChoice) int { return cmp.Or(b.Folds-a.Folds, slices.Compare(a.Models, b.Models)) })
+	return all
+}

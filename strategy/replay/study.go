@@ -1,0 +1,229 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/strategy"
+)
+
+// A study is the data and settings that every strategy is evaluated on. Tasks
+// are known by their index in the observed matrix.
+type study struct {
+	opts     Options
+	observed *metrics.OutcomeMatrix
+	tasks    []strategy.Task
+	columns  map[string]int
+	records  [][]schema.Attempt // of the fully observed tasks, which are the same in every fold
+
+	rates      map[string]schema.Rates
+	listPrices map[string]schema.USD // nil unless every model has rates
+	cacheCut   map[string]float64    // the share of a repeated attempt's cost that caching saves
+
+	// whole is fitted on all tasks. It is the answer key, which no strategy sees.
+	whole      fit
+	bounds     []*metrics.OutcomeMatrix // best and worst, if anything is imputed
+	scored     []int
+	census     TaskCensus
+	violations metrics.Violations
+
+	recipes  []recipe
+	embedder *memo
+	warnings []string
+}
+
+// A fit is what is derived from the outcomes of some of the tasks.
+type fit struct {
+	tasks  []int
+	models []string // those observed on these tasks, cheapest first
+	rank   metrics.CapabilityRank
+	filled *metrics.OutcomeMatrix
+}
+
+func newStudy(rows []schema.Row, opts Options) (*study, error) {
+	opts, err := opts.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	observed, err := metrics.NewOutcomeMatrix(rows, opts.Protocol, opts.Matrix)
+	if err != nil {
+		return nil, err
+	}
+	if len(observed.Tasks) < 2 {
+		return nil, fmt.Errorf("the rows cover only the task %q, and a replay needs at least two", observed.Tasks[0].Name)
+	}
+	opts.Folds = min(opts.Folds, len(observed.Tasks))
+	s := &study{opts: opts, observed: observed, embedder: &memo{inner: opts.Text.Embedder}}
+	s.warnings = append([]string{}, observed.Warnings...)
+	s.index()
+	s.price()
+	if err := s.describeTasks(); err != nil {
+		return nil, err
+	}
+	if s.whole, err = s.fit(func(int) bool { return true }); err != nil {
+		return nil, err
+	}
+	if err := s.selectTasks(); err != nil {
+		return nil, err
+	}
+	s.checkImputation()
+	return s, nil
+}
+
+func (s *study) warn(format string, args ...any) {
+	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
+}
+
+func (s *study) gamma() float64 { return s.opts.Gamma.Or(0) }
+
+func (s *study) index() {
+	s.columns = map[string]int{}
+	for column, model := range s.observed.Models {
+		s.columns[model.Name] = column
+	}
+	s.records = make([][]schema.Attempt, len(s.observed.Cells))
+	for t, cells := range s.observed.Cells {
+		if results := known(cells); len(results) == len(cells) {
+			s.records[t] = results
+		}
+	}
+}
+
+func known(cells []metrics.MatrixCell) []schema.Attempt {
+	results := make([]schema.Attempt, 0, len(cells))
+	for i := range cells {
+		if cells[i].Known {
+			results = append(results, cells[i].Attempt)
+		}
+	}
+	return results
+}
+
+// describeTasks leaves out a row's pressure band, which is derived from outcomes.
+func (s *study) describeTasks() error {
+	supplied := make(map[string]strategy.Task, len(s.opts.Tasks))
+	for _, task := range s.opts.Tasks {
+		if _, twice := supplied[task.Name]; twice {
+			return fmt.Errorf("the task %q is described twice", task.Name)
+		}
+		supplied[task.Name] = task
+	}
+	var missing []string
+	for _, recorded := range s.observed.Tasks {
+		given, ok := supplied[recorded.Name]
+		if !ok {
+			missing = append(missing, recorded.Name)
+		}
+		labels := map[string]string{"category": recorded.Category, "size": recorded.Size}
+		maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
+		maps.Copy(labels, given.Labels)
+		if len(labels) == 0 {
+			labels = nil
+		}
+		s.tasks = append(s.tasks, strategy.Task{Name: recorded.Name, Text: given.Text, Labels: labels})
+	}
+	if len(supplied) > 0 && len(missing) > 0 {
+		s.warn("no text or labels were given for %d of %d tasks, such as %s", len(missing), len(s.tasks), missing[0])
+	}
+	return nil
+}
+
+func (s *study) fit(keep func(task int) bool) (fit, error) {
+	var f fit
+	for t := range s.tasks {
+		if keep(t) {
+			f.tasks = append(f.tasks, t)
+		}
+	}
+	f.filled = s.observed.Select(keep)
+	means := f.filled.MeanCosts()
+	opts := s.opts.Rank
+	if opts.Prices = s.listPrices; opts.Prices == nil {
+		opts.Prices = means
+	}
+	f.rank = metrics.RankCapability(f.filled, opts)
+	for _, model := range s.observed.Models {
+		if _, ok := opts.Prices[model.Name]; ok {
+			f.models = append(f.models, model.Name)
+		}
+	}
+	slices.SortStableFunc(f.models, func(a, b string) int {
+		return cmp.Or(opts.Prices[a].Compare(opts.Prices[b]), means[a].Compare(means[b]))
+	})
+	if len(f.models) == 0 { // nothing here has a cost, so nothing favours any order
+		f.models = slices.Sorted(maps.Keys(s.columns))
+	}
+	var err error
+	if s.opts.Protocol.Missing == schema.ImputeCell {
+		f.filled, err = metrics.Impute(f.filled, f.rank.Order(), s.opts.Impute)
+	}
+	return f, err
+}
+
+func solvable(cells []metrics.MatrixCell) bool {
+	for i := range cells {
+		if cells[i].Passed {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *study) selectTasks() error {
+	s.census = TaskCensus{Total: len(s.tasks), Incomplete: []string{}, UnsolvableExcluded: s.opts.ExcludeUnsolvable}
+	var gap string
+	for t, cells := range s.whole.filled.Cells {
+		if at := slices.IndexFunc(cells, func(c metrics.MatrixCell) bool { return !c.Known || !c.Cost.OK() }); at >= 0 {
+			s.census.Incomplete = append(s.census.Incomplete, s.tasks[t].Name)
+			lack := "outcome"
+			if cells[at].Known {
+				lack = "cost"
+			}
+			gap = cmp.Or(gap, fmt.Sprintf("%s has no %s for %s", s.tasks[t].Name, lack, s.observed.Models[at].Name))
+			continue
+		}
+		if !solvable(cells) {
+			s.census.Unsolvable++
+		}
+		if solvable(cells) || !s.opts.ExcludeUnsolvable {
+			s.scored = append(s.scored, t)
+		}
+	}
+	s.census.Scored = len(s.scored)
+	switch n := len(s.census.Incomplete); {
+	case n > 0 && s.opts.Protocol.Missing == schema.RefuseMissing:
+		return fmt.Errorf("protocol %q refuses a missing cell, and %s", s.opts.Protocol.Name, gap)
+	case n == len(s.tasks):
+		return fmt.Errorf("no task has an outcome and a cost for every model (%s): choose fewer models, name their default arms, or price the rows", gap)
+	case len(s.scored) == 0:
+		return fmt.Errorf("all %d complete tasks are unsolvable, so excluding those leaves none", s.census.Unsolvable)
+	case n > 0:
+		s.warn("%d of %d tasks are incomplete and left out for every strategy: for one, %s", n, len(s.tasks), gap)
+	}
+	return nil
+}
+
+func (s *study) checkImputation() {
+	s.violations = s.observed.Violations(s.whole.rank.Order())
+	if s.whole.filled.Count().Imputed > 0 {
+		best, worst := s.whole.filled.Bounds()
+		s.bounds = []*metrics.OutcomeMatrix{best, worst}
+		if s.violations.Testable == 0 {
+			s.warn("no model ran on a task that a weaker one passed, so the violation rate cannot check the imputed cells: measure some tasks in full")
+		}
+	}
+	var placed []string
+	for _, e := range s.whole.rank.Models {
+		if !e.Measured {
+			placed = append(placed, e.Model)
+		}
+	}
+	if len(placed) > 0 {
+		s.warn("ranked by price, for want of evidence: %s", strings.Join(placed, ", "))
+	}
+}

@@ -1,0 +1,233 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
+)
+
+// Text returns the main findings as tables for a terminal. Warnings are not
+// among them. The layout may change between releases; the JSON form does not.
+func (r *Result) Text() string {
+	return join(r.heading(), r.strategyTable(), r.ladderText(), r.sweepTable(), r.imputationText(), r.rankTable(), lines(r.Assumptions...))
+}
+
+// Details returns the tables that [Result.Text] leaves out: each strategy's
+// diagnostics, the capability bands and the whole ladder frontier.
+func (r *Result) Details() string {
+	return join(r.diagnosticTable(), r.spreadTable(), r.bandTable(), r.frontierTable())
+}
+
+func join(sections ...string) string {
+	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n")
+}
+
+func lines(texts ...string) string {
+	var b strings.Builder
+	for _, text := range texts {
+		if text != "" {
+			b.WriteString(table.Plain(text) + "\n")
+		}
+	}
+	return b.String()
+}
+
+func (r *Result) heading() string {
+	kept, finding := "kept", ""
+	if r.Tasks.UnsolvableExcluded {
+		kept = "excluded"
+	}
+	if r.Finding != "" {
+		finding = "FINDING: " + r.Finding + "."
+	}
+	words := strings.NewReplacer("_", " ").Replace
+	return lines(
+		fmt.Sprintf("Protocol %s, on %s cost. %d models, ordered by %s.", r.Protocol.Name, words(string(r.Protocol.Cost)), len(r.Models), words(r.OrderedBy)),
+		fmt.Sprintf("%d of %d tasks scored out of fold (%d folds, seed %d); %d unsolvable, %s. Intervals are 95%%.",
+			r.Tasks.Scored, r.Tasks.Total, r.Folds, r.Seed, r.Tasks.Unsolvable, kept),
+		finding)
+}
+
+func (r *Result) strategyTable() string {
+	t := table.New("strategy", "passes", "cost", "cost per success", "points vs "+r.Baseline, "cost ratio", "sessions", "imputed", "")
+	for _, s := range r.Strategies {
+		var mark string
+		if s.Name == oracle {
+			mark = "hindsight"
+		} else if s.Pareto {
+			mark = "pareto"
+		}
+		points, ratio := "", ""
+		if s.Name != r.Baseline {
+			points, ratio = interval(s.Versus.PassRate, 100, "%+.1f"), optInterval(s.Versus.CostRatio, "%.2f", "-")
+		}
+		t.Add(s.Name, s.Passes, dollars(s.Cost), perSuccess(s), points, ratio, fmt.Sprintf("%.2f", s.SessionsMean), percent(1-s.Imputed.MeasuredShare), mark)
+	}
+	return t.Text()
+}
+
+func (r *Result) ladderText() string {
+	s, ok := r.Strategy(bestLadder)
+	if !ok || r.Ladders == nil {
+		return ""
+	}
+	same, all := 0, 0
+	for _, choice := range r.Ladders.Choices {
+		if all += choice.Folds; slices.Equal(choice.Models, r.Ladders.Best.Models) {
+			same = choice.Folds
+		}
+	}
+	return lines(
+		fmt.Sprintf("Best ladder for a %s solve rate: %s (chosen by %d of %d training folds).", percent(r.Ladders.Target), rungs(r.Ladders.Best.Models), same, all),
+		fmt.Sprintf("Over %d splits the search solved a mean of %.1f tasks (%d to %d) out of fold, for %s (%s to %s).", r.Splits,
+			s.Splits.MeanPasses, s.Splits.MinPasses, s.Splits.MaxPasses, dollars(s.Splits.MeanCost), dollars(s.Splits.MinCost), dollars(s.Splits.MaxCost)))
+}
+
+func (r *Result) sweepTable() string {
+	if len(r.Sweep) == 0 {
+		return ""
+	}
+	t := table.New(r.Sweep[0].Name+" at threshold", "passes", "pass rate", "cost", "cost per success", "measured")
+	for _, p := range r.Sweep {
+		t.Add(p.Threshold, p.Passes, interval(p.PassRate, 100, "%.1f%%"), dollars(p.Cost), perSuccess(p.Summary), percent(p.Imputed.MeasuredShare))
+	}
+	return t.Text()
+}
+
+func (r *Result) imputationText() string {
+	violations, flipped := "No task has two observed models, so monotonicity is unchecked.", ""
+	if rate, ok := r.Violations.Rate.Get(); ok {
+		violations = fmt.Sprintf("A model failed where a weaker one passed on %d of %d tasks: %s.", len(r.Violations.Tasks), r.Violations.Checked, interval(rate, 100, "%.1f%%"))
+	}
+	var names []string
+	bounds := table.New("strategy", "imputed passes", "imputed cost", "at best", "at worst")
+	imputed := false
+	for _, s := range r.Strategies {
+		if s.Sensitivity != nil && len(s.Sensitivity.Flips) > 0 {
+			names = append(names, s.Name)
+		}
+		if i := s.Imputed; i.Best != i.Worst || i.Attempts > 0 {
+			bounds.Add(s.Name, i.Passes, dollars(i.Cost), outcome(i.Best), outcome(i.Worst))
+			imputed = true
+		}
+	}
+	if len(names) > 0 {
+		flipped = fmt.Sprintf("Without those tasks, the comparison with %s changes side for: %s.", r.Baseline, strings.Join(names, ", "))
+	}
+	c := r.Cells
+	text := lines(fmt.Sprintf("Cells: %d real, %d imputed, %d unknown; %d were censored.", c.Real, c.Imputed, c.Unknown, c.Censored), violations, flipped)
+	if imputed {
+		return join(text, bounds.Text())
+	}
+	return text
+}
+
+func (r *Result) rankTable() string {
+	t := table.New("rank, weakest first", "copeland", "pass rate", "real", "imputed", "unknown", "weakest solver of", "best there")
+	for i, stratum := range r.Strata {
+		winners := strings.Join(stratum.Winners[:min(2, len(stratum.Winners))], ", ")
+		if more := len(stratum.Winners) - 2; more > 0 {
+			winners += fmt.Sprintf(" and %d more", more)
+		}
+		if i >= len(r.Evidence) {
+			t.Add("(unsolvable)", "", "", "", "", "", stratum.Tasks, winners)
+			continue
+		}
+		e, score := r.Evidence[i], "by price"
+		if e.Measured {
+			score = fmt.Sprintf("%+d", e.Copeland)
+		}
+		t.Add(e.Model, score, interval(e.PassRate, 100, "%.1f%%"), e.Cells.Real, e.Cells.Imputed, e.Cells.Unknown, stratum.Tasks, winners)
+	}
+	return t.Text()
+}
+
+func (r *Result) diagnosticTable() string {
+	t := table.New("strategy", "pass rate", "cache-aware", "with context", "reward", "regret", "accuracy", "p95 sessions", "cost cv")
+	for _, s := range r.Strategies {
+		context, cv := "-", "-"
+		if n := len(s.Context); n > 0 {
+			context = optDollars(s.Context[n-1].Cost)
+		}
+		if v, ok := s.CostCV.Get(); ok {
+			cv = fmt.Sprintf("%.2f", v)
+		}
+		t.Add(s.Name, interval(s.PassRate, 100, "%.1f%%"), dollars(s.CacheAware), context, fmt.Sprintf("%.2f", s.Reward),
+			interval(s.Regret, 1, "%.2f"), percent(s.Accuracy), s.SessionsP95, cv)
+	}
+	return t.Text()
+}
+
+func (r *Result) spreadTable() string {
+	t := table.New(fmt.Sprintf("over %d splits", r.Splits), "mean passes", "range", "mean cost", "range")
+	for _, s := range r.Strategies {
+		p := s.Splits
+		t.Add(s.Name, fmt.Sprintf("%.1f", p.MeanPasses), fmt.Sprintf("%d to %d", p.MinPasses, p.MaxPasses), dollars(p.MeanCost), dollars(p.MinCost)+" to "+dollars(p.MaxCost))
+	}
+	return t.Text()
+}
+
+func (r *Result) bandTable() string {
+	t := table.New("band", "pass rates", "prices", "weakest solver of", "models")
+	for i, b := range r.Bands {
+		t.Add(i+1, percent(b.MinRate.Value)+" to "+percent(b.MaxRate.Value), optDollars(b.MinPrice)+" to "+optDollars(b.MaxPrice), percent(b.TaskShare), strings.Join(b.Models, ", "))
+	}
+	return t.Text()
+}
+
+func (r *Result) frontierTable() string {
+	if r.Ladders == nil {
+		return ""
+	}
+	t := table.New("in sample", "out of fold", "ladder")
+	for _, p := range r.Ladders.Frontier {
+		t.Add(outcome(Totals{p.Passes, p.Cost}), outcome(p.HeldOut), rungs(p.Models))
+	}
+	return t.Text()
+}
+
+func rungs(models []string) string { return strings.Join(models, " > ") }
+
+func outcome(t Totals) string { return fmt.Sprintf("%d for %s", t.Passes, dollars(t.Cost)) }
+
+func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
+
+func dollars(u schema.USD) string { return fmt.Sprintf(moneyFormat(u.Dollars()), u.Dollars()) }
+
+// moneyFormat keeps three digits of a small amount, so that none shows as $0.00.
+func moneyFormat(amount float64) string {
+	decimals := 2
+	for scaled := cmp.Or(amount, 1); scaled < 1 && decimals < 9; scaled *= 10 {
+		decimals++
+	}
+	return fmt.Sprintf("$%%.%df", decimals)
+}
+
+func optDollars(amount schema.Opt[schema.USD]) string {
+	if u, ok := amount.Get(); ok {
+		return dollars(u)
+	}
+	return "-"
+}
+
+func perSuccess(s Summary) string {
+	cpsc := s.CPSC.RoutingPolicy
+	return optInterval(cpsc, moneyFormat(cpsc.Or(metrics.Estimate{}).Value), "no verified successes")
+}
+
+func interval(e metrics.Estimate, scale float64, format string) string {
+	bound := strings.NewReplacer("$", "", "%%", "").Replace(format)
+	return fmt.Sprintf(format+" ["+bound+", "+bound+"]", scale*e.Value, scale*e.Low, scale*e.High)
+}
+
+func optInterval(o schema.Opt[metrics.Estimate], format, missing string) string {
+	if e, ok := o.Get(); ok {
+		return interval(e, 1, format)
+	}
+	return missing
+}
