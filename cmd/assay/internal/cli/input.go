@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/pricing"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/importer"
+)
+
+// input is the flags with which every command reads results from PATH....
+type input struct {
+	prices            string
+	columns, outcomes []string
+	scorer            string
+	acceptIdentical   bool
+
+	loaded *pricing.Sheet
+}
+
+func (in *input) addFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&in.prices, "prices", "", "price the rows' tokens with the sheet in `FILE`")
+	f.StringArrayVar(&in.columns, "column", nil, "name a table's column, as `ROLE=NAME`, such as cost=Spend (repeatable)")
+	f.StringArrayVar(&in.outcomes, "outcome", nil, "give a table's own outcome a meaning, as `WORD=STOP`, such as crashed=harness_fault (repeatable)")
+	f.StringVar(&in.scorer, "scorer", "", "`NAME` of the Inspect scorer or Harbor reward that decides a pass")
+	f.BoolVar(&in.acceptIdentical, "accept-identical", false, "count identical rows as replicates, not as duplicates")
+}
+
+// sheet returns the sheet that --prices names, or nil.
+func (in *input) sheet() (_ *pricing.Sheet, err error) {
+	if in.prices != "" && in.loaded == nil {
+		in.loaded, err = pricing.Load(in.prices)
+	}
+	return in.loaded, err
+}
+
+func (in *input) options(e Env) (importer.Options, error) {
+	columns, errColumns := pairs[string]("--column", "ROLE=NAME", in.columns)
+	outcomes, errOutcomes := pairs[schema.Stop]("--outcome", "WORD=STOP", in.outcomes)
+	return importer.Options{
+		Columns: columns, Outcomes: outcomes, Scorer: in.scorer, AcceptIdentical: in.acceptIdentical,
+		Warn: func(message string) { e.warn(message) },
+	}, errors.Join(errColumns, errOutcomes)
+}
+
+// pairs reads the KEY=VALUE arguments of a repeatable flag.
+func pairs[V ~string](flag, form string, args []string) (map[string]V, error) {
+	values := map[string]V{}
+	for _, arg := range args {
+		key, value, ok := strings.Cut(arg, "=")
+		key = strings.TrimSpace(key)
+		if !ok {
+			return nil, fmt.Errorf("%s %q: write it as %s", flag, arg, form)
+		}
+		if _, twice := values[key]; twice {
+			return nil, fmt.Errorf("%s: %q is given twice", flag, key)
+		}
+		values[key] = V(strings.TrimSpace(value))
+	}
+	return values, nil
+}
+
+// stream yields the rows at paths, at list price if there is a sheet. A row
+// that the sheet cannot price comes with Cost.Unpriced.
+func (in *input) stream(e Env, paths []string) iter.Seq2[schema.Row, error] {
+	return func(yield func(schema.Row, error) bool) {
+		opts, errOptions := in.options(e)
+		sheet, errSheet := in.sheet()
+		if err := errors.Join(errOptions, errSheet); err != nil {
+			yield(schema.Row{}, err)
+			return
+		}
+		uncached := 0
+		for row, err := range importer.Rows(opts, paths...) {
+			if err == nil && sheet != nil {
+				if row = sheet.PriceRow(row); row.Cost.List.OK() && row.Usage.Or(schema.Usage{}).CacheUnknown {
+					uncached++
+				}
+			}
+			if !yield(row, err) {
+				return
+			}
+		}
+		if uncached > 0 {
+			e.warn(fmt.Sprintf("%d rows do not say how much of their prompts was cached, so their list price counts it all as fresh input", uncached))
+		}
+	}
+}
+
+// read returns all that stream yields, or its first errors.
+func (in *input) read(e Env, paths []string) ([]schema.Row, error) {
+	return importer.Collect(in.stream(e, paths))
+}

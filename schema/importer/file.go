@@ -1,0 +1,175 @@
+package importer
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
+
+	"github.com/assay-eval/assay/internal/textfile"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/ledger"
+)
+
+// headSize is how much of a file decides its format.
+const headSize = 1 << 20
+
+var jsonStart = regexp.MustCompile(`^\s*(\{|\[\s*([{\]]|$))`)
+
+// An input is an open file, as UTF-8 text.
+type input struct {
+	path string
+	file *os.File
+	info fs.FileInfo
+	head []byte
+	text io.Reader // from the start
+}
+
+func open(path string) (*input, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	in := &input{path: path, file: file}
+	if in.info, err = file.Stat(); err == nil {
+		text := textfile.NewReader(bufio.NewReaderSize(file, 64<<10))
+		in.head, err = io.ReadAll(io.LimitReader(text, headSize))
+		in.text = io.MultiReader(bytes.NewReader(in.head), text)
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return in, nil
+}
+
+func (r *reader) readFile(path string) error {
+	in, err := open(path)
+	if err != nil {
+		return err
+	}
+	defer in.file.Close()
+	if err := r.once(in); err != nil {
+		return err
+	}
+	switch {
+	case bytes.HasPrefix(in.head, []byte("PK\x03\x04")):
+		return r.readArchive(in)
+	case bytes.IndexByte(in.head[:min(len(in.head), 512)], 0) >= 0:
+		return unrecognised(path, "this is not UTF-8 text: unpack it if it is compressed, or save it as CSV UTF-8")
+	case jsonStart.Match(in.head):
+		return r.readJSON(in)
+	case !bytes.Contains(in.head, []byte("\n")): // Excel's "CSV (Macintosh)" ends lines with CR
+		in.head = bytes.ReplaceAll(in.head, []byte("\r"), []byte("\n"))
+		in.text = transform.NewReader(in.text, runes.If(runes.Predicate(func(r rune) bool { return r == '\r' }), runes.Map(func(rune) rune { return '\n' }), nil))
+	}
+	return r.readDelimited(path, in.head, in.text)
+}
+
+// once refuses a file that has been read already, under any name.
+func (r *reader) once(in *input) error {
+	size := in.info.Size()
+	if slices.ContainsFunc(r.files[size], func(other fs.FileInfo) bool { return os.SameFile(in.info, other) }) {
+		return fmt.Errorf("%s: the file is named twice, and would count twice", in.path)
+	}
+	if r.files == nil {
+		r.files = map[int64][]fs.FileInfo{}
+	}
+	r.files[size] = append(r.files[size], in.info)
+	return nil
+}
+
+func (r *reader) readJSON(in *input) error {
+	first, listed := outline(in.head)
+	switch {
+	case first["record"] == '"' && first["version"] == '0' && !listed, first["task"] == '{' && first["version"] == '0':
+		if listed || !in.info.Mode().IsRegular() || !in.isLedger() {
+			return r.readOwnRows(in)
+		}
+		return r.readLedger(in.path)
+	case !listed:
+		if read := r.documentReader(first); read != nil {
+			return read(in)
+		}
+	}
+	return r.readTable(newObjects(in.text), &record{origin: schema.Origin{File: in.path}, decimal: decimalPoint})
+}
+
+// isLedger tells a ledger, whose last line a crash may have torn, from rows
+// that have been exported, edited or saved again.
+func (in *input) isLedger() bool {
+	return in.info.Name() == ledger.FileName || bytes.Contains(in.head, []byte(`"record":`)) || in.info.Size() > headSize
+}
+
+// A shape is the kind of each member of a JSON object.
+type shape map[string]jsontext.Kind
+
+// outline returns the shape of the first object, as far as head holds it, and
+// whether it is in a list. A member whose own "resolved" is a boolean has kind 'r'.
+func outline(head []byte) (first shape, listed bool) {
+	first = shape{}
+	dec := jsontext.NewDecoder(bytes.NewBuffer(head), jsontext.AllowDuplicateNames(true))
+	if listed = dec.PeekKind() == '['; listed {
+		_, _ = dec.ReadToken() // it was just peeked
+	}
+	_, err := dec.ReadToken()
+	for err == nil && dec.PeekKind() == '"' {
+		var key jsontext.Token
+		if key, err = dec.ReadToken(); err != nil {
+			break
+		}
+		name := key.String()
+		first[name] = dec.PeekKind()
+		var value jsontext.Value
+		if value, err = dec.ReadValue(); len(first) == 1 && first[name] == '{' && hasVerdict.Match(value) {
+			first[name] = 'r'
+		}
+	}
+	return first, listed
+}
+
+var hasVerdict = regexp.MustCompile(`"resolved"\s*:\s*(true|false)`)
+
+func (r *reader) readLedger(path string) error {
+	for row, err := range ledger.Rows(path) {
+		if err != nil {
+			return err
+		}
+		if err := r.emit(row, ledgered, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reader) readOwnRows(in *input) error {
+	src, at := newObjects(in.text), schema.Origin{File: in.path}
+	for {
+		var row schema.Row
+		err := src.scan(&at)
+		if _, bad := errors.AsType[*schema.Fault](err); err != nil && !bad {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		if err == nil && slices.ContainsFunc(src.members, func(m member) bool { return string(m.key) == "record" }) {
+			return fmt.Errorf("%s: this is a ledger, which is read twice: give the run's folder or its %s", at, ledger.FileName)
+		}
+		if err == nil {
+			err = row.UnmarshalJSON(src.raw)
+		}
+		row.Origin = at
+		if err := r.emit(row, ledgered, err); err != nil {
+			return err
+		}
+	}
+}

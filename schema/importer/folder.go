@@ -1,0 +1,69 @@
+package importer
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/schema/ledger"
+)
+
+var resultExtensions = []string{".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".eval"}
+
+// readFolder reads every result below a folder, in order of name, and says
+// which files it skipped.
+func (r *reader) readFolder(root string) error {
+	var skipped []string
+	if err := r.walk(root, &skipped); err != nil {
+		return err
+	}
+	const shown = 3
+	if len(skipped) > shown {
+		r.warn("%s: skipped %d files that hold no results, such as %s", root, len(skipped), strings.Join(skipped[:shown], ", "))
+	} else if len(skipped) > 0 {
+		r.warn("%s: skipped what holds no results: %s", root, strings.Join(skipped, ", "))
+	}
+	return nil
+}
+
+func (r *reader) walk(dir string, skipped *[]string) error {
+	// The other files of a run or a trial describe the same attempts again.
+	if path := filepath.Join(dir, ledger.FileName); isFile(path) {
+		return r.readLedger(path)
+	}
+	if path := filepath.Join(dir, resultFile); isTrialFile(path) {
+		return r.readFile(path)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	r.checkJob(dir, entries)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		switch {
+		case r.stopped:
+			return errStopped
+		case strings.HasPrefix(entry.Name(), "."):
+		case entry.IsDir():
+			r.report(r.walk(path, skipped))
+		case slices.Contains(resultExtensions, strings.ToLower(filepath.Ext(path))) && isFile(path):
+			err := r.readFile(path)
+			if _, ok := errors.AsType[unrecognisedError](err); !ok {
+				r.report(err)
+			} else if !slices.Contains(jobFiles, entry.Name()) {
+				*skipped = append(*skipped, entry.Name())
+			}
+		case entry.Type()&os.ModeSymlink != 0 && !isFile(path):
+			r.warn("%s: a link to a folder is not followed: name it as a path of its own", path)
+		}
+	}
+	return nil
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}

@@ -1,0 +1,200 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+const (
+	maxRecord   = 16 << 20
+	maxColumns  = 4096
+	maxDocument = 2 << 30
+	maxErrors   = 20 // that Read reports
+)
+
+// Options says how to read what is not plain from the files. The zero value
+// reads the usual names and refuses whatever is ambiguous.
+type Options struct {
+	// Columns names a table's column for a role, such as {"cost": "Spend"}.
+	// [Roles] lists them. An empty name leaves the role unread, and a dotted one
+	// reaches into a JSON object.
+	Columns map[string]string
+
+	// Outcomes gives the meaning of a table's own words for an outcome or a stop
+	// reason, such as {"crashed": schema.StopHarnessFault}.
+	Outcomes map[string]schema.Stop
+
+	// Scorer names the Inspect scorer or Harbor reward that decides a pass,
+	// where there are several.
+	Scorer string
+
+	// AcceptIdentical reads identical rows as replicates, in a table that has no
+	// replicate column or in separate tables. Otherwise they are duplicates.
+	AcceptIdentical bool
+
+	// Warn, if set, is told what a reader of the results should know, such as
+	// which files of a folder were skipped.
+	Warn func(message string)
+}
+
+// Rows yields the rows of the files and folders at paths, in order. The rows
+// are safe to keep. Tables and ledgers are not held in memory.
+//
+// An error does not end the iteration, so that a caller can list them all. It
+// is a [*schema.Fault] if one record is bad, and any other error if the rest of
+// a file could not be read. Compute nothing from rows that came with an error.
+func Rows(opts Options, paths ...string) iter.Seq2[schema.Row, error] {
+	return func(yield func(schema.Row, error) bool) {
+		if err := opts.check(); err != nil {
+			yield(schema.Row{}, err)
+			return
+		}
+		r := &reader{opts: opts, yield: yield, register: newRegister(), names: map[string]string{}, warned: map[string]bool{}}
+		for _, path := range paths {
+			r.report(r.readPath(path))
+		}
+		r.report(r.join())
+	}
+}
+
+// Read returns all that [Rows] yields, or no rows and the first 20 errors.
+func Read(opts Options, paths ...string) ([]schema.Row, error) { return Collect(Rows(opts, paths...)) }
+
+// Collect is [Read] for a stream that has been filtered or priced on its way.
+func Collect(stream iter.Seq2[schema.Row, error]) ([]schema.Row, error) {
+	var rows []schema.Row
+	var faults []error
+	for row, err := range stream {
+		switch {
+		case err != nil && len(faults) == maxErrors:
+			return nil, errors.Join(append(faults, errors.New("and more"))...)
+		case err != nil:
+			faults = append(faults, err)
+		case faults == nil:
+			rows = append(rows, row)
+		}
+	}
+	if faults != nil {
+		return nil, errors.Join(faults...)
+	}
+	return rows, nil
+}
+
+func (o Options) check() error {
+	for _, role := range slices.Sorted(maps.Keys(o.Columns)) {
+		if usualNames[role] == nil {
+			return fmt.Errorf("%q is not a role that a column can have: use one of %s", role, strings.Join(Roles(), ", "))
+		}
+	}
+	for _, word := range slices.Sorted(maps.Keys(o.Outcomes)) {
+		if stop := o.Outcomes[word]; stop.Kind() == schema.KindUnknown {
+			return fmt.Errorf("%q cannot mean %q: use a stop reason, such as passed, failed, step_cap, wall_clock or harness_fault", word, stop)
+		}
+	}
+	return nil
+}
+
+// errStopped unwinds the readers once the caller has left its loop.
+var errStopped = errors.New("stopped by the caller")
+
+// A reader is the state of one pass over the paths.
+type reader struct {
+	opts    Options
+	yield   func(schema.Row, error) bool
+	stopped bool
+	records int // yielded or held, good or bad
+
+	register *register
+	files    map[int64][]fs.FileInfo // those read so far, by size
+	names    map[string]string       // the file that each made-up policy name is from
+	warned   map[string]bool
+
+	// These wait for each other until every path has been read.
+	trajectories, verdicts []schema.Row
+}
+
+func (r *reader) readPath(path string) error {
+	if r.stopped {
+		return nil
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	before := r.records
+	if info.IsDir() {
+		err = r.readFolder(path)
+	} else {
+		err = r.readFile(path)
+	}
+	if err == nil && r.records == before {
+		return fmt.Errorf("%s: it holds no results", path)
+	}
+	return err
+}
+
+// emit numbers the row and hands it to the caller, or else the fault that err
+// describes. It fails only with errStopped.
+func (r *reader) emit(row schema.Row, how numbering, err error) error {
+	r.records++
+	if err == nil {
+		err = row.Validate()
+	}
+	if err == nil {
+		err = r.admit(&row, how)
+	}
+	if err != nil {
+		return r.reject(row.Origin, err)
+	}
+	return r.send(row, nil)
+}
+
+func (r *reader) reject(at schema.Origin, err error) error {
+	r.records++
+	fault, ok := errors.AsType[*schema.Fault](err)
+	if !ok {
+		fault = &schema.Fault{Kind: schema.FaultMalformed, Origin: at, Message: err.Error()}
+	}
+	return r.send(schema.Row{}, fault)
+}
+
+func (r *reader) send(row schema.Row, err error) error {
+	if r.stopped = r.stopped || !r.yield(row, err); r.stopped {
+		return errStopped
+	}
+	return nil
+}
+
+func (r *reader) report(err error) {
+	if err != nil {
+		_ = r.send(schema.Row{}, err) // r.stopped holds the answer
+	}
+}
+
+func (r *reader) warn(format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if r.opts.Warn != nil && !r.warned[message] {
+		r.warned[message] = true
+		r.opts.Warn(message)
+	}
+}
+
+// policyName names the policy of results that name none, after their file. Two
+// files with one base name get different names, or they would be pooled.
+func (r *reader) policyName(path string) string {
+	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	if first, taken := r.names[name]; taken && first != path {
+		return filepath.ToSlash(path)
+	}
+	r.names[name] = path
+	return name
+}

@@ -1,0 +1,175 @@
+package importer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+const chunkSize = 1 << 20
+
+// objects is the source of a JSON array of objects, or of JSON Lines.
+type objects struct {
+	scanner
+	in   io.Reader
+	buf  []byte
+	rest []byte // the part of buf that is still to scan
+	eof  bool
+	line int    // at the start of rest
+	raw  []byte // the latest object
+
+	inArray, afterValue bool
+
+	order  []int          // the column of each member of the latest object
+	byName map[string]int // each column
+	last   []string       // each column's latest value, which is often the next too
+	seenAt []int          // the number of the latest object that had each column
+	count  int
+}
+
+func newObjects(text io.Reader) *objects {
+	return &objects{in: text, buf: make([]byte, chunkSize), line: 1, byName: map[string]int{}}
+}
+
+func (o *objects) next(c *record) error {
+	if err := o.scan(&c.origin); err != nil {
+		return err
+	}
+	o.count++
+	clear(c.cells)
+	for k, m := range o.members {
+		i, err := o.column(c, k, m.key)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.origin, err)
+		}
+		if o.seenAt[i] == o.count {
+			return &schema.Fault{Kind: schema.FaultMalformed, Origin: c.origin, Message: fmt.Sprintf("the key %s appears twice", quote(string(m.key)))}
+		}
+		o.seenAt[i] = o.count
+		if len(m.value) > 0 {
+			if text := bytes.TrimSpace(m.value); o.last[i] != string(text) {
+				o.last[i] = string(text)
+			}
+			c.cells[i] = o.last[i]
+		}
+	}
+	return nil
+}
+
+// column finds the column of the k-th key, which is nearly always where the
+// object before had it.
+func (o *objects) column(c *record, k int, key []byte) (i int, err error) {
+	if k < len(o.order) && c.columns[o.order[k]].name == string(key) {
+		return o.order[k], nil
+	}
+	i, known := o.byName[string(key)]
+	if !known {
+		if i, err = c.addColumn(string(key)); err != nil {
+			return 0, err
+		}
+		o.byName[string(key)], o.last, o.seenAt = i, append(o.last, ""), append(o.seenAt, 0)
+	}
+	if k == len(o.order) {
+		o.order = append(o.order, 0)
+	}
+	o.order[k] = i
+	return i, nil
+}
+
+// scan moves to the next object, and sets the line on which it starts.
+func (o *objects) scan(at *schema.Origin) error {
+	err := o.seek()
+	at.Line = o.line
+	for err == nil {
+		var n int
+		n, err = o.object(o.rest)
+		switch {
+		case err == nil:
+			o.raw, o.afterValue = o.rest[:n], true
+			o.advance(n)
+			return nil
+		case errors.Is(err, io.ErrUnexpectedEOF) && !o.eof:
+			err = o.fill()
+		default:
+			return o.badObject(*at, n, err)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return io.EOF
+	}
+	return fmt.Errorf("%s: %w", at, err)
+}
+
+// badObject describes an error at offset n. JSON Lines go on at the next line.
+func (o *objects) badObject(at schema.Origin, n int, err error) error {
+	fault := &schema.Fault{Kind: schema.FaultMalformed, Origin: at, Message: "bad JSON: " + err.Error()}
+	first, _, _ := bytes.Cut(o.rest, []byte("\n"))
+	oneLine := !o.inArray && len(bytes.TrimSpace(first)) > 1
+	if errors.Is(err, io.ErrUnexpectedEOF) || oneLine && n >= len(bytes.TrimSpace(first)) {
+		fault.Message = "the record is cut off: restore or remove it"
+	} else if !oneLine {
+		fault.Origin.Line += bytes.Count(o.rest[:n], []byte("\n"))
+	}
+	if !oneLine || len(first) == len(o.rest) && !o.eof {
+		return errors.New(fault.Error())
+	}
+	o.advance(len(first))
+	return fault
+}
+
+// seek skips to an opening brace, through the brackets and commas of a list.
+func (o *objects) seek() error {
+	for {
+		o.advance(skipSpace(o.rest, 0))
+		if len(o.rest) == 0 {
+			if err := o.fill(); err != nil {
+				return err
+			}
+			continue
+		}
+		switch c := o.rest[0]; {
+		case c == '{' && !(o.inArray && o.afterValue):
+			return nil
+		case c == '[' && !o.inArray:
+			o.inArray, o.afterValue = true, false
+		case c == ']' && o.inArray:
+			o.inArray = false
+		case c == ',' && o.afterValue:
+			o.afterValue = false
+		case o.inArray && o.afterValue:
+			return fmt.Errorf("bad JSON: %w", expected(o.rest, 0, "a comma or a closing bracket"))
+		default:
+			return fmt.Errorf("bad JSON: %w", expected(o.rest, 0, "a record's opening brace"))
+		}
+		o.advance(1)
+	}
+}
+
+func (o *objects) advance(n int) {
+	o.line += bytes.Count(o.rest[:n], []byte("\n"))
+	o.rest = o.rest[n:]
+}
+
+// fill reads more after rest, and returns io.EOF at a proper end.
+func (o *objects) fill() error {
+	switch {
+	case o.eof && o.inArray:
+		return errors.New("the file is cut off: its list has no closing bracket")
+	case o.eof:
+		return io.EOF
+	case len(o.rest) >= maxRecord:
+		return errLongRecord
+	case len(o.rest) == len(o.buf):
+		o.buf = make([]byte, 2*len(o.buf))
+	}
+	kept := copy(o.buf, o.rest)
+	n, err := io.ReadFull(o.in, o.buf[kept:])
+	o.rest = o.buf[:kept+n]
+	if o.eof = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF); o.eof {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,126 @@
+package importer
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// plain is the layout of a table whose columns are found by their roles.
+type plain struct {
+	*reader
+	chosen  map[string]string
+	bound   map[string][]string
+	columns int // how many there were when they were bound
+	c       *record
+}
+
+// rebind keeps up with JSON records, which may bring new keys at any line.
+func (p *plain) rebind(c *record) {
+	if p.c = c; p.columns != len(c.columns) {
+		p.bound, p.columns = bind(c, p.chosen), len(c.columns)
+	}
+}
+
+func (p *plain) get(role string) value { return p.c.get(p.bound[role]...) }
+
+func (p *plain) row(c *record) (schema.Row, numbering) {
+	p.rebind(c)
+	row := schema.Row{
+		Task: schema.Task{
+			Name: p.get("task").text, Digest: foreignID(p.get("task_identity").text),
+			Category: p.get("category").text, Pressure: p.get("pressure").text, Size: p.get("size").text,
+		},
+		PolicyID: foreignID(p.get("policy_identity").text),
+		Rerun:    p.get("rerun").count().Or(0),
+		Phase:    p.get("phase").text, Cohort: p.get("cohort").text, Void: p.get("void").text,
+		Limits: schema.Limits{
+			Submissions: p.get("limit_submissions").count().Or(0),
+			Steps:       p.get("limit_steps").count().Or(0),
+			USD:         p.get("limit_usd").usd(),
+		},
+		Steps: p.get("steps").count(), Turns: p.get("turns").count(), Submissions: p.get("submissions").count(),
+		Usage: p.usage(), PeakContext: p.get("peak_context").tokens(),
+		Cost:    schema.Cost{Recorded: p.get("cost").usd(), List: p.get("list_cost").usd(), Gateway: p.get("gateway_cost").usd()},
+		Started: p.get("started").time(), Finished: p.get("finished").time(),
+		Seconds: p.get("seconds").float(), CallSeconds: p.get("call_seconds").float(),
+		Provenance: schema.Provenance{
+			Source:  "table",
+			Billing: schema.Billing(strings.ToLower(p.get("billing").text)),
+			Serving: schema.Serving(strings.ToLower(p.get("serving").text)),
+		},
+	}
+	if row.Task.Name == "" {
+		c.fail("%s: the task is blank", p.bound["task"][0])
+	}
+	if budget, replacement := p.get("budget").usd(), p.get("replacement").usd(); budget.OK() || replacement.OK() {
+		row.Calibration = &schema.Calibration{Budget: budget, Replacement: replacement}
+	}
+	p.policy(&row)
+	p.outcome(&row)
+	how := p.replicate(&row)
+	row.Labels = c.labels()
+	return row, how
+}
+
+func (p *plain) policy(row *schema.Row) {
+	row.Model = schema.Model{Name: p.get("model").text, Effort: p.get("effort").text}
+	row.Agent.Name = p.get("agent").text
+	name := p.get("policy").text
+	switch {
+	case name != "" && row.Model.Name == "":
+		row.Model.Name = name
+	case row.Model.Name != "":
+	case p.bound["model"] != nil:
+		p.c.fail("%s: the model is blank; if it is a merged cell or means \"as above\", fill it in", p.bound["model"][0])
+	case row.Agent.Name == "" && (p.bound["policy"] != nil || p.bound["agent"] != nil):
+		p.c.fail("the row names no model, policy or agent")
+	case row.Agent.Name == "":
+		row.Model.Name = p.policyName(p.c.origin.File)
+		p.warn("%s: no column holds the model, so all its rows are of one policy, %q; if one does, name it with --column model=NAME",
+			p.c.origin.File, row.Model.Name)
+	}
+	withAgent(row)
+	if name != "" {
+		row.Policy = name
+	}
+}
+
+// replicate takes a number as it is, and any other word as the name of a run.
+func (p *plain) replicate(row *schema.Row) numbering {
+	v := p.get("replicate")
+	n, err := strconv.ParseUint(strings.TrimSuffix(v.text, ".0"), 10, 30)
+	if err != nil {
+		row.Provenance.Run = v.text
+		return unnumbered
+	}
+	row.Replicate = int(n)
+	return numbered
+}
+
+// usage counts cached tokens as part of input_tokens, as most tools do, unless
+// the cache columns have the names of Anthropic's API, whose input is fresh.
+func (p *plain) usage() (missing schema.Opt[schema.Usage]) {
+	prompt, fresh, output := p.get("input_tokens"), p.get("fresh_input_tokens").tokens(), p.get("output_tokens").tokens()
+	read, write := p.get("cache_read_tokens"), p.get("cache_write_tokens")
+	long, reasoning := p.get("cache_write_long_tokens").tokens().Or(0), p.get("reasoning_tokens").tokens()
+	if _, told := p.chosen["input_tokens"]; !told && !fresh.OK() && fold(prompt.column) == "inputtokens" &&
+		(fold(read.column) == "cachereadinputtokens" || fold(write.column) == "cachecreationinputtokens") {
+		fresh = prompt.tokens()
+	}
+	reads, writes := read.tokens(), write.tokens()
+	total, ok := prompt.tokens().Get()
+	if n, given := fresh.Get(); given {
+		total, ok = n+reads.Or(0)+writes.Or(0)+long, true
+	}
+	if !ok || !output.OK() {
+		return missing
+	}
+	usage, ok := splitPrompt(total-long, output.Or(0), reads, writes)
+	if !ok {
+		prompt.bad("is fewer than the cached tokens, which it should include: if it leaves them out, pass --column fresh_input_tokens=" + prompt.column)
+	}
+	usage.CacheWriteLong, usage.Reasoning = long, reasoning
+	return schema.Some(usage)
+}

@@ -1,0 +1,153 @@
+package importer
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// A record is the current line of a table, or object of a JSON list, as text by
+// column. Its getters keep the first error, so that a layout reads as a plain
+// list of fields.
+type record struct {
+	origin  schema.Origin
+	columns []column
+	cells   []string // "" is blank
+	decimal decimalMark
+	err     error
+
+	byKey map[string][]int
+	found map[string][]int // byKey, by names as the code spells them
+}
+
+type column struct {
+	name string
+	read bool // a layout has asked for it, so it is not a label
+}
+
+func (c *record) addColumn(name string) (int, error) {
+	if len(c.columns) == maxColumns {
+		return 0, fmt.Errorf("there are more than the limit of %d columns", maxColumns)
+	}
+	if c.byKey == nil {
+		c.byKey = map[string][]int{}
+	}
+	i := len(c.columns)
+	c.columns, c.cells = append(c.columns, column{name: name}), append(c.cells, "")
+	key := fold(name)
+	c.byKey[key] = append(c.byKey[key], i)
+	c.found = nil
+	return i, nil
+}
+
+// fold drops the case, spacing and punctuation in which people's names for one
+// thing differ. It keeps the signs that change a unit.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '%' || r != '$' && unicode.Is(unicode.Sc, r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+func (c *record) find(name string) []int {
+	at, ok := c.found[name]
+	if !ok {
+		if c.found == nil {
+			c.found = map[string][]int{}
+		}
+		if key := fold(name); key != "" {
+			at = c.byKey[key]
+		}
+		c.found[name] = at
+	}
+	return at
+}
+
+func (c *record) has(name string) bool { return len(c.find(name)) > 0 }
+
+func (c *record) fail(format string, args ...any) {
+	if c.err == nil {
+		c.err = fmt.Errorf(format, args...)
+	}
+}
+
+// get returns the value that the record has under any of the names. Two
+// different values are an error.
+func (c *record) get(names ...string) value {
+	v := value{record: c}
+	for _, name := range names {
+		at := c.find(name)
+		for _, i := range at {
+			c.columns[i].read = true
+			switch text := c.cells[i]; {
+			case v.text == "":
+				v.column, v.text = c.columns[i].name, text
+			case text != "" && text != v.text:
+				c.fail("the columns %q and %q seem to hold the same thing, but differ (%s, %s): choose one with --column ROLE=NAME",
+					v.column, c.columns[i].name, quote(v.text), quote(text))
+			}
+		}
+		if len(at) == 0 && v.text == "" && strings.Contains(name, ".") {
+			v.column, v.text = name, c.nested(name)
+		}
+	}
+	return v
+}
+
+// nested follows a dotted path into a cell that holds a JSON object.
+func (c *record) nested(path string) string {
+	keys := strings.Split(path, ".")
+	raw := json.RawMessage(c.get(keys[0]).text)
+	for _, key := range keys[1:] {
+		var object map[string]json.RawMessage
+		if json.Unmarshal(raw, &object) != nil {
+			return ""
+		}
+		raw = object[key]
+	}
+	var text string
+	if json.Unmarshal(raw, &text) == nil { // null too
+		return strings.TrimSpace(text)
+	}
+	return string(raw)
+}
+
+// labels returns the cells that no getter has asked for. A column with no name
+// is the row numbers that a data frame writes.
+func (c *record) labels() map[string]string {
+	count := 0
+	isLabel := func(i int) bool { return c.cells[i] != "" && !c.columns[i].read && c.columns[i].name != "" }
+	for i := range c.cells {
+		if isLabel(i) {
+			count++
+		}
+	}
+	if count == 0 {
+		return nil
+	}
+	labels := make(map[string]string, count)
+	for i, text := range c.cells {
+		if isLabel(i) {
+			labels[c.columns[i].name] = text
+		}
+	}
+	return labels
+}
+
+func setLabel(row *schema.Row, name, text string) {
+	if text == "" {
+		return
+	}
+	if row.Labels == nil {
+		row.Labels = map[string]string{}
+	}
+	row.Labels[name] = text
+}
+
+// quote shows the start of a user's text in a message.
+func quote(text string) string { return fmt.Sprintf("%.60q", text) }

@@ -1,0 +1,156 @@
+package importer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A member is one key and value of a JSON object, with strings unquoted, null
+// empty, and anything else as it was written.
+type member struct{ key, value []byte }
+
+// A scanner splits JSON objects into members. Rows are wide, flat and mostly
+// null, so it walks the outer level itself, several times faster than a general
+// decoder, and hands escapes and nested values to one.
+type scanner struct {
+	members []member
+	nested  jsontext.Decoder
+	buffer  bytes.Buffer
+}
+
+// object scans the object that starts data, and returns its length, or else how
+// far it got. It fails with io.ErrUnexpectedEOF if data ends too soon.
+func (s *scanner) object(data []byte) (int, error) {
+	s.members = s.members[:0]
+	i := skipSpace(data, 1)
+	if i < len(data) && data[i] == '}' {
+		return i + 1, nil
+	}
+	for {
+		var m member
+		var err error
+		if i == len(data) || data[i] != '"' {
+			return i, expected(data, i, "a key in double quotes")
+		}
+		if m.key, i, err = s.text(data, i); err != nil {
+			return i, err
+		}
+		if i = skipSpace(data, i); i == len(data) || data[i] != ':' {
+			return i, expected(data, i, "a colon")
+		}
+		if m.value, i, err = s.value(data, skipSpace(data, i+1)); err != nil {
+			return i, err
+		}
+		s.members = append(s.members, m)
+		if i = skipSpace(data, i); i < len(data) && data[i] == '}' {
+			return i + 1, nil
+		}
+		if i == len(data) || data[i] != ',' {
+			return i, expected(data, i, "a comma or a closing brace")
+		}
+		i = skipSpace(data, i+1)
+	}
+}
+
+func expected(data []byte, i int, what string) error {
+	if i == len(data) {
+		return io.ErrUnexpectedEOF
+	}
+	return fmt.Errorf("found %q where %s should be", data[i], what)
+}
+
+func skipSpace(data []byte, i int) int {
+	for i < len(data) && class[data[i]]&isSpace != 0 {
+		i++
+	}
+	return i
+}
+
+const (
+	isSpace = 1 << iota
+	isWord  // may be part of a number or a literal
+	isText  // stands for itself in a string
+)
+
+var class = func() (class [256]uint8) {
+	for c := ' '; c < 0x7f; c++ {
+		if c != '"' && c != '\\' {
+			class[c] = isText
+		}
+		if c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'z' || c == '-' || c == '+' || c == '.' {
+			class[c] |= isWord
+		}
+	}
+	for _, c := range " \t\r\n" {
+		class[c] |= isSpace
+	}
+	return class
+}()
+
+func (s *scanner) text(data []byte, start int) (text []byte, end int, err error) {
+	i := start + 1
+	for i < len(data) && class[data[i]]&isText != 0 {
+		i++
+	}
+	if i < len(data) && data[i] == '"' {
+		return data[start+1 : i], i + 1, nil
+	}
+	quoted, end, err := s.general(data, start)
+	if err == nil {
+		text, err = jsontext.AppendUnquote(nil, quoted)
+	}
+	return text, end, err
+}
+
+func (s *scanner) value(data []byte, start int) (value []byte, end int, err error) {
+	if start == len(data) {
+		return nil, start, io.ErrUnexpectedEOF
+	}
+	switch data[start] {
+	case '"':
+		return s.text(data, start)
+	case '{', '[':
+		return s.general(data, start)
+	}
+	for end = start; end < len(data) && class[data[end]]&isWord != 0; {
+		end++
+	}
+	if end == len(data) {
+		return nil, end, io.ErrUnexpectedEOF
+	}
+	// Python writes NaN and Infinity. They pass as text, for the column to judge.
+	switch word := data[start:end]; string(word) {
+	case "null":
+		return nil, end, nil
+	case "true", "false", "NaN", "Infinity", "-Infinity":
+		return word, end, nil
+	default:
+		if !isInteger(word) && !jsontext.Value(word).IsValid() {
+			return nil, start, expected(data, start, "a value")
+		}
+		return word, end, nil
+	}
+}
+
+func isInteger(word []byte) bool {
+	for _, c := range word {
+		if c < '0' || c > '9' {
+			return false
+		}
+	}
+	return len(word) == 1 || len(word) > 1 && word[0] != '0'
+}
+
+func (s *scanner) general(data []byte, start int) (raw []byte, end int, err error) {
+	s.buffer = *bytes.NewBuffer(data[start:]) // the decoder reads a Buffer in place
+	s.nested.Reset(&s.buffer)
+	value, err := s.nested.ReadValue()
+	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return nil, min(start+int(bad.ByteOffset), len(data)), bad.Err
+	}
+	return data[start : start+len(value)], start + len(value), err
+}

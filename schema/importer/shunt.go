@@ -1,0 +1,90 @@
+package importer
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+const shuntSource = "shunt"
+
+func isShunt(c *record) bool {
+	return c.has("challenge_id") && c.has("reasoning") && c.has("pass")
+}
+
+func shuntColumns(c *record, chosen map[string]string) map[string]string {
+	columns := map[string]string{"effort": "reasoning", "finished": "computed_at", "task_identity": "version_hash"}
+	if !c.has("cost") {
+		columns["cost"] = "real_cost"
+	}
+	maps.Copy(columns, chosen)
+	return columns
+}
+
+// shuntRow leaves the reasoning arm "default" as it is: which arm that was is
+// in the model registry, not in the results.
+func (p *plain) shuntRow(c *record) (schema.Row, numbering) {
+	timedOut, billed := c.get("timeout_flag").flag(), c.get("real_cost").usd()
+	image, version := c.get("image_digest").text, c.get("scaffold_version").text
+	provider, resolved := c.get("provider").text, c.get("model_version").text
+	channel, clock := c.get("channel").text, c.get("provider_latency_source").text
+	row, how := p.row(c)
+	if timedOut && row.Stop == schema.StopFailed {
+		row.Stop = schema.StopWallClock
+	}
+	if how == unnumbered && p.bound["replicate"] != nil {
+		how = numbered // a blank is the first observation
+	}
+	// A cell with calls and no tokens was recorded before tokens were.
+	if usage, ok := row.Usage.Get(); ok && usage.Total() == 0 && (row.Steps.Or(0) > 0 || !row.Cost.Recorded.Or(schema.USD{}).IsZero()) {
+		row.Usage = schema.Opt[schema.Usage]{}
+	}
+	row.Task.Image, row.Agent.Version, row.Model.Upstream, row.Cost.Gateway = foreignID(image), version, provider, billed
+	row.Provenance.Source, row.Provenance.Resolved = shuntSource, resolved
+	row.Provenance.Channel, row.Provenance.LatencySource = schema.Billing(channel), clock
+	return row, how
+}
+
+type heldRow struct {
+	schema.Row
+	how numbering
+}
+
+// emitShunt puts first, among a cell's unnumbered rows, the one that Shunt
+// scores: a row with an arm hash, and then the latest.
+func (r *reader) emitShunt(rows []heldRow) error {
+	places := map[[2]string][]int{}
+	for i, row := range rows {
+		if row.how == unnumbered {
+			key := [2]string{row.Task.Name, row.Label()}
+			places[key] = append(places[key], i)
+		}
+	}
+	for _, at := range places {
+		var rivals []heldRow
+		for _, i := range at {
+			rivals = append(rivals, rows[i])
+		}
+		slices.SortStableFunc(rivals, byPrecedence)
+		for k, i := range at {
+			rows[i] = rivals[k]
+		}
+	}
+	for _, row := range rows {
+		if err := r.emit(row.Row, row.how, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func byPrecedence(a, b heldRow) int {
+	switch hashA, hashB := a.Labels["arm_hash"] != "", b.Labels["arm_hash"] != ""; {
+	case hashA && !hashB:
+		return -1
+	case hashB && !hashA:
+		return 1
+	}
+	return b.Finished.Compare(a.Finished)
+}

@@ -1,0 +1,111 @@
+package importer
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// A source fills in a record, one after another. It returns io.EOF at the end,
+// and a *schema.Fault for a bad record after which it can go on.
+type source interface {
+	next(*record) error
+}
+
+// A layout turns the current record into a row.
+type layout func(*record) (schema.Row, numbering)
+
+// readTable reads the records of any tabular layout, which the first one decides.
+func (r *reader) readTable(src source, c *record) error {
+	var convert layout
+	var held []heldRow
+	for {
+		c.err = nil
+		err := src.next(c)
+		if errors.Is(err, io.EOF) {
+			return r.emitShunt(held)
+		}
+		if _, ok := errors.AsType[*schema.Fault](err); ok {
+			if err := r.reject(c.origin, err); err != nil {
+				return err
+			}
+			continue
+		}
+		if err == nil && convert == nil {
+			convert, err = r.layoutOf(c)
+		}
+		if err != nil {
+			return err
+		}
+		row, how := convert(c)
+		row.Origin = c.origin
+		if row.Provenance.Source == shuntSource && c.err == nil {
+			held = append(held, heldRow{row, how})
+		} else if err := r.emit(row, how, c.err); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *reader) layoutOf(c *record) (layout, error) {
+	if isShallowSWE(c) {
+		if len(r.opts.Columns) > 0 {
+			r.warn("%s: ShallowSWE's columns are fixed, so --column does not apply to it", c.origin.File)
+		}
+		return shallowSWERow, nil
+	}
+	p := &plain{reader: r, chosen: r.opts.Columns}
+	convert := p.row
+	if isShunt(c) {
+		p.chosen, convert = shuntColumns(c, r.opts.Columns), p.shuntRow
+	}
+	return convert, p.checkHeader(c)
+}
+
+// checkHeader says what a table lacks.
+func (p *plain) checkHeader(c *record) error {
+	p.rebind(c)
+	path := c.origin.File
+	for _, role := range slices.Sorted(maps.Keys(p.opts.Columns)) {
+		if name := p.opts.Columns[role]; name != "" && p.bound[role] == nil {
+			return unrecognised(path, "there is no column %q for the %s: its columns are %s", name, role, c.describe())
+		}
+	}
+	if !isResults(p.bound) {
+		role := "outcome"
+		if p.bound["task"] == nil {
+			role = "task"
+		}
+		return unrecognised(path, "no column holds the %s: call it %q, or name it with --column %s=NAME; its columns are %s",
+			role, role, role, c.describe())
+	}
+	if p.bound["cost"] == nil && p.bound["list_cost"] == nil && p.bound["output_tokens"] == nil {
+		p.warn("%s: no column holds a cost or token counts; if one does, name it with --column cost=NAME", path)
+	}
+	return nil
+}
+
+func (c *record) describe() string {
+	const shown = 12
+	var names []string
+	for _, col := range c.columns[:min(shown, len(c.columns))] {
+		names = append(names, quote(col.name))
+	}
+	if more := len(c.columns) - shown; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), more)
+	}
+	return strings.Join(names, ", ")
+}
+
+// An unrecognisedError is for a file that holds no results in a known format.
+// In a folder, such a file is skipped.
+type unrecognisedError struct{ error }
+
+func unrecognised(path, format string, args ...any) error {
+	return unrecognisedError{fmt.Errorf("%s: %s", path, fmt.Sprintf(format, args...))}
+}
