@@ -1,0 +1,107 @@
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+func (a *attempt) costOn(basis schema.CostBasis) schema.Opt[schema.USD] {
+	if basis == schema.ListPrice {
+		return a.list
+	}
+	return a.recorded
+}
+
+// chooseBasis fixes the one cost basis of the sample, and prices attempts on it.
+func (s *Sample) chooseBasis() error {
+	s.basis = s.protocol.Cost
+	switch {
+	case s.basis == schema.ListPrice && s.needsRecorded():
+		s.basis = schema.RecordedCost
+		s.note("Costs are as recorded when the attempts ran, since list prices need a price sheet and every row's tokens.")
+	case s.basis == schema.RecordedCost && s.priced(schema.RecordedCost) == 0 && s.priced(schema.ListPrice) > 0:
+		s.basis = schema.ListPrice
+		s.note("Costs are list prices, since the rows record no cost of their own.")
+	}
+	sheets := map[schema.ID]bool{}
+	for _, p := range s.policies {
+		for _, c := range p.cells {
+			for _, a := range c.all {
+				a.cost = a.costOn(s.basis)
+			}
+			for _, a := range c.scored {
+				if s.basis == schema.ListPrice && a.list.OK() && !a.sheet.IsZero() && !sheets[a.sheet] {
+					sheets[a.sheet] = true
+					s.sheets = append(s.sheets, a.sheet)
+				}
+			}
+		}
+		if p.unpriced = whyUnpriced(p.scored(), s.basis); p.unpriced != "" {
+			s.warn("%s is not ranked: %s", p.name, p.unpriced)
+		}
+	}
+	slices.SortFunc(s.sheets, func(a, b schema.ID) int { return cmp.Compare(a.String(), b.String()) })
+	if len(s.sheets) > 1 {
+		s.warn("list prices come from %d price sheets, so a gap may be a change of prices: reprice all rows with one (--prices)", len(s.sheets))
+	}
+	return nil
+}
+
+// needsRecorded reports whether some rows could have no list price, for want of
+// a sheet or of tokens, and recorded costs rank more policies. A sheet that
+// lacks a model is no reason to leave list prices: that policy is unpriced.
+func (s *Sample) needsRecorded() bool {
+	for _, p := range s.policies {
+		if slices.ContainsFunc(p.scored(), func(a *attempt) bool {
+			return !a.list.OK() && a.recorded.OK() && (a.unpriced == "" || !a.usage.OK())
+		}) {
+			listed := s.priced(schema.ListPrice)
+			return listed == 0 || s.priced(schema.RecordedCost) > listed
+		}
+	}
+	return false
+}
+
+// priced returns how many policies have a cost for every scored attempt.
+func (s *Sample) priced(basis schema.CostBasis) int {
+	return len(filter(s.policies, func(p *policy) bool {
+		attempts := p.scored()
+		return len(attempts) > 0 && whyUnpriced(attempts, basis) == ""
+	}))
+}
+
+func whyUnpriced(attempts []*attempt, basis schema.CostBasis) string {
+	missing := filter(attempts, func(a *attempt) bool { return !a.costOn(basis).OK() })
+	if len(missing) == 0 {
+		return ""
+	}
+	why := fmt.Sprintf("no %s for %d of %s", basisName(basis), len(missing), count(len(attempts), "scored attempt"))
+	reasons := map[string]bool{}
+	for _, a := range missing {
+		switch {
+		case a.unpriced != "" && basis == schema.ListPrice:
+			reasons[a.unpriced] = true
+		case a.usage.OK() && !a.list.OK() && a.unpriced == "":
+			reasons["the tokens need a price sheet"] = true
+		}
+	}
+	if len(reasons) > 0 {
+		why += ": " + list(sortedKeys(reasons))
+	}
+	return why
+}
+
+func basisName(basis schema.CostBasis) string {
+	if basis == schema.ListPrice {
+		return "list price"
+	}
+	return "recorded cost"
+}
+
+// spend returns the total cost of the attempts, if each has one.
+func spend(attempts []*attempt) schema.Opt[schema.USD] {
+	return schema.Sum(mapped(attempts, func(a *attempt) schema.Opt[schema.USD] { return a.cost })...)
+}

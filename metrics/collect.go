@@ -1,0 +1,211 @@
+package metrics
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// Collect reads rows into a [Sample], keeping a few hundred bytes of each. It
+// stops at the stream's first error, and refuses rows that must not be pooled.
+func Collect(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts Options) (*Sample, error) {
+	if err := errors.Join(protocol.Validate(), opts.validate()); err != nil {
+		return nil, err
+	}
+	c := newCollector(protocol, opts)
+	for row, err := range rows {
+		if err != nil {
+			return nil, err
+		}
+		if err := c.add(&row); err != nil {
+			return nil, err
+		}
+	}
+	return c.sample(ReferenceBudget, Realized, Escalation)
+}
+
+func collectSlice(rows []schema.Row, protocol schema.Protocol, opts Options) (*Sample, error) {
+	return Collect(func(yield func(schema.Row, error) bool) {
+		for i := 0; i < len(rows) && yield(rows[i], nil); {
+			i++
+		}
+	}, protocol, opts)
+}
+
+// labelSeparator joins label values into one comparable string.
+const labelSeparator = "\x00"
+
+// A collector slims rows as they arrive.
+type collector struct {
+	protocol schema.Protocol
+	opts     Options
+	labels   []string // the keys of Row.Labels that the options name
+
+	attempts []*attempt
+	settings map[setting]*setting
+	sources  map[source]*source
+
+	// without holds the tasks to skip, and whether each has been met.
+	without map[string]bool
+	// The policies and phases met, selected or not.
+	policies, phases map[string]bool
+}
+
+func newCollector(protocol schema.Protocol, opts Options) *collector {
+	c := &collector{
+		protocol: protocol, opts: opts, labels: labelKeys(opts),
+		settings: map[setting]*setting{}, sources: map[source]*source{},
+		without: map[string]bool{}, policies: map[string]bool{}, phases: map[string]bool{},
+	}
+	for _, name := range opts.Without {
+		c.without[name] = false
+	}
+	return c
+}
+
+func (c *collector) add(r *schema.Row) error {
+	src := sourceOf(r)
+	if !c.selects(r, src.identity) {
+		return nil
+	}
+	values := make([]string, len(c.labels))
+	for i, key := range c.labels {
+		values[i] = strings.ReplaceAll(r.Labels[key], labelSeparator, " ")
+	}
+	a := observe(r, c.protocol)
+	a.source = intern(c.sources, src)
+	a.setting = intern(c.settings, setting{
+		r.Task, r.Limits, r.Phase, r.Cohort, calibratedOf(r.Calibration), strings.Join(values, labelSeparator),
+	})
+	if err := a.validate(); err != nil {
+		return fmt.Errorf("%v: %w", a, err)
+	}
+	c.attempts = append(c.attempts, a)
+	return nil
+}
+
+func (c *collector) selects(r *schema.Row, id identity) bool {
+	c.policies[id.label], c.phases[r.Phase] = true, true
+	if _, skip := c.without[r.Task.Name]; skip {
+		c.without[r.Task.Name] = true
+		return false
+	}
+	if only := c.opts.Only; len(only) > 0 && !slices.Contains(only, id.label) {
+		if !slices.Contains(only, id.longName()) {
+			return false
+		}
+		c.policies[id.longName()] = true
+	}
+	return len(c.opts.Phases) == 0 || slices.Contains(c.opts.Phases, r.Phase)
+}
+
+func intern[T comparable](seen map[T]*T, v T) *T {
+	p := seen[v]
+	if p == nil {
+		p = new(v)
+		seen[v] = p
+	}
+	return p
+}
+
+// checkSelection refuses a name that selects nothing, since it is likely a typo.
+func (c *collector) checkSelection() error {
+	for _, name := range c.opts.Only {
+		if !c.policies[name] {
+			return fmt.Errorf("no row is of the policy %q: the rows have %s", name, quoted(sortedKeys(c.policies)))
+		}
+	}
+	for _, name := range c.opts.Phases {
+		if !c.phases[name] {
+			return fmt.Errorf("no row is of the phase %q: the rows have %s", name, quoted(sortedKeys(c.phases)))
+		}
+	}
+	for _, name := range c.opts.Without {
+		if !c.without[name] {
+			return fmt.Errorf("no row is of the task %q, so it cannot be left out", name)
+		}
+	}
+	if len(c.attempts) == 0 {
+		return errors.New("there are no rows to score")
+	}
+	return nil
+}
+
+// choosePhase keeps attempts that chose caps and budgets from being scored
+// together with those that the caps and budgets are meant to judge.
+func (c *collector) choosePhase(s *Sample) error {
+	counts := map[string]int{}
+	for _, a := range c.attempts {
+		counts[a.phase]++
+	}
+	phases := sortedKeys(counts)
+	switch {
+	case len(c.opts.Phases) > 0 || len(phases) == 1:
+		if phases[len(phases)-1] != "" {
+			s.note("The rows scored are of phase %s.", quoted(phases))
+		}
+	case phases[0] == "":
+		s.warn("%s of the calibration phases %s are left out", count(len(c.attempts)-counts[""], "row"), quoted(phases[1:]))
+		c.attempts = slices.DeleteFunc(c.attempts, func(a *attempt) bool { return a.phase != "" })
+	default:
+		return fmt.Errorf("the rows are of several phases of a calibration, %s: choose which to score (--phase, or Options.Phases)", quoted(phases))
+	}
+	return nil
+}
+
+// sample turns the attempts into tasks, policies and cells in a fixed order.
+func (c *collector) sample(variants ...Variant) (*Sample, error) {
+	s := &Sample{protocol: c.protocol, opts: c.opts, variants: variants, declared: 1}
+	if err := c.checkSelection(); err != nil {
+		return nil, err
+	}
+	if err := c.choosePhase(s); err != nil {
+		return nil, err
+	}
+	c.group(s)
+	for _, step := range []func() error{
+		s.fillCells, func() error { return s.describeTasks(c.labels) }, s.weigh, s.checkSlices,
+		s.checkPolicies, s.checkMissing, s.chooseBasis, s.chooseVariant,
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (c *collector) group(s *Sample) {
+	tasks := map[string]*task{}
+	byPolicy := map[identity]map[*task]*cell{}
+	for _, a := range c.attempts {
+		t := tasks[a.task.Name]
+		if t == nil {
+			t = &task{Task: Task{Name: a.task.Name}}
+			tasks[t.Name] = t
+		}
+		cells := byPolicy[a.identity]
+		if cells == nil {
+			cells = map[*task]*cell{}
+			byPolicy[a.identity] = cells
+		}
+		if cells[t] == nil {
+			cells[t] = &cell{task: t}
+		}
+		cells[t].all = append(cells[t].all, a)
+	}
+	for i, name := range sortedKeys(tasks) {
+		tasks[name].index = i
+		s.tasks = append(s.tasks, tasks[name])
+	}
+	for id, cells := range byPolicy {
+		s.policies = append(s.policies, &policy{identity: id, cells: slices.SortedFunc(maps.Values(cells),
+			func(a, b *cell) int { return cmp.Compare(a.task.index, b.task.index) })})
+	}
+	s.namePolicies()
+}

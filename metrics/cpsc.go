@@ -1,0 +1,227 @@
+package metrics
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/assay-eval/assay/internal/stat"
+	"github.com/assay-eval/assay/schema"
+)
+
+// noSuccesses is what stands in place of a cost per success without any.
+const noSuccesses = "no verified successes"
+
+// charge returns what a priced attempt on the task is charged.
+func (t *task) charge(a *attempt, v Variant) schema.USD {
+	cost := a.cost.Or(schema.USD{})
+	switch {
+	case a.passed():
+	case v == ReferenceBudget:
+		return t.Budget.Or(schema.USD{})
+	case v == Escalation:
+		return cost.Add(t.Replacement.Or(schema.USD{}))
+	}
+	return cost
+}
+
+// supports reports whether the task has the failure charge that v needs.
+func (t *task) supports(v Variant) bool {
+	return (v != ReferenceBudget || t.Budget.OK()) && (v != Escalation || t.Replacement.OK())
+}
+
+// charge returns the mean charge of the cell's attempts, in dollars.
+func (c *cell) charge(v Variant) float64 {
+	return c.mean(func(a *attempt) float64 { return c.task.charge(a, v).Dollars() })
+}
+
+// ratioOf returns the CPSC of some scored and priced cells, task by task.
+func ratioOf(cells []*cell, v Variant) stat.Ratio {
+	return stat.Ratio{
+		Num: mapped(cells, func(c *cell) float64 { return c.weight() * c.charge(v) }),
+		Den: mapped(cells, func(c *cell) float64 { return c.weight() * c.rate() }),
+	}
+}
+
+// uncharged says why the policy's attempts cannot be charged under v, if so.
+func (p *policy) uncharged(v Variant) string {
+	cells := p.scoredCells()
+	if len(cells) == 0 {
+		return "no scored attempts"
+	}
+	if p.unpriced != "" {
+		return "unpriced"
+	}
+	return lacksCharge(mapped(cells, func(c *cell) *task { return c.task }), v)
+}
+
+func lacksCharge(tasks []*task, v Variant) string {
+	lacking := filter(tasks, func(t *task) bool { return !t.supports(v) })
+	if len(lacking) == 0 {
+		return ""
+	}
+	what := "no calibrated replacement cost R_t"
+	if v == ReferenceBudget {
+		what = "no calibrated budget B_t or common dollar limit"
+	}
+	if len(lacking) == len(tasks) {
+		return what
+	}
+	return what + " for " + list(mapped(lacking, func(t *task) string { return t.Name }))
+}
+
+// chooseVariant fixes the variant that ranks.
+func (s *Sample) chooseVariant() error {
+	scored := map[*task]bool{}
+	for _, p := range s.policies {
+		for _, c := range p.scoredCells() {
+			scored[c.task] = true
+		}
+	}
+	tasks := filter(s.tasks, func(t *task) bool { return scored[t] })
+	if s.variant = s.opts.Variant; s.variant == "" {
+		s.variant = s.variants[slices.IndexFunc(s.variants, func(v Variant) bool { return lacksCharge(tasks, v) == "" })]
+	}
+	if !slices.Contains(s.variants, s.variant) {
+		return fmt.Errorf("cannot rank by %s CPSC: episodes give %s, and rows the other variants", s.variant, RoutingPolicy)
+	}
+	if why := lacksCharge(tasks, s.variant); why != "" {
+		return fmt.Errorf("cannot rank by %s CPSC: there is %s", s.variant, why)
+	}
+	if n := len(filter(tasks, func(t *task) bool { return t.BudgetIsLimit })); n > 0 {
+		s.note("On %d of %s B_t is not calibrated: a failure is charged the dollar limit that it ran under.", n, count(len(tasks), "task"))
+	}
+	bare := filter(tasks, func(t *task) bool {
+		return t.Replacement.OK() && !t.ReplacementLow.OK() && !t.ReplacementHigh.OK()
+	})
+	if len(bare) > 0 && lacksCharge(tasks, Escalation) == "" {
+		s.note("On %d of %s R_t has no interval, so escalation intervals take it as exact.", len(bare), count(len(tasks), "task"))
+	}
+	return nil
+}
+
+// A job is a statistic to resample over the tasks of some cells.
+type job[T any] struct {
+	cells     []*cell
+	statistic T
+	done      func(Estimate)
+}
+
+// resample gives every job its interval. Jobs on the same tasks share one pass
+// over the resamples, and no job's result depends on the others.
+func resample[T any](jobs []job[T], intervals func([]T) []stat.Interval) {
+	groups := map[string][]job[T]{}
+	for _, j := range jobs {
+		var key []byte
+		for _, c := range j.cells {
+			key = binary.AppendUvarint(key, uint64(c.task.index))
+		}
+		groups[string(key)] = append(groups[string(key)], j)
+	}
+	for _, group := range groups {
+		for i, in := range intervals(mapped(group, func(j job[T]) T { return j.statistic })) {
+			group[i].done(Estimate(in))
+		}
+	}
+}
+
+func unbounded(value float64) stat.Interval { return stat.Interval{Value: value, High: math.Inf(1)} }
+
+func (s *Sample) ratioIntervals(ratios []stat.Ratio) []stat.Interval {
+	if s.opts.Interval == NoIntervals || len(ratios[0].Num) < 2 {
+		return mapped(ratios, func(r stat.Ratio) stat.Interval { return unbounded(r.Value()) })
+	}
+	return s.opts.bootstrap().Ratios(ratios)
+}
+
+func (s *Sample) pairIntervals(pairs [][2]stat.Ratio) []stat.Interval {
+	if s.opts.Interval == NoIntervals || len(pairs[0][0].Num) < 2 {
+		return mapped(pairs, func(p [2]stat.Ratio) stat.Interval { return unbounded(p[0].Value() / p[1].Value()) })
+	}
+	return s.opts.bootstrap().RatiosOfRatios(pairs)
+}
+
+// replacementSlopes returns, for each task, how much the logarithm of the cells'
+// escalation CPSC rises for each dollar of R_t.
+func replacementSlopes(cells []*cell) []float64 {
+	total := stat.Sum(ratioOf(cells, Escalation).Num)
+	return mapped(cells, func(c *cell) float64 {
+		if total == 0 {
+			return 0
+		}
+		return c.weight() * (1 - c.rate()) / total
+	})
+}
+
+// withReplacementError widens the interval of a cost, or of a ratio of costs,
+// by the uncertainty of each R_t. Those come from separate attempts, so their
+// effects add in quadrature, to each other and to the distance from the value to
+// each bound on the log scale (the method of variance estimates recovery).
+func withReplacementError(e Estimate, cells []*cell, slopes []float64) Estimate {
+	var down, up float64
+	for i, c := range cells {
+		r := c.task.Replacement.Or(schema.USD{})
+		below := max(0, r.Sub(c.task.ReplacementLow.Or(r)).Dollars())
+		above := max(0, c.task.ReplacementHigh.Or(r).Sub(r).Dollars())
+		if c.task.ReplacementLow.OK() && !c.task.ReplacementHigh.OK() {
+			above = math.Inf(1) // its confirmation could not bound it
+		}
+		if slopes[i] < 0 {
+			below, above = above, below
+		}
+		if slopes[i] != 0 {
+			below, above = slopes[i]*below, slopes[i]*above
+			down, up = down+float64(below*below), up+float64(above*above)
+		}
+	}
+	widened := func(bound, squares float64) float64 {
+		sampling, replacement := stat.Log(bound/e.Value), stat.Log(1+math.Sqrt(squares))
+		return stat.Exp(math.Sqrt(float64(sampling*sampling) + float64(replacement*replacement)))
+	}
+	if down > 0 {
+		e.Low = e.Value / widened(e.Low, down)
+	}
+	if up > 0 {
+		e.High = e.Value * widened(e.High, up)
+	}
+	return e
+}
+
+// shared returns the two policies' cells on the tasks that both are scored on.
+func shared(p, q *policy) (a, b []*cell) {
+	for x, y := p.scoredCells(), q.scoredCells(); len(x) > 0 && len(y) > 0; {
+		switch i, j := x[0].task.index, y[0].task.index; {
+		case i < j:
+			x = x[1:]
+		case i > j:
+			y = y[1:]
+		default:
+			a, b, x, y = append(a, x[0]), append(b, y[0]), x[1:], y[1:]
+		}
+	}
+	return a, b
+}
+
+// costRatioJob returns the job that estimates CPSC(a) / CPSC(b) for cells on the
+// same tasks, or why that has no logarithm.
+func (s *Sample) costRatioJob(a, b []*cell, done func(Estimate)) (j job[[2]stat.Ratio], why string) {
+	pair := [2]stat.Ratio{ratioOf(a, s.variant), ratioOf(b, s.variant)}
+	for _, r := range pair {
+		if math.IsInf(r.Value(), 1) {
+			return j, "one has " + noSuccesses + " on the shared tasks"
+		} else if r.Value() == 0 {
+			return j, "one costs nothing on the shared tasks"
+		}
+	}
+	return job[[2]stat.Ratio]{a, pair, func(e Estimate) {
+		if s.variant == Escalation {
+			slopes := replacementSlopes(a)
+			for i, slope := range replacementSlopes(b) {
+				slopes[i] -= slope
+			}
+			e = withReplacementError(e, a, slopes)
+		}
+		done(e)
+	}}, ""
+}

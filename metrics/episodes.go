@@ -1,0 +1,59 @@
+package metrics
+
+import (
+	"slices"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// CollectEpisodes makes a [Sample] in which each strategy is a policy and each
+// episode an attempt. Its one variant is [RoutingPolicy]: all that the strategy
+// bought, overhead included, over the tasks that it solved. Costs are cache-aware
+// if every episode has such a cost, and plain otherwise.
+func CollectEpisodes(episodes []schema.Episode, opts Options) (*Sample, error) {
+	if err := opts.validate(); err != nil {
+		return nil, err
+	}
+	protocol := schema.Routing()
+	protocol.Name, protocol.Replicates, protocol.Missing = "episodes", schema.AllReplicates, schema.PartialBasket
+	cacheAware := !slices.ContainsFunc(episodes, func(e schema.Episode) bool { return !e.CacheAware.OK() })
+	c := newCollector(protocol, opts)
+	for _, e := range episodes {
+		row := episodeRow(e)
+		if cacheAware {
+			row.Cost.Recorded = e.CacheAware
+		}
+		if err := c.add(&row); err != nil {
+			return nil, err
+		}
+	}
+	s, err := c.sample(RoutingPolicy)
+	if err != nil {
+		return nil, err
+	}
+	if cacheAware {
+		s.note("Costs are cache-aware, and include each strategy's overhead.")
+	} else {
+		s.note("Costs are the attempts' own plus each strategy's overhead, with no cache modelled.")
+	}
+	if slices.ContainsFunc(episodes, func(e schema.Episode) bool { return e.Replayed }) {
+		s.note("Replayed episodes assume a free, perfect verifier and a fresh context for each attempt.")
+	}
+	if n := len(filter(episodes, func(e schema.Episode) bool { return !e.Measured() })); n > 0 {
+		s.warn("imputed attempts, which were never run, are part of %s", count(n, "episode"))
+	}
+	return s, nil
+}
+
+func episodeRow(e schema.Episode) schema.Row {
+	row := schema.Row{
+		Task: schema.Task{Name: e.Task}, Policy: e.Strategy, Replicate: e.Replicate,
+		Passed: e.Passed(), Stop: schema.StopFailed, Submissions: schema.Some(len(e.Attempts)),
+		Cost:  schema.Cost{Recorded: e.Cost()},
+		Usage: schema.Sum(mapped(e.Attempts, func(a schema.Attempt) schema.Opt[schema.Usage] { return a.Usage })...),
+	}
+	if row.Passed {
+		row.Stop = schema.StopPassed
+	}
+	return row
+}

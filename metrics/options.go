@@ -1,0 +1,111 @@
+package metrics
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/assay-eval/assay/internal/stat"
+	"github.com/assay-eval/assay/schema"
+)
+
+// Variant is a way of charging attempts, and so a kind of CPSC. Every variant
+// charges a success what it cost.
+type Variant string
+
+// The variants.
+const (
+	ReferenceBudget Variant = "reference_budget" // a failure is charged the task's budget B_t
+	Realized        Variant = "realized"         // a failure is charged what it cost
+	Escalation      Variant = "escalation"       // a failure is charged its cost plus the replacement cost R_t
+	RoutingPolicy   Variant = "routing_policy"   // an episode is charged everything that it bought
+)
+
+// Method is a way of making an interval from resamples.
+type Method string
+
+// The methods.
+const (
+	Studentized Method = "studentized" // bootstrap-t on the log scale
+	Percentile  Method = "percentile"  // too narrow on a few dozen tasks
+
+	// NoIntervals skips resampling, for callers who score many variations and
+	// want only the ranking. Costs are then unbounded on both sides.
+	NoIntervals Method = "none"
+)
+
+const (
+	defaultFloor = 0.9
+	minResamples = 100
+	maxResamples = 1_000_000
+
+	// slack keeps rounding from putting a rate of exactly 90% below 90%.
+	slack = 1e-9
+)
+
+// Options are the choices of an analysis. The zero value is a good default.
+type Options struct {
+	// Variant ranks the policies. The default is ReferenceBudget if every task
+	// has a budget, and otherwise Realized.
+	Variant Variant
+
+	// Basket weighs the tasks. The default is the weights that a calibration
+	// declared; failing that, category x pressure band if every task has both;
+	// and otherwise equal weights.
+	Basket *Basket
+
+	// Floor is the solve rate that a policy must reach to be recommended. The
+	// default is 0.9.
+	Floor schema.Opt[float64]
+
+	// Extension says when a result is too close to call at its sample size.
+	Extension ExtensionRule
+
+	Interval  Method // the default is Studentized
+	Resamples int    // from 100 to a million; the default is 10,000
+	Seed      uint64
+
+	// NormalRunToRun uses 1.96 in run-to-run intervals, as ExpertCrowd-SWE does,
+	// in place of Student's t.
+	NormalRunToRun bool
+
+	// Phases are the calibration phases whose rows count. By default rows with
+	// no phase count if there are any, and several phases are an error.
+	Phases []string
+
+	// Only, if set, names the policies to read. Without names tasks to skip.
+	Only, Without []string
+
+	// Suspect names tasks that may be broken. They count, and the result says
+	// whether the winner survives without them.
+	Suspect []string
+
+	// Slices asks for the result again for each value of a task attribute:
+	// "category", "pressure", "size", "task" or a key of the rows' Labels. Join
+	// attributes with "+", as in "category+pressure", to cross them.
+	Slices []string
+
+	// Against names the policy that [Compare] tests every other against. By
+	// default it tests all pairs.
+	Against string
+}
+
+func (o Options) validate() error {
+	switch floor := o.floor(); {
+	case !slices.Contains([]Variant{"", ReferenceBudget, Realized, Escalation, RoutingPolicy}, o.Variant):
+		return fmt.Errorf("unknown variant %q: use reference_budget, realized or escalation", o.Variant)
+	case !slices.Contains([]Method{"", Studentized, Percentile, NoIntervals}, o.Interval):
+		return fmt.Errorf("unknown interval method %q: use studentized, percentile or none", o.Interval)
+	case !(floor >= 0 && floor <= 1):
+		return fmt.Errorf("the floor is %v: give a solve rate from 0 to 1, such as 0.9 for 90%%", floor)
+	case o.Resamples != 0 && (o.Resamples < minResamples || o.Resamples > maxResamples):
+		return fmt.Errorf("%d resamples: give from %d to %d", o.Resamples, minResamples, maxResamples)
+	}
+	return errors.Join(o.Extension.validate(), o.Basket.validate())
+}
+
+func (o Options) floor() float64 { return o.Floor.Or(defaultFloor) }
+
+func (o Options) bootstrap() stat.Bootstrap {
+	return stat.Bootstrap{Seed: o.Seed, Resamples: o.Resamples, Percentile: o.Interval == Percentile}
+}

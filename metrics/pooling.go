@@ -1,0 +1,205 @@
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// fewTasks is the number below which a bootstrap has too little to draw on.
+const fewTasks = 10
+
+// longName tells apart policies that share a label.
+func (i identity) longName() string {
+	if i.id().IsZero() {
+		return i.label + "@unidentified"
+	}
+	return i.label + "@" + i.id().Short()
+}
+
+// namePolicies names and sorts the policies.
+func (s *Sample) namePolicies() {
+	labels, longNames := map[string]int{}, map[string]int{}
+	for _, p := range s.policies {
+		labels[p.label]++
+		longNames[p.longName()]++
+	}
+	for _, p := range s.policies {
+		switch {
+		case labels[p.label] == 1:
+			p.name = p.label
+		case longNames[p.longName()] == 1:
+			p.name = p.longName()
+		default:
+			p.name = p.longName() + "/" + p.modelID.Short()
+		}
+	}
+	slices.SortFunc(s.policies, func(a, b *policy) int { return cmp.Compare(a.name, b.name) })
+	for _, label := range sortedKeys(labels) {
+		if n := labels[label]; n > 1 {
+			s.warn("the rows labelled %s have %d identities, so they are scored apart", label, n)
+		}
+	}
+}
+
+// fillCells sorts each cell's attempts into scored, superseded and excluded.
+func (s *Sample) fillCells() error {
+	for _, p := range s.policies {
+		for _, c := range p.cells {
+			if err := c.fill(s.protocol); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *cell) fill(p schema.Protocol) error {
+	slices.SortFunc(c.all, byReplicate)
+	for i, a := range c.all {
+		switch {
+		case a.outcome == schema.Fatal:
+			return fmt.Errorf("%v ended with %s, and the %s protocol refuses such a run: run it again", a, a.cause(), p.Name)
+		case !a.outcome.Scored():
+			c.excluded = append(c.excluded, a)
+		case i > 0 && a.traceable && a.facts == c.all[i-1].facts:
+			return fmt.Errorf("%v repeats %v: give each result once, since a copy would count as more evidence", a, c.all[i-1])
+		default:
+			c.scored = append(c.scored, a)
+		}
+	}
+	switch n := len(c.scored); {
+	case p.Replicates == schema.OneReplicate && n > 1:
+		return fmt.Errorf("%v is a second attempt after %v, and the %s protocol allows one", c.scored[1], c.scored[0], p.Name)
+	case p.Replicates == schema.FirstReplicate && n > 1:
+		c.scored, c.superseded = c.scored[:1], c.scored[1:]
+	case p.Replicates == schema.LatestReplicates && n > p.Latest:
+		slices.SortStableFunc(c.scored, func(a, b *attempt) int { return cmp.Compare(a.when, b.when) })
+		c.superseded, c.scored = c.scored[:n-p.Latest], c.scored[n-p.Latest:]
+		slices.SortFunc(c.scored, byReplicate)
+	}
+	return nil
+}
+
+// checkPolicies labels stand-ins, and warns of rows that only a label unites.
+func (s *Sample) checkPolicies() error {
+	var standIns, mixed []string
+	fields := map[string]bool{}
+	for _, p := range s.policies {
+		for _, c := range p.cells {
+			p.standIn = p.standIn || slices.ContainsFunc(c.all, func(a *attempt) bool { return a.standIn })
+		}
+		if p.standIn {
+			standIns = append(standIns, p.name)
+		}
+		if differing := p.mixedProvenance(); len(differing) > 0 {
+			mixed = append(mixed, p.name)
+			for _, field := range differing {
+				fields[field] = true
+			}
+		}
+	}
+	if len(standIns) > 0 {
+		s.note("Stand-ins are scripted, and say nothing about any real model: %s.", list(standIns))
+	}
+	if len(mixed) > 0 {
+		s.warn("rows with no identity are pooled by label although they differ in %s: %s", list(sortedKeys(fields)), list(mixed))
+	}
+	if n := len(s.tasks); n < fewTasks {
+		s.warn("with only %s, intervals are rough and the ranking may not hold on others", count(n, "task"))
+	}
+	return nil
+}
+
+// mixedProvenance returns the fields in which an unidentified policy's rows differ.
+func (p *policy) mixedProvenance() []string {
+	if !p.id().IsZero() {
+		return nil
+	}
+	var fields []string
+	attempts := p.scored()
+	for i, name := range provenanceNames {
+		if _, _, differ := conflict(attempts, func(a *attempt) string { return a.provenance[i] }); differ {
+			fields = append(fields, name)
+		}
+	}
+	return fields
+}
+
+// conflict returns the first attempt for which f is not zero, and then the first
+// for which f is something else again.
+func conflict[T comparable](attempts []*attempt, f func(*attempt) T) (first, other *attempt, found bool) {
+	var zero, value T
+	for _, a := range attempts {
+		switch v := f(a); {
+		case v == zero:
+		case first == nil:
+			first, value = a, v
+		case v != value:
+			return first, a, true
+		}
+	}
+	return first, nil, false
+}
+
+// checkMissing applies the protocol's rule for a task that a policy lacks.
+func (s *Sample) checkMissing() error {
+	var partial []string
+	for _, p := range s.policies {
+		cells := p.scoredCells()
+		if len(cells) == len(s.tasks) {
+			continue
+		}
+		if s.protocol.Missing == schema.RefuseMissing {
+			return fmt.Errorf("%s has no scored attempt on %s, and the %s protocol needs every task",
+				p.name, list(s.lacking(cells)), s.protocol.Name)
+		}
+		partial = append(partial, fmt.Sprintf("%s (%d)", p.name, len(cells)))
+	}
+	if len(partial) > 0 {
+		s.warn("of %s, some policies are scored on fewer, so their figures describe other work: %s",
+			count(len(s.tasks), "task"), list(partial))
+		if s.protocol.Missing == schema.ImputeCell {
+			s.note("Missing cells are left out here. Only the replay of routing strategies imputes them.")
+		}
+	}
+	return nil
+}
+
+// lacking returns the names of the tasks that none of the cells is on.
+func (s *Sample) lacking(cells []*cell) []string {
+	var names []string
+	for _, t := range s.tasks {
+		if len(cells) > 0 && cells[0].task == t {
+			cells = cells[1:]
+		} else {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+func describeLimits(l schema.Limits) string {
+	var parts []string
+	if l.Submissions > 0 {
+		parts = append(parts, count(l.Submissions, "submission"))
+	}
+	if l.Steps > 0 {
+		parts = append(parts, count(l.Steps, "step"))
+	}
+	if usd := dollarLimit(l); usd.OK() {
+		parts = append(parts, usd.String())
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no caps")
+}
+
+// dollarLimit reads a limit of $0 as none, as schema.Limits defines it.
+func dollarLimit(l schema.Limits) schema.Opt[schema.USD] {
+	if l.USD.Or(schema.USD{}).IsZero() {
+		return schema.Opt[schema.USD]{}
+	}
+	return l.USD
+}

@@ -1,0 +1,211 @@
+package metrics
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/assay-eval/assay/internal/stat"
+	"github.com/assay-eval/assay/schema"
+)
+
+// Verdict is the kind of answer that a recommendation gives.
+type Verdict string
+
+// The verdicts.
+const (
+	Recommended  Verdict = "recommended"   // one eligible policy is cheaper than every other
+	CannotTell   Verdict = "cannot_tell"   // the cheapest is not shown to be cheaper than some others
+	NoneEligible Verdict = "none_eligible" // no priced policy reaches the floor
+)
+
+// Recommendation says which policy to use, and how sure that is.
+type Recommendation struct {
+	Verdict Verdict `json:"verdict"`
+
+	// Policy is the cheapest eligible one, or empty if none is eligible.
+	Policy       string               `json:"policy,omitzero"`
+	CPSC         schema.Opt[Estimate] `json:"cpsc"`
+	ProbCheapest schema.Opt[float64]  `json:"prob_cheapest"`
+
+	// Tied are the other eligible policies, cheapest first, whose paired interval
+	// on the tasks that they share with Policy does not show them to be dearer.
+	Tied []string `json:"tied,omitempty"`
+
+	// Sentence says all that in plain text.
+	Sentence string `json:"sentence"`
+}
+
+// String returns the sentence.
+func (r Recommendation) String() string { return r.Sentence }
+
+// leastCoverage is the share, of the weight that the best-covered policy has,
+// which a policy needs to be recommended. Without it a policy could win by
+// having been run on the easy tasks alone.
+const leastCoverage = 0.8
+
+// admit decides which policies are eligible.
+func (s *Sample) admit(entries []*entry) {
+	var widest float64
+	for _, e := range entries {
+		widest = max(widest, e.Coverage)
+	}
+	for _, e := range entries {
+		switch {
+		case e.Rank == 0:
+			e.Ineligible = e.Unavailable[s.variant]
+		case e.Coverage < leastCoverage*widest*(1-slack):
+			e.Ineligible = "covers only " + percent(e.Coverage) + " of the basket"
+		case e.rate()+slack < s.opts.floor():
+			e.Ineligible = "below the " + percent(s.opts.floor()) + " floor"
+		default:
+			e.Eligible = true
+		}
+	}
+}
+
+func (e *entry) rate() float64 { return e.SolveRate.Or(Estimate{}).Value }
+
+func (s *Sample) recommend(entries []*entry) Recommendation {
+	eligible := filter(entries, func(e *entry) bool { return e.Eligible })
+	if len(eligible) == 0 {
+		return Recommendation{Verdict: NoneEligible, Sentence: s.explainNone(entries)}
+	}
+	s.chances(eligible)
+	best := eligible[0]
+	r := Recommendation{
+		Verdict: Recommended, Policy: best.Name, CPSC: best.CPSC.Of(s.variant),
+		ProbCheapest: best.ProbCheapest, Tied: s.tiedWith(best, eligible[1:]),
+	}
+	if len(r.Tied) > 0 {
+		r.Verdict = CannotTell
+	}
+	r.Sentence = s.explain(r, best, len(eligible))
+	return r
+}
+
+// chances sets each policy's share of the resamples in which it is cheapest.
+// Policies that tie in a resample, even at infinity, share it.
+func (s *Sample) chances(eligible []*entry) {
+	if s.opts.Interval == NoIntervals || len(s.tasks) < 2 {
+		return
+	}
+	place := map[*task]int{}
+	for i, t := range s.tasks {
+		place[t] = i
+	}
+	var columns [][]float64
+	for _, e := range eligible {
+		ratio := ratioOf(e.cells, s.variant)
+		num, den := make([]float64, len(s.tasks)), make([]float64, len(s.tasks))
+		for i, c := range e.cells {
+			num[place[c.task]], den[place[c.task]] = ratio.Num[i], ratio.Den[i]
+		}
+		columns = append(columns, num, den)
+	}
+	b := s.opts.bootstrap()
+	winners := make([][]int, b.N())
+	b.Sums(columns, func(i int, sums []float64) {
+		least := math.Inf(1)
+		for k := range eligible {
+			least = min(least, stat.Divide(sums[2*k], sums[2*k+1]))
+		}
+		for k := range eligible {
+			if sameCost(least, stat.Divide(sums[2*k], sums[2*k+1])) {
+				winners[i] = append(winners[i], k)
+			}
+		}
+	})
+	wins := make([]float64, len(eligible))
+	for _, tied := range winners {
+		for _, k := range tied {
+			wins[k] += 1 / float64(len(tied))
+		}
+	}
+	for k, e := range eligible {
+		e.ProbCheapest = schema.Some(wins[k] / float64(b.N()))
+	}
+}
+
+func (s *Sample) tiedWith(best *entry, rivals []*entry) []string {
+	dearer := map[*entry]bool{}
+	var jobs []job[[2]stat.Ratio]
+	for _, rival := range rivals {
+		a, b := shared(rival.of, best.of)
+		j, why := s.costRatioJob(a, b, func(ratio Estimate) { dearer[rival] = !sameCost(1, ratio.Low) })
+		if why == "" {
+			jobs = append(jobs, j)
+		} else { // no ratio to a policy that is free, but anything is dearer
+			dearer[rival] = best.cost == 0 && rival.CPSC.Of(s.variant).Or(Estimate{}).Low > 0
+		}
+	}
+	resample(jobs, s.pairIntervals)
+	var tied []string
+	for _, rival := range rivals {
+		if !dearer[rival] {
+			tied = append(tied, rival.Name)
+		}
+	}
+	return tied
+}
+
+func (s *Sample) explain(r Recommendation, best *entry, eligible int) string {
+	cost := r.CPSC.Or(Estimate{})
+	figures := dollars(cost.Value) + " per success"
+	if s.opts.Interval != NoIntervals {
+		figures += " (95% interval " + span(cost, dollars) + ")"
+	}
+	figures += " with " + percent(best.rate()) + " solved"
+	sure := fmt.Sprintf("the cheapest of %d eligible policies", eligible)
+	if p, ok := r.ProbCheapest.Get(); ok {
+		sure += " in " + percent(p) + " of resamples"
+	}
+	switch {
+	case eligible == 1:
+		return fmt.Sprintf("Use %s: it costs %s, and is the only eligible policy at the %s floor.",
+			best.shownName(), figures, percent(s.opts.floor()))
+	case r.Verdict == Recommended:
+		return fmt.Sprintf("Use %s: it costs %s, and is %s.", best.shownName(), figures, sure)
+	}
+	return fmt.Sprintf("Cannot tell %s apart from %s: it leads at %s, and is %s.", best.shownName(), list(r.Tied), figures, sure)
+}
+
+func (s *Sample) explainNone(entries []*entry) string {
+	const none = "No policy is eligible: "
+	solving := filter(entries, func(e *entry) bool { return e.Successes > 0 })
+	switch {
+	case !slices.ContainsFunc(entries, func(e *entry) bool { return e.Attempts > 0 }):
+		return none + "no attempt was scored."
+	case len(solving) == 0:
+		return none + "there are " + noSuccesses + "."
+	}
+	surest := solving[0]
+	for _, e := range solving {
+		if e.rate() > surest.rate() {
+			surest = e
+		}
+	}
+	text := fmt.Sprintf("none reaches the %s floor; the most reliable is %s, with %s solved",
+		percent(s.opts.floor()), surest.shownName(), percent(surest.rate()))
+	if surest.rate()+slack >= s.opts.floor() {
+		text = fmt.Sprintf("%s has %s solved but cannot be recommended (%s)", surest.shownName(), percent(surest.rate()), surest.Ineligible)
+	}
+	switch cheapest := entries[0]; {
+	case cheapest.Rank == 0:
+	case cheapest == surest:
+		text += " at " + dollars(cheapest.cost) + " per success"
+	default:
+		text += fmt.Sprintf(", and the cheapest is %s, at %s per success with %s solved",
+			cheapest.shownName(), dollars(cheapest.cost), percent(cheapest.rate()))
+	}
+	return none + text + "."
+}
+
+func (p Policy) shownName() string { return shownName(p.Name, p.StandIn) }
+
+func shownName(name string, standIn bool) string {
+	if standIn {
+		return name + " (stand-in)"
+	}
+	return name
+}

@@ -1,0 +1,58 @@
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// sliceSeparator joins the attributes that a slice crosses, and their values.
+const sliceSeparator = "+"
+
+// Slice is the result on the tasks that share a value of an attribute. Tasks
+// keep their relative weights, and the policies have no Cells.
+type Slice struct {
+	By     string  `json:"by"`    // as in Options.Slices
+	Value  string  `json:"value"` // "(none)" for tasks that lack the attribute
+	Tasks  int     `json:"tasks"`
+	Weight float64 `json:"weight"` // its share of the basket
+
+	Recommendation Recommendation `json:"recommendation"`
+	Policies       []Policy       `json:"policies"`
+}
+
+func (s *Sample) checkSlices() error {
+	for _, by := range s.opts.Slices {
+		for name := range strings.SplitSeq(by, sliceSeparator) {
+			if !slices.ContainsFunc(s.tasks, func(t *task) bool { return t.attribute(name) != "" }) {
+				return fmt.Errorf("cannot slice by %q, which no task has: use category, pressure, size, task or a label of the rows", name)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Sample) slices() []Slice {
+	var all []Slice
+	for _, by := range s.opts.Slices {
+		valueOf, values := map[*task]string{}, map[string]bool{}
+		for _, t := range s.tasks {
+			valueOf[t] = strings.Join(mapped(strings.Split(by, sliceSeparator), func(name string) string {
+				return cmp.Or(t.attribute(name), "(none)")
+			}), sliceSeparator)
+			values[valueOf[t]] = true
+		}
+		for _, value := range sortedKeys(values) {
+			view := s.withTasks(func(t *task) bool { return valueOf[t] == value })
+			entries := view.rank()
+			slice := Slice{By: by, Value: value, Tasks: len(view.tasks), Weight: s.share(view.declared), Recommendation: view.recommend(entries)}
+			for _, e := range entries {
+				view.detail(e)
+				slice.Policies = append(slice.Policies, e.Policy)
+			}
+			all = append(all, slice)
+		}
+	}
+	return all
+}
