@@ -55,7 +55,7 @@ func (s *Sample) admit(entries []*entry) {
 		case e.Rank == 0:
 			e.Ineligible = e.Unavailable[s.variant]
 		case e.Coverage < leastCoverage*widest*(1-slack):
-			e.Ineligible = "covers only " + percent(e.Coverage) + " of the basket"
+			e.Ineligible = coversOnly(e.Coverage)
 		case e.rate()+slack < s.opts.floor():
 			e.Ineligible = "below the " + percent(s.opts.floor()) + " floor"
 		default:
@@ -63,6 +63,8 @@ func (s *Sample) admit(entries []*entry) {
 		}
 	}
 }
+
+func coversOnly(share float64) string { return "covers only " + percent(share) + " of the basket" }
 
 func (e *entry) rate() float64 { return e.SolveRate.Or(Estimate{}).Value }
 

@@ -1,0 +1,152 @@
+package metrics
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/schema"
+)
+
+// Format is a way of writing a result. For JSON, marshal the result itself.
+type Format string
+
+// The formats. Text and Markdown are for people, and their layout may change.
+// CSV is one table at full precision, whose columns keep their names.
+const (
+	Text     Format = "text"
+	Markdown Format = "markdown"
+	CSV      Format = "csv"
+)
+
+// A page is paragraphs and tables for people to read.
+type page struct {
+	markdown bool
+	blocks   []string
+}
+
+// write writes the page that prose makes, or the table that sheet makes.
+func write(w io.Writer, f Format, prose func(*page), sheet func() *table.Table) error {
+	switch f {
+	case CSV:
+		return sheet().WriteCSV(w)
+	case Text, Markdown:
+		_, err := io.WriteString(w, render(f, prose))
+		return err
+	}
+	return fmt.Errorf("unknown format %q: use text, markdown or csv", f)
+}
+
+func render(f Format, prose func(*page)) string {
+	p := page{markdown: f == Markdown}
+	prose(&p)
+	return strings.Join(p.blocks, "\n")
+}
+
+// say adds a block with each sentence on a line of its own.
+func (p *page) say(sentences ...string) {
+	var b strings.Builder
+	for _, s := range sentences {
+		switch {
+		case s == "":
+		case !p.markdown:
+			b.WriteString(table.Plain(s) + "\n")
+		case len(sentences) > 1:
+			b.WriteString("- " + table.EscapeMarkdown(s) + "\n")
+		default:
+			b.WriteString(table.EscapeMarkdown(s) + "\n")
+		}
+	}
+	if b.Len() > 0 {
+		p.blocks = append(p.blocks, b.String())
+	}
+}
+
+func (p *page) table(title string, t *table.Table) {
+	switch {
+	case p.markdown && title != "":
+		p.blocks = append(p.blocks, "### "+table.EscapeMarkdown(title)+"\n", t.Markdown())
+	case p.markdown:
+		p.blocks = append(p.blocks, t.Markdown())
+	case title != "":
+		p.blocks = append(p.blocks, table.Plain(title)+"\n"+t.Text())
+	default:
+		p.blocks = append(p.blocks, t.Text())
+	}
+}
+
+// footer says how the figures were made. A Markdown page travels without the
+// standard error that warnings go to, so it carries them itself.
+func (p *page) footer(a Analysis, more ...string) {
+	method := fmt.Sprintf("Protocol %s; %s; basket: %s", a.Protocol, basisName(a.CostBasis), a.Basket)
+	if a.Interval != NoIntervals {
+		method += fmt.Sprintf("; 95%% %s intervals from %d task resamples, seed %d", a.Interval, a.Resamples, a.Seed)
+	}
+	lines := append(append([]string{method + "."}, more...), a.Notes...)
+	if p.markdown {
+		lines = append(lines, mapped(a.Warnings, func(w string) string { return "Warning: " + w + "." })...)
+	}
+	p.say(lines...)
+}
+
+// absent fills a cell that has no value.
+const absent = "-"
+
+func show[T any](o schema.Opt[T], format func(T) string) string {
+	if v, ok := o.Get(); ok {
+		return format(v)
+	}
+	return absent
+}
+
+func showEstimate(o schema.Opt[Estimate], format func(float64) string) string {
+	return show(o, func(e Estimate) string { return format(e.Value) + " (" + span(e, format) + ")" })
+}
+
+func showUSD(o schema.Opt[schema.USD]) string {
+	return show(o, func(usd schema.USD) string { return dollars(usd.Dollars()) })
+}
+
+// points writes a difference of rates or scores in percentage points.
+func points(x float64) string { return fmt.Sprintf("%+.1f", 100*x) }
+
+func plain(x float64) string { return strconv.FormatFloat(x, 'f', 2, 64) }
+
+func (v Variant) title() string { return strings.ReplaceAll(string(v), "_", "-") }
+
+// exact is a CSV cell: blank if missing or infinite.
+func exact(o schema.Opt[float64]) string {
+	if x, ok := o.Get(); ok && optional(x).OK() {
+		return strconv.FormatFloat(x, 'g', -1, 64)
+	}
+	return ""
+}
+
+func exactUSD(o schema.Opt[schema.USD]) string {
+	if usd, ok := o.Get(); ok {
+		return strings.TrimPrefix(usd.String(), "$")
+	}
+	return ""
+}
+
+// exactEstimate is three CSV cells, whose names estimateColumns gives.
+func exactEstimate(o schema.Opt[Estimate]) []any {
+	if e, ok := o.Get(); ok {
+		return []any{exact(schema.Some(e.Value)), exact(schema.Some(e.Low)), exact(schema.Some(e.High))}
+	}
+	return []any{"", "", ""}
+}
+
+func estimateColumns(names ...string) (columns []string) {
+	for _, name := range names {
+		columns = append(columns, name, name+"_low", name+"_high")
+	}
+	return columns
+}
+
+// counts lists the keys of m with their counts, as in "step_cap 2, failed 1".
+func counts[K ~string | int](m map[K]int, separator string) string {
+	return strings.Join(mapped(sortedKeys(m), func(k K) string { return fmt.Sprintf("%v%s%d", k, separator, m[k]) }), ", ")
+}

@@ -1,0 +1,216 @@
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/schema"
+)
+
+// String returns the ranking and the recommendation as [Text]. It leaves out
+// the Warnings, which belong on standard error.
+func (r *Result) String() string { return render(Text, r.summary) }
+
+// Write writes the ranking. As CSV it has a line for each policy, and then one
+// for each policy in each slice.
+func (r *Result) Write(w io.Writer, f Format) error { return write(w, f, r.summary, r.policySheet) }
+
+func (r *Result) summary(p *page) {
+	r.body(p)
+	r.conclusion(p)
+}
+
+func (r *Result) body(p *page) {
+	p.table("", r.ranking(r.Policies))
+	r.otherVariants(p)
+	if r.some(func(p Policy) bool { return p.Credit != nil && p.Credit.Partial }) {
+		r.creditTable(p)
+	}
+	r.lossTable(p)
+	r.exclusionTable(p)
+	for _, s := range r.Slices {
+		p.table(fmt.Sprintf("%s = %s: %s, %s of the basket", s.By, s.Value, count(s.Tasks, "task"), percent(s.Weight)), r.ranking(s.Policies))
+		p.say(s.Recommendation.Sentence)
+	}
+}
+
+func (r *Result) conclusion(p *page) {
+	p.footer(r.Analysis, slices.Concat(r.unavailable(), r.bookedApart(), r.shortfalls(), r.extensionNotes())...)
+	p.say(r.Recommendation.Sentence)
+	var checks []string
+	if a := r.ExcludedAsFailures; a != nil {
+		checks = append(checks, a.sentence("With excluded attempts counted as failures"))
+	}
+	if a := r.WithoutSuspects; a != nil {
+		checks = append(checks, a.sentence(fmt.Sprintf("Without %s (%s)", count(len(a.Tasks), "suspect task"), list(a.Tasks))))
+	}
+	p.say(checks...)
+}
+
+func (r *Result) some(f func(Policy) bool) bool { return slices.ContainsFunc(r.Policies, f) }
+
+func (r *Result) ranking(policies []Policy) *table.Table {
+	t := table.New("#", "Policy", "Solved", "Solve rate", "Spend", "Cost per success, "+r.Variant.title(), "P(cheapest)", "")
+	for _, p := range policies {
+		rank, cost, remarks := absent, p.Unavailable[r.Variant], []string(nil)
+		if p.Rank > 0 {
+			rank, cost = strconv.Itoa(p.Rank), showEstimate(p.CPSC.Of(r.Variant), dollars)
+		}
+		if p.Rank > 0 && !p.Eligible {
+			remarks = append(remarks, p.Ineligible)
+		}
+		if p.Coverage < 1 && p.Attempts > 0 && (p.Eligible || p.Ineligible != coversOnly(p.Coverage)) {
+			remarks = append(remarks, "covers "+percent(p.Coverage)+" of the basket")
+		}
+		t.Add(rank, p.shownName(), fmt.Sprintf("%d/%d", p.Successes, p.Attempts), showEstimate(p.SolveRate, percent),
+			showUSD(p.Spend), cost, show(p.ProbCheapest, percent), list(remarks))
+	}
+	return t
+}
+
+var allVariants = [...]Variant{ReferenceBudget, Realized, Escalation, RoutingPolicy}
+
+func (r *Result) otherVariants(p *page) {
+	others := filter(allVariants[:], func(v Variant) bool {
+		return v != r.Variant && r.some(func(p Policy) bool { return p.CPSC.Of(v).OK() })
+	})
+	if len(others) == 0 {
+		return
+	}
+	t := table.New(append([]string{"Policy"}, mapped(others, Variant.title)...)...)
+	for _, policy := range r.Policies {
+		t.Add(append([]any{policy.shownName()}, mapped(others, func(v Variant) any {
+			return cmp.Or(policy.Unavailable[v], showEstimate(policy.CPSC.Of(v), dollars))
+		})...)...)
+	}
+	p.table("Cost per success, with failures charged otherwise", t)
+}
+
+// unavailable explains the variants that no policy has, though some is ranked.
+func (r *Result) unavailable() (sentences []string) {
+	for _, v := range allVariants {
+		if why := r.Policies[0].Unavailable[v]; why != "" && r.Policies[0].Rank > 0 && !r.some(func(p Policy) bool { return p.CPSC.Of(v).OK() }) {
+			sentences = append(sentences, fmt.Sprintf("The %s variant is unavailable: %s.", v.title(), why))
+		}
+	}
+	return sentences
+}
+
+func (r *Result) bookedApart() []string {
+	var other, judge, unsettled schema.USD
+	for _, p := range r.Policies {
+		other, judge, unsettled = other.Add(p.OtherSpend), judge.Add(p.JudgeSpend), unsettled.Add(p.Unsettled)
+	}
+	var parts []string
+	for i, amount := range []schema.USD{other, judge, unsettled} {
+		if what := [...]string{" on attempts that are not scored", " on model judges", " at most on calls that never settled"}; !amount.IsZero() {
+			parts = append(parts, dollars(amount.Dollars())+what[i])
+		}
+	}
+	if len(parts) == 0 {
+		return nil
+	}
+	return []string{"Booked apart from these figures: " + list(parts) + "."}
+}
+
+func (r *Result) shortfalls() []string {
+	if len(r.Underfilled) == 0 {
+		return nil
+	}
+	cells := mapped(r.Underfilled, func(s Shortfall) string { return fmt.Sprintf("%s (%d of %d)", s.Cell, s.Tasks, s.Target) })
+	return []string{fmt.Sprintf("Partial basket, with %s coverage. Short of tasks: %s.", percent(r.Coverage), list(cells))}
+}
+
+func (r *Result) extensionNotes() []string {
+	if len(r.Extensions) == 0 {
+		return nil
+	}
+	asked := mapped(r.Extensions, func(x Extension) string { return fmt.Sprintf("%d of %s (%s)", x.Attempts, x.Policy, x.Reason) })
+	return []string{fmt.Sprintf("To reach %d replicates, the extension rule asks for more attempts: %s.", r.Extensions[0].Replicates, list(asked))}
+}
+
+func (a *Alternative) sentence(premise string) string {
+	switch {
+	case a.Winner == "" && a.Changed:
+		return premise + ", the answer changes: no policy is eligible."
+	case a.Winner == "":
+		return premise + ", still no policy is eligible."
+	case a.Changed:
+		return premise + ", the winner changes to " + a.Winner + "."
+	}
+	return premise + ", the winner is still " + a.Winner + "."
+}
+
+func (r *Result) exclusionTable(p *page) {
+	if r.ExcludedAsFailures == nil {
+		return
+	}
+	t := table.New("Policy", "Excluded", "Causes", "Solve rate if failures", "Cost per success if failures")
+	for _, alt := range r.ExcludedAsFailures.Policies {
+		if policy, _ := r.Policy(alt.Name); policy.Excluded > 0 {
+			t.Add(policy.shownName(), policy.Excluded, counts(policy.Exclusions, " "), show(alt.SolveRate, percent), show(alt.CPSC, dollars))
+		}
+	}
+	p.table("Excluded attempts", t)
+}
+
+// scoredPolicies returns the policies that have a Credit.
+func (r *Result) scoredPolicies() []Policy {
+	return filter(r.Policies, func(p Policy) bool { return p.Credit != nil })
+}
+
+func (r *Result) creditTable(p *page) {
+	t := table.New("Policy", "Score", "Run to run", "k", "Best of k", "Full credit", "Tasks: any/all full", "Within-task SD")
+	for _, policy := range r.scoredPolicies() {
+		c := policy.Credit
+		t.Add(policy.shownName(), showEstimate(schema.Some(c.Score), percent),
+			show(c.RunToRun, func(e Estimate) string { return span(e, percent) }), c.K, percent(c.BestOfK),
+			percent(c.FullCredit), fmt.Sprintf("%d/%d of %d", c.AnyFull, c.AllFull, policy.Tasks), show(c.WithinTaskSD, percent))
+	}
+	p.table("Credit", t)
+}
+
+func (r *Result) lossTable(p *page) {
+	graded := filter(r.scoredPolicies(), func(p Policy) bool { return p.Credit.Gates != nil })
+	if len(graded) == 0 {
+		return
+	}
+	t := table.New("Policy", "Capped runs", "Mean loss", "Zeroed runs", "Mean loss", "Points lost", "Judge spend")
+	for _, policy := range graded {
+		b, g := policy.Credit.Blockers, policy.Credit.Gates
+		t.Add(policy.shownName(), b.Runs, show(b.MeanLoss, plain), g.Runs, show(g.MeanLoss, plain),
+			fmt.Sprintf("%.1f", 100*(b.Score+g.Score)), dollars(policy.JudgeSpend.Dollars()))
+	}
+	p.table("Credit lost to blockers and gates", t)
+}
+
+func (r *Result) policySheet() *table.Table {
+	variants := filter(allVariants[:], func(v Variant) bool { return (v == RoutingPolicy) == (r.Variant == RoutingPolicy) })
+	t := table.New(slices.Concat(
+		[]string{"policy", "rank", "eligible", "stand_in", "tasks", "coverage", "attempts", "excluded", "successes", "spend_usd", "judge_spend_usd"},
+		estimateColumns("solve_rate", "score"), estimateColumns(mapped(variants, func(v Variant) string { return "cpsc_" + string(v) })...),
+		[]string{"work_cost_usd", "reliability_tax_usd", "prob_cheapest", "ineligible", "slice_by", "slice", "protocol", "cost_basis", "variant"},
+	)...)
+	for _, s := range append([]Slice{{Policies: r.Policies}}, r.Slices...) {
+		for _, p := range s.Policies {
+			rank, score := "", schema.Opt[Estimate]{}
+			if p.Rank > 0 {
+				rank = strconv.Itoa(p.Rank)
+			}
+			if p.Credit != nil {
+				score = schema.Some(p.Credit.Score)
+			}
+			t.Add(slices.Concat(
+				[]any{p.Name, rank, p.Eligible, p.StandIn, p.Tasks, p.Coverage, p.Attempts, p.Excluded, p.Successes, exactUSD(p.Spend), exactUSD(schema.Some(p.JudgeSpend))},
+				exactEstimate(p.SolveRate), exactEstimate(score),
+				slices.Concat(mapped(variants, func(v Variant) []any { return exactEstimate(p.CPSC.Of(v)) })...),
+				[]any{exact(p.WorkCost), exact(p.ReliabilityTax), exact(p.ProbCheapest), p.Ineligible, s.By, s.Value, r.Protocol, r.CostBasis, r.Variant},
+			)...)
+		}
+	}
+	return t
+}
