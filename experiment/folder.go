@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay-eval/assay/internal/journal"
+	"github.com/assay-eval/assay/experiment/internal/stored"
 	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/schema"
@@ -137,27 +137,6 @@ func (m manifest) sandboxLabel(dir string) (string, error) {
 	return schema.Digest([]byte(m.Run)).Short() + schema.Digest([]byte(path)).Short(), err
 }
 
-// replaceFile leaves either the old file or the new one, whenever it is killed.
-func replaceFile(path string, data []byte) error {
-	if err := writeSynced(path+".new", data); err != nil {
-		return err
-	}
-	defer journal.SyncDir(filepath.Dir(path))
-	return os.Rename(path+".new", path)
-}
-
-func writeSynced(path string, data []byte) error {
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	if _, err = file.Write(data); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err != nil {
-		_ = os.Remove(path) // half a file would only use up the disk
-	}
-	return err
-}
+func replaceFile(path string, data []byte) error { return stored.Replace(path, data) }
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/experiment/internal/stored"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -143,7 +144,7 @@ func (r *Run) store(row *schema.Row, result Result) error {
 			return ""
 		}
 		name := path.Join(dir, row.ID+extension)
-		if err := writeSynced(filepath.Join(r.dir, name), data); err != nil {
+		if err := stored.WriteSynced(filepath.Join(r.dir, name), data); err != nil {
 			failures = append(failures, err)
 			return ""
 		}

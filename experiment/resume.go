@@ -1,14 +1,12 @@
 package experiment
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"reflect"
-	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/experiment/internal/stored"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -54,41 +52,7 @@ func (p *Policy) differences(model schema.Model, agent schema.Agent) string {
 	return strings.Join(found, ", ")
 }
 
-// differences describes each field of two values' JSON that is not the same.
-func differences(path string, was, now any) []string {
-	a, b := plain(was), plain(now)
-	if reflect.DeepEqual(a, b) {
-		return nil
-	}
-	objectA, okA := a.(map[string]any)
-	objectB, okB := b.(map[string]any)
-	if (!okA && a != nil) || (!okB && b != nil) {
-		return []string{fmt.Sprintf("%s was %s and is %s", path, shown(a), shown(b))}
-	}
-	both := map[string]any{}
-	maps.Copy(both, objectA)
-	maps.Copy(both, objectB)
-	var found []string
-	for _, key := range slices.Sorted(maps.Keys(both)) {
-		found = append(found, differences(path+"."+key, objectA[key], objectB[key])...)
-	}
-	return found
-}
-
-// plain returns the value as maps, slices and scalars.
-func plain(v any) (tree any) {
-	data, _ := json.Marshal(v) // only schema's own types come here
-	_ = json.Unmarshal(data, &tree)
-	return tree
-}
-
-func shown(v any) string {
-	if v == nil {
-		return "unset"
-	}
-	data, _ := json.Marshal(v)
-	return string(data)
-}
+func differences(path string, was, now any) []string { return stored.Differences(path, was, now) }
 
 // amendments are the records that bring a ledger in line with a plan.
 type amendments struct {
