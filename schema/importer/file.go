@@ -12,9 +12,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/runes"
-	"golang.org/x/text/transform"
 
+	"github.com/assay-eval/assay/internal/savedtable"
 	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
@@ -67,11 +66,8 @@ func (r *reader) readFile(path string) error {
 		return unrecognised(path, "this is not UTF-8 text: unpack it if it is compressed, or save it as CSV UTF-8")
 	case jsonStart.Match(in.head):
 		return r.readJSON(in)
-	case !bytes.Contains(in.head, []byte("\n")): // Excel's "CSV (Macintosh)" ends lines with CR
-		in.head = bytes.ReplaceAll(in.head, []byte("\r"), []byte("\n"))
-		in.text = transform.NewReader(in.text, runes.If(runes.Predicate(func(r rune) bool { return r == '\r' }), runes.Map(func(rune) rune { return '\n' }), nil))
 	}
-	return r.readDelimited(path, in.head, in.text)
+	return r.readDelimited(in)
 }
 
 // once refuses a file that has been read already, under any name.
@@ -100,7 +96,7 @@ func (r *reader) readJSON(in *input) error {
 			return read(in)
 		}
 	}
-	return r.readTable(newObjects(in.text), &record{origin: schema.Origin{File: in.path}, decimal: decimalPoint})
+	return r.readTable(newObjects(in.text), &record{origin: schema.Origin{File: in.path}, decimal: savedtable.Point})
 }
 
 // isLedger tells a ledger, whose last line a crash may have torn, from rows

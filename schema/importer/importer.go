@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	maxRecord   = 16 << 20
 	maxColumns  = 4096
 	maxDocument = 2 << 30
 	maxErrors   = 20 // that Read reports

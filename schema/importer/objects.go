@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/assay-eval/assay/internal/savedtable"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -160,8 +161,8 @@ func (o *objects) fill() error {
 		return errors.New("the file is cut off: its list has no closing bracket")
 	case o.eof:
 		return io.EOF
-	case len(o.rest) >= maxRecord:
-		return errLongRecord
+	case len(o.rest) >= savedtable.MaxRecord:
+		return savedtable.ErrLongRecord
 	case len(o.rest) == len(o.buf):
 		o.buf = make([]byte, 2*len(o.buf))
 	}

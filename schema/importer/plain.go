@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/savedtable"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -105,8 +106,8 @@ func (p *plain) usage() (missing schema.Opt[schema.Usage]) {
 	prompt, fresh, output := p.get("input_tokens"), p.get("fresh_input_tokens").tokens(), p.get("output_tokens").tokens()
 	read, write := p.get("cache_read_tokens"), p.get("cache_write_tokens")
 	long, reasoning := p.get("cache_write_long_tokens").tokens().Or(0), p.get("reasoning_tokens").tokens()
-	if _, told := p.chosen["input_tokens"]; !told && !fresh.OK() && fold(prompt.column) == "inputtokens" &&
-		(fold(read.column) == "cachereadinputtokens" || fold(write.column) == "cachecreationinputtokens") {
+	if _, told := p.chosen["input_tokens"]; !told && !fresh.OK() && savedtable.Fold(prompt.column) == "inputtokens" &&
+		(savedtable.Fold(read.column) == "cachereadinputtokens" || savedtable.Fold(write.column) == "cachecreationinputtokens") {
 		fresh = prompt.tokens()
 	}
 	reads, writes := read.tokens(), write.tokens()

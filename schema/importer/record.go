@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
-	"unicode"
 
+	"github.com/assay-eval/assay/internal/savedtable"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -16,7 +16,7 @@ type record struct {
 	origin  schema.Origin
 	columns []column
 	cells   []string // "" is blank
-	decimal decimalMark
+	decimal savedtable.Mark
 	err     error
 
 	byKey map[string][]int
@@ -37,21 +37,10 @@ func (c *record) addColumn(name string) (int, error) {
 	}
 	i := len(c.columns)
 	c.columns, c.cells = append(c.columns, column{name: name}), append(c.cells, "")
-	key := fold(name)
+	key := savedtable.Fold(name)
 	c.byKey[key] = append(c.byKey[key], i)
 	c.found = nil
 	return i, nil
-}
-
-// fold drops the case, spacing and punctuation in which people's names for one
-// thing differ. It keeps the signs that change a unit.
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '%' || r != '$' && unicode.Is(unicode.Sc, r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
 }
 
 func (c *record) find(name string) []int {
@@ -60,7 +49,7 @@ func (c *record) find(name string) []int {
 		if c.found == nil {
 			c.found = map[string][]int{}
 		}
-		if key := fold(name); key != "" {
+		if key := savedtable.Fold(name); key != "" {
 			at = c.byKey[key]
 		}
 		c.found[name] = at

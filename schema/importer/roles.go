@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/assay-eval/assay/internal/savedtable"
 )
 
 // usualNames gives each role's column names, in ranks. A table's best rank is
@@ -79,7 +81,7 @@ func bind(c *record, chosen map[string]string) map[string][]string {
 	bound := map[string][]string{}
 	for role, name := range chosen {
 		if outer, _, _ := strings.Cut(name, "."); c.has(name) || c.has(outer) {
-			bound[role], taken[fold(name)] = []string{name}, true
+			bound[role], taken[savedtable.Fold(name)] = []string{name}, true
 		}
 	}
 	for role, ranks := range usualNames {
@@ -88,7 +90,7 @@ func bind(c *record, chosen map[string]string) map[string][]string {
 		}
 		for _, rank := range ranks {
 			for _, name := range rank {
-				if c.has(name) && !taken[fold(name)] {
+				if c.has(name) && !taken[savedtable.Fold(name)] {
 					bound[role] = append(bound[role], name)
 				}
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay-eval/assay/internal/savedtable"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -38,7 +39,7 @@ func (v value) blank() bool {
 
 // plain returns the cell as a number that strconv reads.
 func (v value) plain(text string, whole bool) (string, bool) {
-	number, err := plainNumber(text, v.decimal, whole)
+	number, err := savedtable.Number(text, v.decimal, whole)
 	if err != nil {
 		v.bad(err.Error())
 	}
@@ -49,7 +50,7 @@ func (v value) usd() (amount schema.Opt[schema.USD]) {
 	if v.blank() {
 		return amount
 	}
-	number, ok := v.plain(trimDollars(v.text), false)
+	number, ok := v.plain(savedtable.TrimDollars(v.text), false)
 	if !ok {
 		return amount
 	}
@@ -58,17 +59,6 @@ func (v value) usd() (amount schema.Opt[schema.USD]) {
 		v.bad("is beyond the limit of 9 billion dollars")
 	}
 	return schema.Some(usd)
-}
-
-func trimDollars(text string) string {
-	text, negative := strings.CutPrefix(text, "-")
-	for _, unit := range []string{"USD", "usd", "US$", "$"} {
-		text = strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(text, unit), unit))
-	}
-	if negative {
-		return "-" + text
-	}
-	return text
 }
 
 func (v value) float() schema.Opt[float64] { return v.number(v.text, false) }

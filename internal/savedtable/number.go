@@ -1,4 +1,4 @@
-package importer
+package savedtable
 
 import (
 	"errors"
@@ -6,12 +6,13 @@ import (
 	"strings"
 )
 
-// decimalMark is the set of marks that a file's fractions are seen to use.
-type decimalMark uint8
+// Mark is the set of marks that a file's fractions are seen to use.
+type Mark uint8
 
+// The decimal marks. A file may show neither, or both.
 const (
-	decimalPoint decimalMark = 1 << iota
-	decimalComma
+	Point Mark = 1 << iota
+	Comma
 )
 
 var (
@@ -24,10 +25,10 @@ var (
 	grouped      = regexp.MustCompile(`^[1-9]\d{0,2}(?:(?:,\d{3})+(\.\d*)?|(?:\.\d{3})+(,\d*)?|(?:[ '’\x{a0}\x{202f}]\d{3})+([.,]\d*)?)$`)
 )
 
-// plainNumber rewrites a number that is not negative with no separators and a
+// Number rewrites a number that is not negative with no separators and a
 // decimal point. Only "1,234" and "1.234" depend on the file's decimal mark, and
 // on whether a whole number is wanted.
-func plainNumber(text string, mark decimalMark, whole bool) (string, error) {
+func Number(text string, mark Mark, whole bool) (string, error) {
 	if isPlain(text, mark) {
 		return text, nil
 	}
@@ -40,7 +41,7 @@ func plainNumber(text string, mark decimalMark, whole bool) (string, error) {
 }
 
 // isPlain spares the usual number the regular expressions.
-func isPlain(text string, mark decimalMark) bool {
+func isPlain(text string, mark Mark) bool {
 	points := 0
 	for _, c := range []byte(text) {
 		if c == '.' {
@@ -49,16 +50,16 @@ func isPlain(text string, mark decimalMark) bool {
 			return false
 		}
 	}
-	return len(text) > points && (points == 0 || points == 1 && mark == decimalPoint)
+	return len(text) > points && (points == 0 || points == 1 && mark == Point)
 }
 
-func unsigned(text string, mark decimalMark, whole bool) (string, error) {
+func unsigned(text string, mark Mark, whole bool) (string, error) {
 	if eitherWay.MatchString(text) {
 		comma := strings.Contains(text, ",")
 		switch {
-		case whole && (comma && mark != decimalComma || !comma && mark != decimalPoint):
+		case whole && (comma && mark != Comma || !comma && mark != Point):
 			return digits(text), nil
-		case comma && mark == decimalComma, !comma && mark&decimalComma == 0:
+		case comma && mark == Comma, !comma && mark&Comma == 0:
 			return strings.Replace(text, ",", ".", 1), nil
 		}
 		return "", errAmbiguous
@@ -84,8 +85,8 @@ func digits(text string) string {
 }
 
 // markOf returns the decimal mark that a cell shows beyond doubt, if any.
-func markOf(text string) decimalMark {
-	text = trimDollars(text)
+func markOf(text string) Mark {
+	text = TrimDollars(text)
 	last := strings.LastIndexAny(text, ".,")
 	if last < 0 || eitherWay.MatchString(text) || strings.Count(text, text[last:last+1]) > 1 {
 		return 0
@@ -94,7 +95,19 @@ func markOf(text string) decimalMark {
 		return 0
 	}
 	if text[last] == ',' {
-		return decimalComma
+		return Comma
 	}
-	return decimalPoint
+	return Point
+}
+
+// TrimDollars drops a dollar sign or "USD" from either end of an amount.
+func TrimDollars(text string) string {
+	text, negative := strings.CutPrefix(text, "-")
+	for _, unit := range []string{"USD", "usd", "US$", "$"} {
+		text = strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(text, unit), unit))
+	}
+	if negative {
+		return "-" + text
+	}
+	return text
 }
