@@ -49,7 +49,8 @@ type Shortfall struct {
 
 func isWeight(w float64) bool { return w >= 0 && !math.IsInf(w, 1) }
 
-func (b *Basket) validate() error {
+// Validate reports what is wrong with the declaration, whatever the tasks.
+func (b *Basket) Validate() error {
 	switch {
 	case b == nil:
 		return nil

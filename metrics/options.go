@@ -101,7 +101,7 @@ func (o Options) validate() error {
 	case o.Resamples != 0 && (o.Resamples < minResamples || o.Resamples > maxResamples):
 		return fmt.Errorf("%d resamples: give from %d to %d", o.Resamples, minResamples, maxResamples)
 	}
-	return errors.Join(o.Extension.validate(), o.Basket.validate())
+	return errors.Join(o.Extension.validate(), o.Basket.Validate())
 }
 
 func (o Options) floor() float64 { return o.Floor.Or(defaultFloor) }

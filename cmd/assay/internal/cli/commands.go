@@ -5,5 +5,6 @@ import "github.com/spf13/cobra"
 func (e Env) commands() []*cobra.Command {
 	return []*cobra.Command{
 		//
+		e.scoreCommand(),
 	}
 }

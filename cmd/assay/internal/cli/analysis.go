@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/internal/tomlfile"
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
+)
+
+// analysis is the flags that say how rows become a metrics.Sample.
+type analysis struct {
+	protocol, variant, interval, basket string
+	floor                               float64
+	opts                                metrics.Options
+}
+
+func (a *analysis) addFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&a.protocol, "protocol", "repair-loop", "`NAME` of the rules by which rows count: repair-loop, rubric, routing or canary")
+	f.StringVar(&a.variant, "variant", "", "`NAME` of the cost per success that ranks: reference-budget, realized or escalation\n(default reference-budget if every task has a budget, else realized)")
+	f.StringVar(&a.basket, "basket", "", "weigh tasks as the TOML `FILE` declares, or \"equal\"")
+	f.Float64Var(&a.floor, "floor", 0.9, "solve `RATE` that a policy must reach to be recommended")
+	f.StringVar(&a.interval, "interval", "studentized", "`METHOD` of intervals on costs: studentized, percentile or none")
+	f.IntVar(&a.opts.Resamples, "resamples", 10000, "number of task resamples")
+	f.Uint64Var(&a.opts.Seed, "seed", 0, "seed of the resamples")
+	f.StringArrayVar(&a.opts.Phases, "phase", nil, "use the rows of this calibration `PHASE` (repeatable)")
+	f.StringArrayVar(&a.opts.Only, "only", nil, "use only the rows of this `POLICY` (repeatable)")
+	f.StringArrayVar(&a.opts.Without, "without", nil, "leave out this `TASK` (repeatable)")
+}
+
+// settings returns what the flags say.
+func (a *analysis) settings() (schema.Protocol, metrics.Options, error) {
+	opts := a.opts
+	opts.Variant = metrics.Variant(strings.ReplaceAll(a.variant, "-", "_"))
+	opts.Interval, opts.Floor = metrics.Method(a.interval), schema.Some(a.floor)
+	protocol, err := schema.ParseProtocol(a.protocol)
+	if err != nil || a.basket == "" {
+		return protocol, opts, err
+	}
+	if opts.Basket = new(metrics.Basket); a.basket == "equal" {
+		return protocol, opts, nil
+	}
+	if err := tomlfile.Read(a.basket, opts.Basket); err != nil {
+		return protocol, opts, err
+	}
+	if b := opts.Basket; len(b.Axes) == 0 && len(b.Weights) == 0 && b.TasksPerCell == 0 {
+		return protocol, opts, fmt.Errorf("%s: the basket declares no [[axes]] or [weights]; for equal weights use --basket equal", a.basket)
+	}
+	if err := opts.Basket.Validate(); err != nil {
+		return protocol, opts, fmt.Errorf("%s: %w", a.basket, err)
+	}
+	return protocol, opts, nil
+}
+
+func (a *analysis) collect(rows iter.Seq2[schema.Row, error]) (*metrics.Sample, error) {
+	protocol, opts, err := a.settings()
+	if err != nil {
+		return nil, err
+	}
+	return metrics.Collect(rows, protocol, opts)
+}
+
+// presentation is the flags that choose how a result is printed. The zero value
+// prints text.
+type presentation struct {
+	json   bool
+	format string
+}
+
+func (p *presentation) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&p.json, "json", false, "print JSON")
+	cmd.Flags().StringVar(&p.format, "format", "", "print as `FORMAT`: text (the default), json, csv or markdown")
+}
+
+func (p presentation) validate() error {
+	switch p.format {
+	case "", "json":
+	case "text", "csv", "markdown":
+		if p.json {
+			return errors.New("--json and --format " + p.format + " ask for different things: give one")
+		}
+	default:
+		return fmt.Errorf("unknown format %q: use text, json, csv or markdown", p.format)
+	}
+	return nil
+}
+
+// present prints a result as JSON or through write, after its warnings.
+func (e Env) present(p presentation, result any, warnings []string, write func(io.Writer, metrics.Format) error) error {
+	e.warn(warnings...)
+	switch {
+	case p.json || p.format == "json":
+		return e.printJSON(result)
+	case p.format == "":
+		return write(e.Stdout, metrics.Text)
+	}
+	return write(e.Stdout, metrics.Format(p.format))
+}
