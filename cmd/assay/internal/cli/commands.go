@@ -6,5 +6,7 @@ func (e Env) commands() []*cobra.Command {
 	return []*cobra.Command{
 		//
 		e.scoreCommand(),
+		e.gateCommand(),
+		e.canaryCommand(),
 	}
 }

@@ -1,0 +1,154 @@
+package evidence
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/gate"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/ledger"
+)
+
+// The names under which Shunt publishes its table and census.
+const (
+	summaryName = "strategy_summary.csv"
+	censusName  = "kill_gate_verdict.json"
+)
+
+// Files are the inputs of a kill gate.
+type Files struct {
+	// Evidence is one summary table (.csv or .tsv, or a folder that holds
+	// strategy_summary.csv), or any number of run folders and files of episodes.
+	Evidence []string
+
+	// Census is a table's coverage census. Empty means kill_gate_verdict.json
+	// beside the table, if it is there.
+	Census string
+
+	// Criteria is the TOML file of pre-registered rules. Without one, the
+	// defaults judge Router, and the record says that nothing was registered.
+	Criteria string
+	Router   string
+}
+
+// Judge reads the files and runs the kill gate.
+func Judge(f Files) (Record, error) {
+	criteria, digest, err := f.criteria()
+	if err != nil {
+		return Record{}, err
+	}
+	var r Record
+	if table, ok := summaryPath(f.Evidence); ok {
+		r, err = judgeSummary(table, f.Census, criteria)
+	} else if f.Census != "" {
+		err = fmt.Errorf("%s: a census goes with one summary table; episodes show their own coverage", f.Census)
+	} else {
+		r, err = judgeEpisodes(f.Evidence, criteria)
+	}
+	if err != nil {
+		return Record{}, err
+	}
+	r.Version, r.CriteriaDigest = recordVersion, digest
+	if digest.IsZero() {
+		r.Caveats = append(r.Caveats, "no criteria file was given, so this verdict is not pre-registered")
+	}
+	return r, nil
+}
+
+func summaryPath(paths []string) (string, bool) {
+	if len(paths) != 1 {
+		return "", false
+	}
+	if inside := filepath.Join(paths[0], summaryName); exists(inside) && !exists(filepath.Join(paths[0], ledger.FileName)) {
+		return inside, true
+	}
+	return paths[0], isTable(paths[0])
+}
+
+func isTable(path string) bool {
+	return slices.Contains([]string{".csv", ".tsv"}, strings.ToLower(filepath.Ext(path)))
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func judgeSummary(path, censusPath string, c gate.Criteria) (Record, error) {
+	table, err := readSummary(path)
+	if err != nil {
+		return Record{}, err
+	}
+	if beside := filepath.Join(filepath.Dir(path), censusName); censusPath == "" && exists(beside) {
+		censusPath = beside
+	}
+	census, err := readCensus(censusPath)
+	if err != nil {
+		return Record{}, err
+	}
+	slices.SortFunc(table, func(a, b gate.Summary) int { return cmp.Compare(a.Strategy, b.Strategy) })
+	var names []string
+	for _, line := range table {
+		names = append(names, line.Strategy)
+	}
+	if c.Router, err = router(c, names); err != nil {
+		return Record{}, fmt.Errorf("%s: %w", path, err)
+	}
+	result, err := gate.FromSummary(table, census, c)
+	if err != nil {
+		return Record{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return newRecord(result, "summary", []any{table, census})
+}
+
+func judgeEpisodes(paths []string, c gate.Criteria) (Record, error) {
+	var episodes []schema.Episode
+	for _, path := range paths {
+		more, err := readEpisodes(path)
+		if err != nil {
+			return Record{}, err
+		}
+		episodes = append(episodes, more...)
+	}
+	slices.SortFunc(episodes, func(a, b schema.Episode) int {
+		return cmp.Or(cmp.Compare(a.Strategy, b.Strategy), cmp.Compare(a.Task, b.Task), cmp.Compare(a.Replicate, b.Replicate))
+	})
+	var names []string
+	for _, e := range episodes {
+		names = append(names, e.Strategy)
+	}
+	var err error
+	if c.Router, err = router(c, slices.Compact(names)); err != nil {
+		return Record{}, fmt.Errorf("%s: %w", strings.Join(paths, ", "), err)
+	}
+	result, err := gate.FromEpisodes(episodes, c)
+	if err != nil {
+		return Record{}, fmt.Errorf("%s: %w", strings.Join(paths, ", "), err)
+	}
+	return newRecord(result, "episodes", episodes)
+}
+
+// router returns the strategy to judge. When none is named, the choice rests
+// on names alone, never on results: the only candidate, else the result of a
+// ladder search, else the router that Shunt registered.
+func router(c gate.Criteria, names []string) (string, error) {
+	if c.Router != "" {
+		return c.Router, nil
+	}
+	candidates := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return strings.EqualFold(name, "oracle") || slices.Contains(c.Baselines, strings.ToLower(name))
+	})
+	if len(candidates) == 1 {
+		return candidates[0], nil
+	}
+	for _, usual := range []string{"best-ladder", "kNN-semantic-cascade"} {
+		if slices.Contains(candidates, usual) {
+			return usual, nil
+		}
+	}
+	return "", fmt.Errorf("name the router to judge, in a criteria file or with --router; the strategies are %q", names)
+}

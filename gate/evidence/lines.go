@@ -1,0 +1,81 @@
+package evidence
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/assay-eval/assay/internal/jsonfile"
+	"github.com/assay-eval/assay/internal/textfile"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/ledger"
+)
+
+func readJSON(path string, v any) error {
+	data, err := textfile.Read(path, maxSmallFile)
+	if err != nil {
+		return err
+	}
+	return jsonfile.Decode(path, data, v)
+}
+
+// readLines decodes a file of JSON lines. Unlike a ledger's, a cut-off last line
+// is an error here, since evidence must be whole.
+func readLines[T any](path string, check func(*T) error) ([]T, error) {
+	data, err := textfile.Read(path, maxLinesFile)
+	if err != nil {
+		return nil, err
+	}
+	var values []T
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		var v T
+		if err = json.Unmarshal(line, &v); err == nil {
+			err = check(&v)
+		}
+		if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+			err = fmt.Errorf("%s: found a JSON %s where the type is %s", cmp.Or(strings.TrimPrefix(bad.Field, "Run."), "the line"), bad.Value, bad.Type)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, number, err)
+		}
+		values = append(values, v)
+	}
+	if len(values) == 0 {
+		return nil, fmt.Errorf("%s: the file is empty", path)
+	}
+	return values, nil
+}
+
+// readEpisodes reads a live run's folder or ledger, or a file of episodes.
+func readEpisodes(path string) ([]schema.Episode, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return nil, err
+	case isTable(path):
+		return nil, fmt.Errorf("%s: a summary table is judged on its own", path)
+	case !info.IsDir() && filepath.Base(path) != ledger.FileName:
+		return readLines(path, checkEpisode)
+	}
+	contents, err := ledger.Read(path)
+	if err == nil && len(contents.Episodes) == 0 {
+		err = fmt.Errorf("%s: the run has no episodes: run a strategy live, or replay one with assay route --episodes", path)
+	}
+	return contents.Episodes, err
+}
+
+func checkEpisode(e *schema.Episode) error {
+	if e.Task == "" || e.Strategy == "" {
+		return errors.New(`an episode needs a "task" and a "strategy"`)
+	}
+	return nil
+}
