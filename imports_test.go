@@ -1,0 +1,128 @@
+package assay_test
+
+import (
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/assay-eval/assay/"
+
+// maths are the packages that other programs embed.
+var maths = []string{"./metrics", "./strategy", "./pricing", "./gate", "./calibrate"}
+
+// mayReach lists the public packages that each one may import, directly or not.
+// Every package may reach schema.
+var mayReach = map[string]string{
+	"schema":          "",
+	"schema/task":     "",
+	"schema/ledger":   "",
+	"schema/importer": "schema/ledger",
+	"pricing":         "",
+	"metrics":         "",
+	"strategy":        "",
+	"strategy/remote": "strategy",
+	"strategy/replay": "strategy metrics",
+	"calibrate":       "metrics pricing",
+	"gate":            "metrics",
+	"gate/evidence":   "gate metrics schema/importer schema/ledger",
+	"sandbox":         "",
+	"verifier":        "sandbox schema/task",
+	"verifier/audit":  "verifier sandbox schema/task",
+	"agent":           "verifier sandbox schema/task pricing",
+}
+
+// sdkOwners lists the only packages, beside the command, that may link each SDK.
+var sdkOwners = map[string]string{
+	"github.com/openai/":                "agent/openai",
+	"github.com/anthropics/":            "agent/anthropic",
+	"google.golang.org/genai":           "agent/gemini",
+	"github.com/containerd/containerd/": "sandbox/containerd",
+	"github.com/moby/moby/client":       "sandbox/docker",
+	"go.temporal.io/":                   "experiment/temporal",
+	"gocloud.dev/":                      "experiment/temporal",
+}
+
+func goCommand(t *testing.T, env []string, args ...string) string {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Env = append(os.Environ(), env...)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v go %v: %v\n%s", env, args, err, &stderr)
+	}
+	return string(out)
+}
+
+// imports returns, for each of our packages, all that the go list field holds.
+func imports(t *testing.T, field string) map[string][]string {
+	t.Helper()
+	graph := map[string][]string{}
+	for line := range strings.Lines(goCommand(t, nil, "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, "./...")) {
+		names := strings.Fields(line)
+		graph[strings.TrimPrefix(names[0], module)] = names[1:]
+	}
+	return graph
+}
+
+func isInternal(pkg string) bool { return slices.Contains(strings.Split(pkg, "/"), "internal") }
+
+func TestPackagesImportOnlyWhatComesBefore(t *testing.T) {
+	graph := imports(t, "Deps")
+	for pkg, allowed := range mayReach {
+		if _, ok := graph[pkg]; !ok {
+			t.Errorf("there is no package %s", pkg)
+		}
+		for _, dep := range graph[pkg] {
+			name, ours := strings.CutPrefix(dep, module)
+			if ours && !isInternal(name) && name != "schema" && !slices.Contains(strings.Fields(allowed), name) {
+				t.Errorf("%s reaches %s", pkg, name)
+			}
+			if host, _, _ := strings.Cut(dep, "/"); pkg == "schema" && !ours && strings.Contains(host, ".") {
+				t.Errorf("schema reaches %s, outside the standard library", dep)
+			}
+		}
+	}
+}
+
+func TestOnlyAdaptersLinkAnSDK(t *testing.T) {
+	for pkg, deps := range imports(t, "Deps") {
+		for sdk, owner := range sdkOwners {
+			links := slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, sdk) })
+			if links && pkg != "cmd/assay" && !strings.HasPrefix(pkg, owner) {
+				t.Errorf("%s links %s", pkg, sdk)
+			}
+		}
+	}
+}
+
+func TestTheMathsLinksNoClient(t *testing.T) {
+	for dep := range strings.FieldsSeq(goCommand(t, nil, append([]string{"list", "-deps"}, maths...)...)) {
+		if dep == "net/http" || dep == "os/exec" {
+			t.Errorf("one of %v links %s", maths, dep)
+		}
+	}
+}
+
+func TestExamplesUseOnlyThePublicAPI(t *testing.T) {
+	for pkg, deps := range imports(t, "Imports") {
+		for _, dep := range deps {
+			if strings.HasPrefix(pkg, "examples/") && isInternal(dep) {
+				t.Errorf("%s imports %s", pkg, dep)
+			}
+		}
+	}
+}
+
+func TestTheMathsBuildsEverywhere(t *testing.T) {
+	if os.Getenv("ASSAY_INTEGRATION") == "" {
+		t.Skip("set ASSAY_INTEGRATION=1 to compile for other systems")
+	}
+	for _, target := range [][2]string{{"darwin", "arm64"}, {"windows", "amd64"}, {"js", "wasm"}} {
+		goCommand(t, []string{"GOOS=" + target[0], "GOARCH=" + target[1]}, append([]string{"build"}, maths...)...)
+	}
+}
