@@ -164,6 +164,9 @@ type ScoringPlan struct {
 type StabilityPlan struct {
 	BudgetMultipliers []float64 `toml:"budget_multipliers" json:"budget_multipliers,omitempty"`
 
+	// CommonPrice tries every model at the anchor's rates.
+	CommonPrice bool `toml:"common_price" json:"common_price,omitzero"`
+
 	// Workloads maps a name to factors on the declared weights. A factor's key
 	// is a task, a category or a pressure band.
 	Workloads map[string]map[string]float64 `toml:"workloads" json:"workloads,omitempty"`
@@ -189,7 +192,7 @@ func DefaultPlan() Plan {
 		Budget:       BudgetPlan{Bands: bands, Coverage: 0.75},
 		Confirmation: ConfirmationPlan{Attempts: 8},
 		Scoring:      ScoringPlan{Replicates: 10, ExtendTo: 20, Reliability: 0.9, Resamples: 10000, Seed: 1},
-		Stability:    StabilityPlan{BudgetMultipliers: []float64{0.5, 2}},
+		Stability:    StabilityPlan{BudgetMultipliers: []float64{0.5, 2}, CommonPrice: true},
 	}
 }
 

@@ -3,9 +3,9 @@ package calibrate
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
+	"github.com/assay-eval/assay/internal/jsonfile"
 	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/schema"
@@ -53,11 +53,8 @@ func LoadPolicy(path string) (*Policy, error) {
 		return nil, err
 	}
 	var p Policy
-	if err := json.Unmarshal(data, &p); err != nil {
-		if _, syntax := errors.AsType[*json.SyntaxError](err); syntax {
-			return nil, fmt.Errorf(`%s: not the policy.json that "assay calibrate" writes: %w`, path, err)
-		}
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if err := jsonfile.Decode(path, data, &p); err != nil {
+		return nil, err
 	}
 	return &p, nil
 }

@@ -17,10 +17,10 @@ const (
 	// attempt was nevertheless observed up to where that policy ends it.
 	ByCoverage Identification = "identified by permissive coverage"
 	// PartiallyCensored means that some attempts would have gone on past what
-	// was observed, so there are only bounds.
+	// was observed, so that there are only bounds.
 	PartiallyCensored Identification = "partially censored"
-	// RerunRequired means that the attempt, or every attempt of some policy on
-	// some task, would have.
+	// RerunRequired means that every attempt of some policy on some task would
+	// have, or that the attempts needed were never made.
 	RerunRequired Identification = "rerun required"
 )
 
@@ -36,17 +36,18 @@ const (
 // A row that is cut short loses its wall-clock time and its diff. One without
 // calls also loses its cost, unless the cut falls on a checkpoint.
 func Truncate(r schema.Row, to schema.Limits) (schema.Row, Identification) {
-	cut, how := cutByTotals(r, to)
+	cutter := cutByTotals
 	if hasPricedCalls(r) {
-		cut, how = cutByCalls(r, to)
+		cutter = cutByCalls
 	}
+	cut, how := cutter(r, to)
 	switch {
 	case how == unobserved:
 		if r.Void == "" {
 			r.Void = "its course under other limits was not observed"
 		}
 		return r, RerunRequired
-	case how == untouched && looser(to, r.Limits):
+	case how == untouched && looser(to, ranUnder(r)):
 		cut.Limits = to
 		return cut, ByCoverage
 	}
@@ -179,11 +180,7 @@ func recordedCharge(r schema.Row, call schema.Call) schema.Opt[schema.USD] {
 // none of the totals that belong to the whole attempt.
 func shortened(r schema.Row, checkpoints int, stop schema.Stop) schema.Row {
 	var none schema.Row
-	cost := schema.Cost{Sheet: r.Cost.Sheet}
-	if checkpoints == len(r.Checkpoints) {
-		cost.Judge = r.Cost.Judge
-	}
-	r.Cost, r.Passed, r.Stop, r.Detail, r.Diff = cost, false, stop, "", ""
+	r.Cost, r.Passed, r.Stop, r.Detail, r.Diff = schema.Cost{Sheet: r.Cost.Sheet}, false, stop, "", ""
 	r.Steps, r.Turns, r.Usage, r.PeakContext, r.Calls = none.Steps, none.Turns, none.Usage, none.PeakContext, nil
 	r.Finished, r.Seconds, r.CallSeconds = none.Finished, none.Seconds, none.CallSeconds
 	r.Submissions = schema.Some(checkpoints)
@@ -193,5 +190,6 @@ func shortened(r schema.Row, checkpoints int, stop schema.Stop) schema.Row {
 	}
 	last := r.Checkpoints[checkpoints-1]
 	r.Checkpoints, r.Score, r.Rubric = r.Checkpoints[:checkpoints:checkpoints], last.Score, last.Rubric
+	r.Cost.Judge = last.Judge
 	return r
 }

@@ -1,0 +1,106 @@
+package calibrate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/schema"
+)
+
+// Apply returns copies of the rows as they count under the policy: truncated to
+// its limits, and carrying each task's pressure band, weight, B_t and R_t. It
+// leaves out the rows of the calibration's own phases and of tasks outside the
+// suite, and the notes say what it did.
+//
+// It refuses rows at other prices than the policy's, since budgets must be
+// repriced with them, and rows of a revised task. It also refuses a row that was
+// stopped short of the policy's limits, since leaving out a likely failure would
+// flatter its model.
+func (p *Policy) Apply(rows []schema.Row) (applied []schema.Row, notes []string, err error) {
+	tasks := p.stamped()
+	groups := map[group]sample{}
+	outside := map[string]bool{}
+	var own, otherBasis int
+	for _, r := range rows {
+		t, ok := tasks[r.Task.Name]
+		switch phase := phaseOf(r); {
+		case phase == PhaseAdmission || phase == PhasePermissive || phase == PhaseConfirmation:
+			own++
+		case !ok:
+			outside[r.Task.Name] = true
+		default:
+			if err := p.checkRow(r, t); err != nil {
+				return nil, nil, fmt.Errorf("%s: %w", describe(r), err)
+			}
+			if scored(r) && r.Cost.Sheet != p.Sheet {
+				otherBasis++
+			}
+			g := group{phase, r.Cohort, r.Label(), r.Task.Name}
+			groups[g] = append(groups[g], r)
+		}
+	}
+	applied, cut, err := applyToGroups(groups, tasks)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(applied) == 0 {
+		return nil, nil, errors.New("no row is a scoring attempt on a task of the frozen policy; run some candidates under it first")
+	}
+	note := func(n int, format string, args ...any) {
+		if n > 0 {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	note(own, "left out %s of the calibration's own phases", counted(own, "row"))
+	note(len(outside), "left out tasks that the frozen policy lacks: %s", strings.Join(sortedKeys(outside), ", "))
+	note(cut, "%s ran under other limits, and their results under the frozen policy are %s", counted(cut, "row"), ByTruncation)
+	note(otherBasis, "nothing shows that the costs of %s are at the prices of the frozen budgets", counted(otherBasis, "row"))
+	return applied, notes, nil
+}
+
+func (p *Policy) checkRow(r schema.Row, t PolicyTask) error {
+	if !scored(r) {
+		return nil
+	}
+	if !p.Sheet.IsZero() && !r.Cost.Sheet.IsZero() && r.Cost.Sheet != p.Sheet {
+		return fmt.Errorf(`it is priced by sheet %s and the policy's budgets by %s; score it with the policy's sheet, or reprice both with "assay calibrate --reprice"`,
+			r.Cost.Sheet.Short(), p.Sheet.Short())
+	}
+	return sameTask(t.Task, r.Task)
+}
+
+// applyToGroups also counts the rows that had run under other limits.
+func applyToGroups(groups map[group]sample, tasks map[string]PolicyTask) (applied []schema.Row, other int, err error) {
+	for _, g := range slices.SortedFunc(maps.Keys(groups), byGroup) {
+		s, t := groups[g], tasks[g.task]
+		slices.SortStableFunc(s, byAttempt)
+		other += s.count(func(r schema.Row) bool { return ranUnder(r) != t.Limits })
+		cut := s.under(t.Limits)
+		if len(cut.censored) > 0 {
+			r := cut.censored[0]
+			return nil, 0, fmt.Errorf("%s: %s: it ran under %s, and its row does not show how it would have ended under %s",
+				describe(r), RerunRequired, describeLimits(ranUnder(r)), describeLimits(t.Limits))
+		}
+		applied = append(applied, t.stamp(cut.rows)...)
+	}
+	return applied, other, nil
+}
+
+func byGroup(a, b group) int {
+	return cmp.Or(cmp.Compare(a.task, b.task), cmp.Compare(a.policy, b.policy), cmp.Compare(a.phase, b.phase), cmp.Compare(a.cohort, b.cohort))
+}
+
+// stamp returns copies of the rows that carry the task's frozen values.
+func (t PolicyTask) stamp(rows []schema.Row) []schema.Row {
+	rows = slices.Clone(rows)
+	for i := range rows {
+		frozen := t.Calibration
+		rows[i].Calibration, rows[i].Limits = &frozen, t.Limits
+		rows[i].Task.Category, rows[i].Task.Pressure = t.Task.Category, t.Task.Pressure
+	}
+	return rows
+}
