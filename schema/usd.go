@@ -142,4 +142,9 @@ func (u *USD) UnmarshalText(text []byte) (err error) {
 func (u USD) MarshalJSON() ([]byte, error) { return u.MarshalText() }
 
 // UnmarshalJSON reads a JSON number. Null is an error, since it is not $0.
-func (u *USD) UnmarshalJSON(data []byte) error { return u.UnmarshalText(data) }
+func (u *USD) UnmarshalJSON(data []byte) error {
+	if len(data) > 0 && data[0] == '"' {
+		return fmt.Errorf("%s is not an amount of dollars: write a number, with no quotes", data)
+	}
+	return u.UnmarshalText(data)
+}

@@ -68,7 +68,7 @@ type telemetry struct {
 }
 
 func readTelemetry(path string, merged bool) ([]gate.Run, error) {
-	lines, err := readLines(path, func(t *telemetry) error {
+	lines, err := readLines(path, func(t *telemetry, _ []byte) error {
 		switch resolved := string(t.Resolved); {
 		case merged && resolved != "true" && resolved != "false":
 			return errors.New(`"resolved" must be true or false`)
@@ -94,7 +94,7 @@ type prediction struct {
 	Patch schema.Opt[string] `json:"model_patch"`
 }
 
-func (m manifest) checkPrediction(p *prediction) error {
+func (m manifest) checkPrediction(p *prediction, _ []byte) error {
 	if p.Model != m.Model {
 		return fmt.Errorf("model_name_or_path is %q, and the manifest's model is %q", p.Model, m.Model)
 	}

@@ -143,6 +143,8 @@ func TestBadFilesAreNamed(t *testing.T) {
 		"summary.csv:4: ":                     summary(edited(t, table, ",3,1.8", "")),
 		"it is no summary table":              summary(edited(t, table, "strategy,", "model,")),
 		"episodes.jsonl:37: ":                 episodes(write(t, filepath.Join(t.TempDir(), "episodes.jsonl"), read(t, lines)+`{"version":1,"ta`)),
+		`attempt 1 needs "passed"`:            episodes(edited(t, lines, `"passed"`, `"pass"`)),
+		`and "attempts"`:                      episodes(edited(t, lines, `"attempts"`, `"tries"`)),
 		"two episodes":                        episodes(lines, lines),
 		"criteria-v1.toml:5: tolerence":       rules("tolerance", "tolerence"),
 		"criteria-v1.toml: coverage_floor":    rules("0.9", "90"),

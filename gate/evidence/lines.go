@@ -26,7 +26,7 @@ func readJSON(path string, v any) error {
 
 // readLines decodes a file of JSON lines. Unlike a ledger's, a cut-off last line
 // is an error here, since evidence must be whole.
-func readLines[T any](path string, check func(*T) error) ([]T, error) {
+func readLines[T any](path string, check func(v *T, line []byte) error) ([]T, error) {
 	data, err := textfile.Read(path, maxLinesFile)
 	if err != nil {
 		return nil, err
@@ -39,7 +39,7 @@ func readLines[T any](path string, check func(*T) error) ([]T, error) {
 		}
 		var v T
 		if err = json.Unmarshal(line, &v); err == nil {
-			err = check(&v)
+			err = check(&v, line)
 		}
 		if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = fmt.Errorf("%s: found a JSON %s where the type is %s", cmp.Or(strings.TrimPrefix(bad.Field, "Run."), "the line"), bad.Value, bad.Type)
@@ -73,9 +73,22 @@ func readEpisodes(path string) ([]schema.Episode, error) {
 	return contents.Episodes, err
 }
 
-func checkEpisode(e *schema.Episode) error {
-	if e.Task == "" || e.Strategy == "" {
-		return errors.New(`an episode needs a "task" and a "strategy"`)
+// checkEpisode refuses the omissions that would read as a failure or as no
+// sessions at all.
+func checkEpisode(e *schema.Episode, line []byte) error {
+	var given struct {
+		Attempts *[]struct{ Passed *bool }
+	}
+	if err := json.Unmarshal(line, &given); err != nil {
+		return err
+	}
+	if e.Task == "" || e.Strategy == "" || given.Attempts == nil && e.CacheAware.Or(e.Overhead) != e.Overhead {
+		return errors.New(`an episode needs "task", "strategy" and "attempts"`)
+	}
+	for i := range e.Attempts {
+		if (*given.Attempts)[i].Passed == nil {
+			return fmt.Errorf(`attempt %d needs "passed"`, i+1)
+		}
 	}
 	return nil
 }

@@ -60,7 +60,7 @@ func openSummary(path string) (summaryReader, error) {
 	}
 	r, err := savedtable.NewReader(path, bytes.NewReader(data), isSummaryHeader)
 	if err != nil {
-		return summaryReader{}, fmt.Errorf("%s: %w", path, err)
+		return summaryReader{}, err
 	}
 	if _, ok := isSummaryHeader(r.Header); !ok {
 		return summaryReader{}, fmt.Errorf("%s: it is no summary table, which has the columns %s and %s; to judge results by task, replay them with assay route --episodes",
