@@ -34,6 +34,7 @@ func (c *calibration) score() (err error) {
 			}
 		}
 		if c.waiting() {
+			c.result.Ranked = nil
 			return nil
 		}
 		if ranking, err = c.rank(); err != nil {
@@ -80,6 +81,7 @@ func (c *calibration) rank() (*metrics.Result, error) {
 	if i := slices.IndexFunc(rows, func(r schema.Row) bool { return scored(r) && !spendOf(r).OK() }); i >= 0 {
 		return nil, fmt.Errorf("%s: %s: the frozen policy stops it at a point where its cost was not recorded", describe(rows[i]), RerunRequired)
 	}
+	c.result.Ranked = rows
 	plan := c.plan.Scoring
 	return c.measure(rows, metrics.Options{
 		Resamples: plan.Resamples, Seed: plan.Seed,

@@ -58,8 +58,10 @@ type Result struct {
 
 	Warnings []string `json:"warnings,omitempty"`
 
-	// Pending lists the attempts that the next phase needs. It is not stored.
-	Pending []Attempt `json:"-"`
+	// Pending lists the attempts that the next phase needs, and Ranked the rows
+	// behind Ranking, as the policy leaves them. Neither is stored.
+	Pending []Attempt    `json:"-"`
+	Ranked  []schema.Row `json:"-"`
 
 	// Unknown holds the stored fields that this version does not know.
 	Unknown json.RawMessage `json:"-"`
