@@ -154,7 +154,7 @@ func newGrid(h History) grid {
 	for _, record := range h.Records {
 		clear(results)
 		for i := range record.Results {
-			if column, ok := columns[record.Results[i].Model]; ok && record.Results[i].Cost.OK() {
+			if column, ok := columns.of(&record, i); ok && record.Results[i].Cost.OK() {
 				results[column] = &record.Results[i]
 			}
 		}

@@ -49,11 +49,29 @@ func Fixed(s Strategy) Trainer {
 	return TrainerFunc(func(context.Context, History) (Strategy, error) { return s, nil })
 }
 
-// columns maps each model to its place in h.Models.
-func (h History) columns() map[string]int {
-	columns := make(map[string]int, len(h.Models))
+// columns finds the place of a record's result in a history's Models.
+type columns struct {
+	models []string
+	places map[string]int
+	last   []int // by position in the record, since records mostly share one order
+}
+
+func (h History) columns() columns {
+	c := columns{h.Models, make(map[string]int, len(h.Models)), make([]int, len(h.Models))}
 	for i, model := range h.Models {
-		columns[model] = i
+		c.places[model] = i
 	}
-	return columns
+	return c
+}
+
+func (c columns) of(r *Record, result int) (int, bool) {
+	model := r.Results[result].Model
+	if result < len(c.last) && c.models[c.last[result]] == model {
+		return c.last[result], true
+	}
+	place, ok := c.places[model]
+	if result < len(c.last) {
+		c.last[result] = place
+	}
+	return place, ok
 }

@@ -25,33 +25,38 @@ type vector struct {
 }
 
 func newVector(raw []float32) (vector, error) {
+	v := vector{dims: filledDims(raw)}
 	var square float64
-	filled := 0
-	for _, x := range raw {
-		if x != 0 {
-			square += float64(float64(x) * float64(x))
-			filled++
-		}
+	for _, d := range v.dims {
+		square += float64(float64(raw[d]) * float64(raw[d]))
 	}
 	if math.IsNaN(square) || math.IsInf(square, 0) {
 		return vector{}, errors.New("a vector that is not finite")
 	}
-	sparse := 2*filled <= len(raw)
-	v := vector{values: make([]float32, 0, filled)}
-	if sparse {
-		v.dims = make([]uint16, 0, filled)
+	if 2*len(v.dims) > len(raw) {
+		v = vector{values: make([]float32, len(raw))}
+	} else {
+		v.values = make([]float32, len(v.dims))
 	}
 	length := math.Sqrt(square)
-	for d, x := range raw {
-		if sparse && x == 0 {
-			continue
-		}
-		if sparse {
-			v.dims = append(v.dims, uint16(d))
-		}
-		v.values = append(v.values, float32(float64(x)/length))
+	for i := range v.values {
+		v.values[i] = float32(float64(raw[v.dim(i)]) / length)
 	}
 	return v, nil
+}
+
+// filledDims skips zeros four at a time, since a lexical vector is nearly all zeros.
+func filledDims(raw []float32) []uint16 {
+	dims := make([]uint16, 0, 16)
+	for d := 0; d < len(raw); d++ {
+		if rest := raw[d:]; len(rest) >= 4 &&
+			math.Float32bits(rest[0])|math.Float32bits(rest[1])|math.Float32bits(rest[2])|math.Float32bits(rest[3]) == 0 {
+			d += 3
+		} else if raw[d] != 0 {
+			dims = append(dims, uint16(d))
+		}
+	}
+	return dims
 }
 
 func (v vector) sparse() bool { return len(v.dims) == len(v.values) }

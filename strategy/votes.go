@@ -38,7 +38,7 @@ func newVotes(h History, records []Record, k, minSamples int) (votes, error) {
 		row := bytes.Repeat([]byte{voteUnknown}, len(h.Models))
 		for i := range record.Results {
 			result := &record.Results[i]
-			if column, ok := columns[result.Model]; ok && result.ImputedFrom == "" {
+			if column, ok := columns.of(&record, i); ok && result.ImputedFrom == "" {
 				row[column] = voteFail
 				if result.Passed {
 					row[column] = votePass

@@ -146,14 +146,14 @@ func supplied(name string, trainer strategy.Trainer) recipe {
 }
 
 func (s *study) chooseRecipes() error {
-	builtIn := Names()
-	for _, name := range s.opts.Only {
+	builtIn, required := Names(), slices.Concat(s.opts.Only, s.opts.Require)
+	for _, name := range required {
 		if !slices.Contains(builtIn, name) && name != oracle {
 			return fmt.Errorf("no built-in strategy is named %q: they are %s", name, strings.Join(builtIn, ", "))
 		}
 	}
 	for _, r := range catalogue(s.opts) {
-		r.optional = !slices.Contains(s.opts.Only, r.name) && r.name != s.opts.Baseline
+		r.optional = !slices.Contains(required, r.name) && r.name != s.opts.Baseline
 		lack := s.lacks(r.needs)
 		switch {
 		case !r.optional && lack != "":

@@ -45,6 +45,10 @@ type Options struct {
 	// oracle and the baseline always are.
 	Only []string
 
+	// Require names built-in strategies that must be evaluated. Without it or Only,
+	// one that lacks the text, labels or tasks that it needs is left out.
+	Require []string
+
 	// Baseline is what each strategy is compared with. The default is always-frontier.
 	Baseline string
 

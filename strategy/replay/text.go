@@ -54,19 +54,19 @@ func (r *Result) heading() string {
 }
 
 func (r *Result) strategyTable() string {
-	t := table.New("strategy", "passes", "cost", "cost per success", "points vs "+r.Baseline, "cost ratio", "sessions", "imputed", "")
+	t := table.New("strategy", "passes", "cost", "cost per success", "points vs "+r.Baseline, "cost ratio", "sessions", "pareto", "imputed")
 	for _, s := range r.Strategies {
 		var mark string
 		if s.Name == oracle {
-			mark = "hindsight"
+			mark = "bound"
 		} else if s.Pareto {
-			mark = "pareto"
+			mark = "yes"
 		}
 		points, ratio := "", ""
 		if s.Name != r.Baseline {
 			points, ratio = interval(s.Versus.PassRate, 100, "%+.1f"), optInterval(s.Versus.CostRatio, "%.2f", "-")
 		}
-		t.Add(s.Name, s.Passes, dollars(s.Cost), perSuccess(s), points, ratio, fmt.Sprintf("%.2f", s.SessionsMean), percent(1-s.Imputed.MeasuredShare), mark)
+		t.Add(s.Name, s.Passes, dollars(s.Cost), perSuccess(s), points, ratio, fmt.Sprintf("%.2f", s.SessionsMean), mark, percent(1-s.Imputed.MeasuredShare))
 	}
 	return t.Text()
 }
@@ -130,7 +130,7 @@ func (r *Result) imputationText() string {
 func (r *Result) rankTable() string {
 	t := table.New("rank, weakest first", "copeland", "pass rate", "real", "imputed", "unknown", "weakest solver of", "best there")
 	for i, stratum := range r.Strata {
-		winners := strings.Join(stratum.Winners[:min(2, len(stratum.Winners))], ", ")
+		winners := cmp.Or(strings.Join(stratum.Winners[:min(2, len(stratum.Winners))], ", "), "-")
 		if more := len(stratum.Winners) - 2; more > 0 {
 			winners += fmt.Sprintf(" and %d more", more)
 		}

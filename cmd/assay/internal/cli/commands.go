@@ -4,6 +4,7 @@ import "github.com/spf13/cobra"
 
 func (e Env) commands() []*cobra.Command {
 	return []*cobra.Command{
+		e.routeCommand(),
 		//
 		e.scoreCommand(),
 		e.gateCommand(),

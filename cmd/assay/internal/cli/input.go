@@ -20,6 +20,9 @@ type input struct {
 	scorer            string
 	acceptIdentical   bool
 
+	// recorded says that the command prefers a row's recorded cost to its list price.
+	recorded bool
+
 	loaded *pricing.Sheet
 }
 
@@ -79,7 +82,7 @@ func (in *input) stream(e Env, paths []string) iter.Seq2[schema.Row, error] {
 		uncached := 0
 		for row, err := range importer.Rows(opts, paths...) {
 			if err == nil && sheet != nil {
-				if row = sheet.PriceRow(row); row.Cost.List.OK() && row.Usage.Or(schema.Usage{}).CacheUnknown {
+				if row = sheet.PriceRow(row); row.Cost.List.OK() && row.Usage.Or(schema.Usage{}).CacheUnknown && (!in.recorded || !row.Cost.Recorded.OK()) {
 					uncached++
 				}
 			}

@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/strategy/replay"
+)
+
+func (e Env) routeCommand() *cobra.Command {
+	var flags routeFlags
+	cmd := &cobra.Command{
+		Use:   "route PATH...",
+		Short: "Replay routing strategies on recorded results, and search for the best ladder",
+		Long: `Route replays routing strategies on the same tasks, out of fold, and searches
+for the cheapest ladder of models that solves as much as the best single one.
+PATH is a run folder or a result file.
+
+Models are ordered by the sheet's prices or, with no sheet, by mean cost on the
+training folds. Strategies that read a task's text or labels need --tasks.
+
+The strategies are:
+  ` + strings.Join(replay.Names(), "\n  "),
+		Example: `  assay route results.csv
+  assay route results.csv --prices prices.json --tasks tasks.json --episodes episodes.jsonl
+  assay route results.csv --target 0.8 --max-models 4 --save ladder.json
+  assay route results.csv --tasks tasks.json --sweep knn --thresholds 0.5,0.6,0.7`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := flags.check(cmd, paths); err != nil {
+				return err
+			}
+			rows, err := flags.in.read(e, paths)
+			if err != nil {
+				return err
+			}
+			opts, err := flags.options(cmd, rows)
+			if err != nil {
+				return err
+			}
+			result, err := replay.Evaluate(cmd.Context(), rows, opts)
+			if err != nil {
+				return err
+			}
+			if err := e.printRoute(result, flags); err != nil {
+				return err
+			}
+			return flags.write(cmd.Context(), result)
+		},
+	}
+	flags.add(cmd)
+	return cmd
+}
+
+func (e Env) printRoute(result *replay.Result, flags routeFlags) error {
+	e.warn(result.Warnings...)
+	if !result.EmbeddingSpend.IsZero() {
+		fmt.Fprintln(e.Stderr, "embeddings cost", result.EmbeddingSpend)
+	}
+	if flags.json {
+		if result.Finding != "" {
+			e.warn(result.Finding)
+		}
+		return e.printJSON(result)
+	}
+	text := result.Text()
+	if flags.details {
+		text += "\n" + result.Details()
+	}
+	_, err := fmt.Fprint(e.Stdout, text)
+	return err
+}

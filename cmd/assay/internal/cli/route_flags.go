@@ -1,0 +1,183 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/strategy/remote"
+	"github.com/assay-eval/assay/strategy/replay"
+)
+
+type routeFlags struct {
+	in   input
+	opts replay.Options
+
+	protocol, tasks, labelCost     string
+	defaultArms                    []string
+	gamma, threshold, cacheHitRate float64
+
+	embedder                remote.Config
+	embedKeyEnv, embedPrice string
+
+	episodes, save, saveStrategy string
+	json, details                bool
+}
+
+func (r *routeFlags) add(cmd *cobra.Command) {
+	r.in.addFlags(cmd)
+	f, o := cmd.Flags(), &r.opts
+	f.SortFlags = false
+	f.StringVar(&r.protocol, "protocol", schema.Routing().Name, "`NAME` of the protocol that says how rows count")
+	f.StringVar(&r.tasks, "tasks", "", "read the tasks' text and labels from the JSON in `FILE`")
+	f.StringArrayVar(&r.defaultArms, "default-arm", nil, "the reasoning arm that stands for a model, as `MODEL=ARM`; MODEL= keeps its arms apart (repeatable)")
+	f.StringSliceVar(&o.Matrix.Models, "models", nil, "route among these `MODELS` only")
+	f.BoolVar(&o.ExcludeUnsolvable, "exclude-unsolvable", false, "leave out the tasks that no model passed")
+
+	f.StringSliceVar(&o.Only, "strategies", nil, "evaluate only these `NAMES`, with the oracle and the baseline")
+	f.StringVar(&o.Baseline, "baseline", "always-frontier", "compare each strategy with the one of this `NAME`")
+	f.Float64Var(&o.Search.Target, "target", 0, "the solve `RATE`, up to 1, that the best ladder must reach (default: the best single model's)")
+	f.IntVar(&o.Search.MaxModels, "max-models", 3, "the most models in a searched ladder")
+	f.Float64Var(&r.threshold, "threshold", 0, "the `CHANCE` of passing that a learned pick needs (default 0.6, and 0.5 to defer)")
+	f.StringVar(&o.Label.Key, "label", "difficulty", "`NAME` of the task label that the difficulty strategies read")
+	f.StringVar(&r.labelCost, "label-cost", "0", "the `DOLLARS` that labelling one task costs")
+	f.StringVar(&o.Sweep.Strategy, "sweep", "", "evaluate the strategy of this `NAME` at each of --thresholds")
+	f.Float64SliceVar(&o.Sweep.Thresholds, "thresholds", nil, "the `VALUES` to sweep (default 0.1 to 0.9)")
+
+	f.StringVar(&o.Rank.Control, "control", "", "the `MODEL` that should rank highest (default: the sheet's control model)")
+	f.IntVar(&o.Rank.MinDisagreements, "min-disagreements", 0, "rank a pair of models only if they differ on this many tasks")
+	f.BoolVar(&o.Impute.CostByOutcome, "cost-by-outcome", false, "price an imputed cell from the cells with the same outcome")
+	f.Float64Var(&r.gamma, "gamma", 0.1, "the share of a pass that a dollar is worth")
+	f.Float64Var(&r.cacheHitRate, "cache-hit-rate", 0.9, "the share of a repeated model's input that is cached")
+
+	f.IntVar(&o.Folds, "folds", 5, "folds in each split of the tasks")
+	f.IntVar(&o.Splits, "splits", 10, "how many times to split the tasks into folds")
+	f.IntVar(&o.Resamples, "resamples", 10_000, "bootstrap resamples")
+	f.Uint64Var(&o.Seed, "seed", 0, "seed of the folds and resamples")
+
+	f.StringVar(&r.embedder.BaseURL, "embed-url", "", "embed text through the OpenAI-compatible endpoint at `URL` (default: offline and lexical)")
+	f.StringVar(&r.embedder.Model, "embed-model", "", "`NAME` of the embedding model")
+	f.StringVar(&r.embedPrice, "embed-price", "", "its `DOLLARS` for a million tokens, or 0 if it is free")
+	f.StringVar(&r.embedKeyEnv, "embed-key-env", "", "`NAME` of the environment variable that holds its key")
+	cmd.MarkFlagsRequiredTogether("embed-url", "embed-model", "embed-price")
+
+	f.StringVar(&r.episodes, "episodes", "", "write the replayed episodes to `FILE`, as JSON Lines")
+	f.StringVar(&r.save, "save", "", "train a strategy on all tasks, and write it to `FILE`")
+	f.StringVar(&r.saveStrategy, "save-strategy", "best-ladder", "`NAME` of the strategy that --save writes")
+	f.BoolVar(&r.details, "details", false, "also print diagnostics, capability bands and the ladder frontier")
+	f.BoolVar(&r.json, "json", false, "print the whole result as JSON")
+}
+
+// check refuses bad flags before any work, and a zero that the library would
+// read as a default.
+func (r *routeFlags) check(cmd *cobra.Command, paths []string) error {
+	for _, name := range []string{"target", "max-models", "folds", "splits", "resamples"} {
+		if f := cmd.Flag(name); f.Changed && (f.Value.String() == "0" || strings.HasPrefix(f.Value.String(), "-")) {
+			return fmt.Errorf("--%s must be more than 0", name)
+		}
+	}
+	for _, pair := range [][2]string{{"save-strategy", "save"}, {"thresholds", "sweep"}, {"embed-key-env", "embed-url"}} {
+		if cmd.Flag(pair[0]).Changed && !cmd.Flag(pair[1]).Changed {
+			return fmt.Errorf("--%s needs --%s", pair[0], pair[1])
+		}
+	}
+	if r.save != "" && !slices.Contains(replay.Names(), r.saveStrategy) {
+		return fmt.Errorf("--save-strategy: %q is not one of %s", r.saveStrategy, strings.Join(replay.Names(), ", "))
+	}
+	var err error
+	if r.opts.Protocol, err = schema.ParseProtocol(r.protocol); err != nil {
+		return err
+	}
+	r.in.recorded = r.opts.Protocol.Cost == schema.RecordedCost
+	return r.checkOutputs(append([]string{r.in.prices, r.tasks}, paths...))
+}
+
+func (r *routeFlags) options(cmd *cobra.Command, rows []schema.Row) (replay.Options, error) {
+	opts := r.opts
+	opts.Gamma, opts.CacheHitRate = schema.Some(r.gamma), schema.Some(r.cacheHitRate)
+	if cmd.Flag("threshold").Changed {
+		opts.Threshold = schema.Some(r.threshold)
+	}
+	if opts.Sweep.Strategy != "" && len(opts.Sweep.Thresholds) == 0 {
+		opts.Sweep.Thresholds = []float64{0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9}
+	}
+	if r.save != "" {
+		opts.Require = []string{r.saveStrategy}
+	}
+	var err error
+	if opts.Label.Cost, err = schema.ParseUSD(r.labelCost); err != nil {
+		return opts, fmt.Errorf("--label-cost: %w", err)
+	}
+	if r.tasks != "" {
+		if opts.Tasks, err = replay.ReadTasks(r.tasks); err != nil {
+			return opts, err
+		}
+	}
+	return opts, errors.Join(r.describeModels(&opts, rows), r.connect(&opts))
+}
+
+// describeModels hands on what the sheet and --default-arm say of the rows' models.
+func (r *routeFlags) describeModels(opts *replay.Options, rows []schema.Row) error {
+	sheet, errSheet := r.in.sheet()
+	arms, errArms := pairs[string]("--default-arm", "MODEL=ARM", r.defaultArms)
+	if err := errors.Join(errSheet, errArms); err != nil {
+		return err
+	}
+	models := map[string]schema.Model{}
+	for i := range rows {
+		models[rows[i].Model.Name] = rows[i].Model
+	}
+	names := slices.Sorted(maps.Keys(models))
+	for _, name := range slices.Sorted(maps.Keys(arms)) {
+		if _, ok := models[name]; !ok {
+			return fmt.Errorf("--default-arm: no row is of the model %q: the models are %s", name, strings.Join(names, ", "))
+		}
+	}
+	opts.Matrix.DefaultArms = arms
+	if sheet == nil {
+		return nil
+	}
+	opts.Rates = map[string]schema.Rates{}
+	control := sheet.Contents().ControlModel
+	for _, name := range names {
+		listing, err := sheet.Lookup(models[name])
+		if err != nil {
+			continue // the replay warns of a model with no rates
+		}
+		opts.Rates[name] = listing.Rates
+		if _, given := arms[name]; !given {
+			arms[name] = listing.DefaultArm
+		}
+		if listing.Name == control {
+			opts.Rank.Control = cmp.Or(opts.Rank.Control, name)
+		}
+	}
+	return nil
+}
+
+func (r *routeFlags) connect(opts *replay.Options) error {
+	config := r.embedder
+	if config.BaseURL == "" {
+		return nil
+	}
+	if r.tasks == "" {
+		return errors.New("--embed-url needs --tasks, which holds the text to embed")
+	}
+	price, err := schema.ParseUSD(r.embedPrice)
+	if err != nil {
+		return fmt.Errorf("--embed-price: %w", err)
+	}
+	config.Price, config.APIKey = schema.Some(price), os.Getenv(r.embedKeyEnv)
+	if r.embedKeyEnv != "" && config.APIKey == "" {
+		return errors.New("--embed-key-env: no environment variable of that name is set")
+	}
+	opts.Text.Embedder, err = remote.New(config)
+	return err
+}
