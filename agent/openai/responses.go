@@ -67,6 +67,11 @@ func (c *responder) Complete(ctx context.Context, req agent.Request) (agent.Resp
 	if err = c.stream(ctx, call, "responses", body, reply.read); errors.Is(err, io.EOF) {
 		err = call.Fail(nil)
 	}
+	// llama.cpp calls a reply completed even when the limit cut it off.
+	limit, _ := wire.MaxOutput(req, c.model) // body has checked it
+	if reply.response.Usage.Or(schema.Usage{}).Output >= limit {
+		reply.response.Truncated = true
+	}
 	return reply.response, err
 }
 

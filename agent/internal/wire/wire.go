@@ -84,6 +84,9 @@ func newTransport(base *url.URL) http.RoundTripper {
 	t.MaxIdleConns, t.MaxIdleConnsPerHost = 256, 256
 	if base.Scheme == "http" {
 		t.Proxy = nil // only a TLS tunnel hides the key from a proxy
+		// llama.cpp closes a connection after a stream without saying so, which
+		// fails the next request. Without TLS a new connection costs next to nothing.
+		t.DisableKeepAlives = true
 	}
 	return t
 }
