@@ -22,6 +22,10 @@ type Cell struct {
 	Pressure    string
 	Calibration *schema.Calibration
 	Labels      map[string]string
+
+	// tried counts the policy's earlier attempts in a live episode. It varies the
+	// seed, or a stand-in would only repeat itself.
+	tried uint64
 }
 
 // group identifies the replicates of one task and policy.

@@ -22,11 +22,11 @@ type Config struct {
 	Prices string   `toml:"prices"` // the price sheet
 	Policy string   `toml:"policy"` // a frozen calibration, in place of Limits
 
-	Replicates int         `toml:"replicates"` // 1 by default
-	Workers    int         `toml:"workers"`    // attempts at a time, 4 by default
-	MaxUSD     *schema.USD `toml:"max_usd"`    // for the whole run, across resumes
-	Seed       uint64      `toml:"seed"`
-	Protocol   string      `toml:"protocol"` // "repair-loop" by default
+	Replicates int      `toml:"replicates"` // 1 by default
+	Workers    int      `toml:"workers"`    // attempts at a time, 4 by default
+	MaxUSD     *float64 `toml:"max_usd"`    // for the whole run, across resumes
+	Seed       uint64   `toml:"seed"`
+	Protocol   string   `toml:"protocol"` // "repair-loop" by default
 
 	// Reruns is how often one collection runs a cell again after an attempt that
 	// does not count, twice by default.
@@ -45,9 +45,9 @@ type Config struct {
 
 // LimitsConfig caps each attempt. The model is never told.
 type LimitsConfig struct {
-	Submissions *int        `toml:"submissions"` // 3 by default
-	Steps       *int        `toml:"steps"`       // 100 by default
-	USD         *schema.USD `toml:"usd"`         // none by default
+	Submissions *int     `toml:"submissions"` // 3 by default
+	Steps       *int     `toml:"steps"`       // 100 by default
+	USD         *float64 `toml:"usd"`         // none by default
 }
 
 // SandboxConfig chooses the back end, and what it allows.
@@ -71,16 +71,16 @@ type AgentConfig struct {
 	Prompt     string `toml:"prompt"`
 	PromptFile string `toml:"prompt_file"`
 
-	CommandTimeout Duration `toml:"command_timeout"`
-	MaxOutputBytes int      `toml:"max_output_bytes"`
+	CommandTimeout string `toml:"command_timeout"` // such as "5m"
+	MaxOutputBytes int    `toml:"max_output_bytes"`
 }
 
-// RetryConfig describes an [agent.Retry].
+// RetryConfig describes an [agent.Retry]. Each time has a unit, as in "90s".
 type RetryConfig struct {
-	Tries   int      `toml:"tries"`
-	Backoff Duration `toml:"backoff"`
-	Silence Duration `toml:"silence"`
-	Timeout Duration `toml:"timeout"`
+	Tries   int    `toml:"tries"`
+	Backoff string `toml:"backoff"`
+	Silence string `toml:"silence"`
+	Timeout string `toml:"timeout"`
 }
 
 // Mode is a way of choosing which attempts to make.
@@ -114,17 +114,6 @@ type EmbedderConfig struct {
 	APIKeyEnv  string `toml:"api_key_env"`
 	Dimensions int    `toml:"dimensions"`
 	MaxBytes   int    `toml:"max_bytes"`
-}
-
-// Duration is a length of time, written with its unit, such as "90s".
-type Duration struct{ time.Duration }
-
-// UnmarshalText reads what [time.ParseDuration] reads, if it is positive.
-func (d *Duration) UnmarshalText(text []byte) (err error) {
-	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration <= 0 {
-		return fmt.Errorf(`%q is not a positive time with a unit, such as "90s" or "5m"`, text)
-	}
-	return nil
 }
 
 // Load reads an experiment file of up to 1 MiB. An unknown key is an error;
@@ -165,6 +154,26 @@ func (f *faults) check(ok bool, key, format string, args ...any) {
 	if !ok {
 		f.add(key, fmt.Errorf(format, args...))
 	}
+}
+
+// duration reads a time that may be unset.
+func (f *faults) duration(key, text string) time.Duration {
+	d, err := time.ParseDuration(text)
+	f.check(text == "" || err == nil && d > 0, key, `%q is not a positive time with a unit, such as "90s" or "5m"`, text)
+	return d
+}
+
+// dollars reads an amount that may be unset.
+func (f *faults) dollars(key string, amount *float64) schema.Opt[schema.USD] {
+	const most = 1e9
+	if amount == nil {
+		return schema.Opt[schema.USD]{}
+	}
+	if *amount >= 0 && *amount <= most {
+		return schema.Some(schema.Dollars(*amount))
+	}
+	f.check(false, key, "%v is not from 0 to %.0f dollars", *amount, most)
+	return schema.Opt[schema.USD]{}
 }
 
 func (f *faults) err() error { return errors.Join(f.list...) }

@@ -28,6 +28,7 @@ const (
 	logFile       = "run.log"
 	trajectoryDir = "trajectories"
 	diffDir       = "diffs"
+	preflightDir  = "preflight"
 )
 
 const (
@@ -85,12 +86,12 @@ func (m manifest) advance(plan *Plan, b *book) (manifest, error) {
 	if !slices.ContainsFunc(b.rows, func(r schema.Row) bool { return observed(&r) }) {
 		return next, nil
 	}
-	found := differences("sandbox.network", m.Network, next.Network)
+	found := stored.Differences("sandbox.network", m.Network, next.Network)
 	for _, from := range slices.Sorted(maps.Keys(m.Images)) {
-		found = append(found, differences(fmt.Sprintf("sandbox.images.%q", from), m.Images[from], next.Images[from])...)
+		found = append(found, stored.Differences(fmt.Sprintf("sandbox.images.%q", from), m.Images[from], next.Images[from])...)
 	}
 	if m.Judge != nil {
-		found = append(found, differences("judge", m.Judge, next.Judge)...)
+		found = append(found, stored.Differences("judge", m.Judge, next.Judge)...)
 	}
 	if found = append(found, m.replaced(plan, b)...); len(found) > 0 {
 		return m, errors.New(strings.Join(found, ", "))
@@ -124,7 +125,7 @@ func (m manifest) write(dir string) error {
 	if err != nil {
 		return err
 	}
-	return replaceFile(filepath.Join(dir, manifestFile), append(data, '\n'))
+	return stored.Replace(filepath.Join(dir, manifestFile), append(data, '\n'))
 }
 
 // sandboxLabel differs between copies of one run's folder, so that resuming one
@@ -136,7 +137,5 @@ func (m manifest) sandboxLabel(dir string) (string, error) {
 	}
 	return schema.Digest([]byte(m.Run)).Short() + schema.Digest([]byte(path)).Short(), err
 }
-
-func replaceFile(path string, data []byte) error { return stored.Replace(path, data) }
 
 func newID() string { return strings.ToLower(rand.Text()[:12]) }

@@ -26,7 +26,14 @@ type Preparer interface {
 	// Prepare checks that the plan can run, and removes the sandboxes that an
 	// earlier process left under the run's label. It returns why each task that
 	// must be left out is broken, by name.
-	Prepare(ctx context.Context, plan *Plan, run string) (broken map[string]string, err error)
+	Prepare(context.Context, Preparation) (broken map[string]string, err error)
+}
+
+// Preparation is what a [Preparer] is given.
+type Preparation struct {
+	Plan  *Plan
+	Run   string // the label of the run's sandboxes
+	Cache string // a folder in which to keep evidence between resumes
 }
 
 // Job describes one attempt. It survives a round trip through JSON and holds no

@@ -96,10 +96,12 @@ func (c *collection) episode(ctx context.Context, d strategy.Driver, cell Cell) 
 	if c.halted(ctx) {
 		return errUnfilled
 	}
-	made := 0
+	made, tried := 0, map[string]uint64{}
 	e, err := d.Run(ctx, c.plan.routed(cell.Task), func(ctx context.Context, model string) (schema.Attempt, error) {
 		made++
 		cell.Policy, cell.Phase, cell.Cohort = model, livePhase, fmt.Sprintf("%s/%d", d.Name, made)
+		cell.tried = tried[model]
+		tried[model]++
 		row, ok := c.fill(ctx, cell.labelled(collectionLabel, string(Live)))
 		if !ok {
 			return schema.Attempt{}, errUnfilled

@@ -39,6 +39,8 @@ type Plan struct {
 
 	config       Config
 	reruns       int
+	limits       schema.Limits
+	retry        agent.Retry
 	tasks        map[string]*task.Task
 	terms        map[string]Cell // each task's cell, with no policy or replicate
 	policies     map[string]*Policy
@@ -78,20 +80,25 @@ func (p *Plan) warn(format string, args ...any) {
 }
 
 func (p *Plan) checkSettings(f *faults) {
-	c, zero := &p.config, schema.USD{}
+	c := &p.config
 	f.check(c.Replicates > 0 && c.Replicates <= maxCells, "replicates", "it must be from 1 to %d", maxCells)
 	f.check(c.Workers > 0 && c.Workers <= maxWorkers, "workers", "it must be from 1 to %d", maxWorkers)
 	f.check(p.reruns >= 0, "reruns", "it cannot be negative")
-	f.check(!or(c.MaxUSD, zero).Less(zero), "max_usd", "it cannot be negative")
-	if c.MaxUSD != nil {
-		p.MaxUSD = schema.Some(*c.MaxUSD)
+	p.MaxUSD = f.dollars("max_usd", c.MaxUSD)
+	p.limits = schema.Limits{
+		Submissions: or(c.Limits.Submissions, defaultSubmissions), Steps: or(c.Limits.Steps, defaultSteps),
+		USD: f.dollars("limits.usd", c.Limits.USD),
 	}
-	f.check(or(c.Limits.Submissions, 1) > 0, "limits.submissions", "it must be at least 1")
-	f.check(or(c.Limits.Steps, 1) > 0, "limits.steps", "it must be at least 1")
-	f.check(c.Limits.USD == nil || zero.Less(*c.Limits.USD), "limits.usd", "it must be above zero: leave it out for no limit")
+	f.check(p.limits.Submissions > 0, "limits.submissions", "it must be at least 1")
+	f.check(p.limits.Steps > 0, "limits.steps", "it must be at least 1")
+	f.check(p.limits.USD != schema.Some(schema.USD{}), "limits.usd", "it must be above zero: leave it out for no limit")
 	f.check(c.Policy == "" || c.Limits == LimitsConfig{}, "limits", "a frozen policy sets the limits: remove this table")
 	f.check(c.Sandbox.Pids >= 0, "sandbox.pids", "it cannot be negative")
 	f.check(c.Retry.Tries >= 0, "retry.tries", "it cannot be negative")
+	p.retry = agent.Retry{
+		Tries: c.Retry.Tries, Backoff: f.duration("retry.backoff", c.Retry.Backoff),
+		Silence: f.duration("retry.silence", c.Retry.Silence), Timeout: f.duration("retry.timeout", c.Retry.Timeout),
+	}
 
 	var err error
 	p.Protocol, err = schema.ParseProtocol(cmp.Or(c.Protocol, schema.RepairLoop().Name))
@@ -136,12 +143,8 @@ func (p *Plan) loadTasks(f *faults) {
 	var err error
 	p.Tasks, err = task.LoadAll(patterns...)
 	f.add("tasks", err)
-	limits := schema.Limits{Submissions: or(c.Limits.Submissions, defaultSubmissions), Steps: or(c.Limits.Steps, defaultSteps)}
-	if c.Limits.USD != nil {
-		limits.USD = schema.Some(*c.Limits.USD)
-	}
 	for _, t := range p.Tasks {
-		p.tasks[t.Name], p.terms[t.Name] = t, Cell{Task: t.Name, Limits: limits}
+		p.tasks[t.Name], p.terms[t.Name] = t, Cell{Task: t.Name, Limits: p.limits}
 		for _, warning := range t.Warnings {
 			p.warn("%s", warning)
 		}
@@ -220,10 +223,9 @@ func (p *Plan) task(_ context.Context, want schema.Task) (*task.Task, error) {
 func (p *Plan) job(cell Cell) Job {
 	c, policy, t := &p.config, p.policies[cell.Policy], p.tasks[cell.Task]
 	job := Job{
-		Task: t.Record(), Replicate: cell.Replicate, Seed: c.Seed, Limits: cell.Limits,
+		Task: t.Record(), Replicate: cell.Replicate, Seed: c.Seed + cell.tried, Limits: cell.Limits,
 		Model: policy.access, Scaffold: policy.scaffold, Sandbox: c.Sandbox, StepDiffs: c.StepDiffs,
-		Retry:  agent.Retry{Tries: c.Retry.Tries, Backoff: c.Retry.Backoff.Duration, Silence: c.Retry.Silence.Duration, Timeout: c.Retry.Timeout.Duration},
-		Prices: policy.prices, Worst: p.worst(cell),
+		Retry: p.retry, Prices: policy.prices, Worst: p.worst(cell),
 	}
 	if t.Rubric.Judged() {
 		job.Judge = p.judge

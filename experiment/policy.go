@@ -162,7 +162,7 @@ func (c *Config) scaffold(key string, a AgentConfig, f *faults) agent.Scaffold {
 	}
 	return agent.Scaffold{
 		Native: a.Tools == "native", System: text("system", a.System, a.SystemFile), Prompt: text("prompt", a.Prompt, a.PromptFile),
-		CommandTimeout: a.CommandTimeout.Duration, MaxOutput: a.MaxOutputBytes,
+		CommandTimeout: f.duration(key+".command_timeout", a.CommandTimeout), MaxOutput: a.MaxOutputBytes,
 	}
 }
 

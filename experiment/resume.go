@@ -45,14 +45,12 @@ func (p *Plan) checkRow(row schema.Row) error {
 
 // differences names the fields in which the policy departs from an earlier one.
 func (p *Policy) differences(model schema.Model, agent schema.Agent) string {
-	found := append(differences("model", model, p.Model), differences("agent", agent, p.Agent)...)
+	found := append(stored.Differences("model", model, p.Model), stored.Differences("agent", agent, p.Agent)...)
 	if len(found) == 0 {
 		return "its identity differs"
 	}
 	return strings.Join(found, ", ")
 }
-
-func differences(path string, was, now any) []string { return stored.Differences(path, was, now) }
 
 // amendments are the records that bring a ledger in line with a plan.
 type amendments struct {
@@ -128,10 +126,10 @@ func checkTerms(row *schema.Row, cell Cell) error {
 	}
 	var found []string
 	if row.Limits != cell.Limits {
-		found = differences("limits", row.Limits, cell.Limits)
+		found = stored.Differences("limits", row.Limits, cell.Limits)
 	}
 	if !reflect.DeepEqual(row.Calibration, cell.Calibration) {
-		found = append(found, differences("calibration", row.Calibration, cell.Calibration)...)
+		found = append(found, stored.Differences("calibration", row.Calibration, cell.Calibration)...)
 	}
 	if len(found) == 0 {
 		return nil

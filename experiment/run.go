@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/experiment/internal/stored"
 	"github.com/assay-eval/assay/experiment/internal/wall"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
@@ -108,7 +109,7 @@ func (r *Run) furnish(logger *slog.Logger) error {
 		return err
 	}
 	if err := errors.Join(
-		replaceFile(filepath.Join(r.dir, SheetFile), append(sheet, '\n')),
+		stored.Replace(filepath.Join(r.dir, SheetFile), append(sheet, '\n')),
 		os.MkdirAll(filepath.Join(r.dir, trajectoryDir), 0o777),
 		os.MkdirAll(filepath.Join(r.dir, diffDir), 0o777),
 	); err != nil {
@@ -151,7 +152,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 		r.log.Warn(warning)
 	}
 	if p, ok := r.attempter.(Preparer); ok {
-		if r.broken, err = p.Prepare(ctx, r.plan, r.label); err != nil {
+		if r.broken, err = p.Prepare(ctx, Preparation{Plan: r.plan, Run: r.label, Cache: filepath.Join(r.dir, preflightDir)}); err != nil {
 			return err
 		}
 	}
@@ -159,7 +160,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 		r.log.Warn("a broken task is left out", "task", name, "cause", r.broken[name])
 	}
 	if len(r.Tasks()) == 0 {
-		return errors.New("every task failed the pre-flight check")
+		return fmt.Errorf("every task failed the pre-flight check, such as %q: %s", r.plan.Tasks[0].Name, r.broken[r.plan.Tasks[0].Name])
 	}
 	return nil
 }

@@ -8,5 +8,5 @@ import "embed"
 // Files holds the tasks, the experiment file and its price sheet. Write them
 // out with [os.CopyFS].
 //
-//go:embed all:tasks
+//go:embed all:tasks experiment.toml prices.json
 var Files embed.FS

@@ -10,12 +10,16 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/experiment"
 )
 
 // Env is what the commands take from the program around them.
 type Env struct {
 	Stdout io.Writer // results
 	Stderr io.Writer // progress and warnings
+
+	Backends experiment.Backends // model adapters and sandboxes
 }
 
 // An exitCode ends a command that has already printed its answer.

@@ -6,6 +6,7 @@ func (e Env) commands() []*cobra.Command {
 	return []*cobra.Command{
 		e.routeCommand(),
 		//
+		e.runCommand(),
 		e.scoreCommand(),
 		e.gateCommand(),
 		e.canaryCommand(),

@@ -1,0 +1,149 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/internal/table"
+)
+
+// quietProgress is the least time between lines of progress in a file or pipe.
+const quietProgress = 30 * time.Second
+
+// runWatch shows a run's progress and log on standard error.
+type runWatch struct {
+	env      Env
+	level    slog.Level
+	terminal bool
+
+	mu    sync.Mutex
+	bar   *progressbar.ProgressBar
+	shown time.Time
+}
+
+func (e Env) watchRun(verbose bool) *runWatch {
+	w := &runWatch{env: e, level: slog.LevelWarn}
+	if verbose {
+		w.level = slog.LevelInfo
+	}
+	if file, ok := e.Stderr.(*os.File); ok {
+		w.terminal = term.IsTerminal(int(file.Fd()))
+	}
+	return w
+}
+
+func (w *runWatch) options() experiment.Options {
+	return experiment.Options{Backends: w.env.Backends, Logger: slog.New(runLog{watch: w}), Progress: w.progress}
+}
+
+var errInterrupted = errors.New("interrupted")
+
+// interruptible ends the context at the first signal, and lets a second one end
+// the process, which loses nothing either.
+func (w *runWatch) interruptible(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		select {
+		case <-signals:
+			cancel(errInterrupted)
+			w.say("stopping: the attempts under way are being recorded")
+		case <-ctx.Done():
+		}
+		signal.Stop(signals)
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+func (w *runWatch) progress(s experiment.Summary) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case w.terminal && s.Planned > 0:
+		if w.bar == nil || w.bar.GetMax() != s.Planned {
+			w.bar = progressbar.NewOptions(s.Planned, progressbar.OptionSetWriter(w.env.Stderr), progressbar.OptionShowCount(),
+				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetWidth(30))
+		}
+		w.bar.Describe(fmt.Sprintf("$%.2f spent", s.Spent.Dollars()))
+		_ = w.bar.Set(s.Done) // a bar that cannot be drawn is no reason to stop
+	case !s.Finished() && time.Since(w.shown) > quietProgress:
+		w.shown = time.Now()
+		fmt.Fprintf(w.env.Stderr, "%d of %d done, $%.4f spent\n", s.Done, s.Planned, s.Spent.Dollars())
+	}
+}
+
+// say writes a line above the bar.
+func (w *runWatch) say(line string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.bar != nil {
+		_ = w.bar.Clear()
+	}
+	fmt.Fprintln(w.env.Stderr, table.Plain(line))
+}
+
+// finish says how the collection ended.
+func (w *runWatch) finish(s experiment.Summary) {
+	spent := fmt.Sprintf("$%.4f spent in all", s.Spent.Dollars())
+	if !s.Unsettled.IsZero() {
+		spent += fmt.Sprintf(", of which $%.4f is the worst case of calls whose usage never arrived", s.Unsettled.Dollars())
+	}
+	w.say(fmt.Sprintf("%d of %d done, %s", s.Done, s.Planned, spent))
+	if len(s.Broken) > 0 {
+		w.say("left out as broken: " + strings.Join(slices.Sorted(maps.Keys(s.Broken)), ", "))
+	}
+	if s.Stopped != nil && !s.Finished() {
+		w.say("stopped: " + s.Stopped.Error())
+	}
+	if !s.Finished() {
+		w.say(fmt.Sprintf("%d left unscored: the same command resumes the run", s.Planned-s.Done))
+	}
+}
+
+// runLog writes each record as one line for people. The run's folder has the
+// structured log.
+type runLog struct {
+	watch *runWatch
+	attrs []slog.Attr
+}
+
+func (l runLog) Enabled(_ context.Context, level slog.Level) bool { return level >= l.watch.level }
+
+func (l runLog) WithGroup(string) slog.Handler { return l }
+
+func (l runLog) WithAttrs(attrs []slog.Attr) slog.Handler {
+	return runLog{l.watch, slices.Concat(l.attrs, attrs)}
+}
+
+func (l runLog) Handle(_ context.Context, r slog.Record) error {
+	r = r.Clone()
+	r.AddAttrs(l.attrs...)
+	var details []string
+	for a := range r.Attrs {
+		details = append(details, a.Key+" "+a.Value.Resolve().String())
+	}
+	line := r.Message
+	if len(details) > 0 {
+		line += " (" + strings.Join(details, ", ") + ")"
+	}
+	if r.Level >= slog.LevelWarn {
+		line = "warning: " + line
+	}
+	l.watch.say(line)
+	return nil
+}

@@ -1,0 +1,27 @@
+package experiment
+
+import (
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema/ledger"
+)
+
+// Score ranks what the folder holds so far: its policies under the plan's
+// protocol, or if the plan's mode is [Live], the strategies of its episodes.
+func (r *Run) Score(opts metrics.Options) (*metrics.Result, error) {
+	sample, err := r.sample(opts)
+	if err != nil {
+		return nil, err
+	}
+	return sample.Score(), nil
+}
+
+func (r *Run) sample(opts metrics.Options) (*metrics.Sample, error) {
+	if r.plan.Mode != Live {
+		return metrics.Collect(ledger.Rows(r.dir), r.plan.Protocol, opts)
+	}
+	episodes, err := r.Episodes()
+	if err != nil {
+		return nil, err
+	}
+	return metrics.CollectEpisodes(episodes, opts)
+}
