@@ -14,6 +14,9 @@ const (
 	// Beyond that, a cheaper measure shortlists this many candidates for each
 	// neighbour wanted, and only those are compared exactly.
 	shortlistFactor = 6
+
+	// maxSketchBits keeps the shortlist as quick for long vectors as for short.
+	maxSketchBits = 768
 )
 
 // index finds the stored vectors with the highest cosine to a query.
@@ -24,7 +27,8 @@ type index struct {
 	// Sparse vectors are listed under each dimension that they use.
 	postings [][]neighbour
 
-	// Dense ones are sketched: one bit a dimension, set when above the mean.
+	// Dense ones are sketched: one bit a dimension, set when above the mean. In a
+	// long vector several dimensions are summed into each bit.
 	mean     []float32
 	sketches []uint64
 }
@@ -75,9 +79,13 @@ func (x *index) sketchAll() {
 }
 
 func (x *index) sketch(full []float32) []uint64 {
-	words := make([]uint64, (x.dims+63)/64)
+	var sums [maxSketchBits]float32
 	for d, value := range full {
-		if value > x.mean[d] {
+		sums[d%maxSketchBits] += value - x.mean[d]
+	}
+	words := make([]uint64, (min(x.dims, maxSketchBits)+63)/64)
+	for d, sum := range sums {
+		if sum > 0 {
 			words[d/64] |= 1 << (d % 64)
 		}
 	}

@@ -124,6 +124,7 @@ func TestIndexFindsTheNearest(t *testing.T) {
 		{"small dense", denseCorpus(300, 67), 1},
 		{"small sparse", lexicalCorpus(300), 1},
 		{"shortlisted dense", denseCorpus(3000, 384), 0.95},
+		{"folded dense", denseCorpus(1000, 1000), 0.95},
 	} {
 		knn, _ := trainOn(t, c.corpus)
 		if got := recall(knn, c.corpus); got < c.least {
