@@ -64,17 +64,14 @@ func (c Config) located(err error) error {
 }
 
 // Prepare reads the experiment and checks the plan against it, needing no key or
-// sandbox. Change, if not nil, may first adjust the experiment, such as its max_usd.
-func (c Config) Prepare(change func(*experiment.Config)) (*experiment.Plan, error) {
+// sandbox.
+func (c Config) Prepare() (*experiment.Plan, error) {
 	if c.Experiment == "" {
 		return nil, c.located(errors.New("experiment: name the experiment file that gives the tasks, models and prices"))
 	}
 	settings, err := experiment.Load(c.Experiment)
 	if err != nil {
 		return nil, err
-	}
-	if change != nil {
-		change(&settings)
 	}
 	switch protocol := schema.RepairLoop().Name; {
 	case settings.Policy != "":

@@ -51,7 +51,7 @@ func Recompute(dir string) (*calibrate.Result, error) {
 	}
 	in := reg.evidence()
 	in.Rows = contents.Rows
-	if in.Sheet, err = pricing.Load(filepath.Join(dir, experiment.SheetFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if in.Sheet, err = ReadSheet(dir); err != nil {
 		return nil, err
 	}
 	entries, err := os.ReadDir(filepath.Join(dir, RepriceDir))
@@ -68,6 +68,19 @@ func Recompute(dir string) (*calibrate.Result, error) {
 		}
 	}
 	return calibrate.Analyze(reg.Plan, in)
+}
+
+// ReadSheet returns the price sheet that is kept in a run's folder, or nil if
+// path is not a folder that has one.
+func ReadSheet(path string) (*pricing.Sheet, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return nil, err
+	}
+	sheet, err := pricing.Load(filepath.Join(path, experiment.SheetFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return sheet, err
 }
 
 // keepSheets makes the folder's other sheets exactly these.

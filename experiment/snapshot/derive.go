@@ -13,11 +13,9 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/calibrate"
-	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/experiment/calibration"
 	"github.com/assay-eval/assay/internal/table"
 	"github.com/assay-eval/assay/metrics"
-	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -71,10 +69,8 @@ func derive(dir string, m *Manifest) (Summary, map[string][]byte, error) {
 
 // checkPrices prices each row's tokens again by the sheet that it names.
 func (r *release) checkPrices() error {
-	sheet, err := pricing.Load(filepath.Join(r.dir, experiment.SheetFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
+	sheet, err := calibration.ReadSheet(r.dir)
+	if sheet == nil {
 		return err
 	}
 	for _, row := range r.rows {

@@ -10,5 +10,6 @@ func (e Env) commands() []*cobra.Command {
 		e.scoreCommand(),
 		e.gateCommand(),
 		e.canaryCommand(),
+		e.snapshotCommand(),
 	}
 }

@@ -29,7 +29,7 @@ whose solve rate reaches the floor, and says how sure that is. "Cannot tell" and
   assay score rollouts.json --prices prices.json --json
   assay score runs/today --audit audit.json --details`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, paths []string) error {
+		RunE: func(cmd *cobra.Command, paths []string) error {
 			if err := out.validate(); err != nil {
 				return err
 			}
@@ -41,7 +41,7 @@ whose solve rate reaches the floor, and says how sure that is. "Cannot tell" and
 				how.opts.Suspect = append(how.opts.Suspect, report.Suspects()...)
 			}
 			how.opts.Extension.Margin = schema.Some(margin)
-			sample, err := how.collect(in.stream(e, paths))
+			sample, err := e.sampleUnderPolicy(cmd, &in, &how, paths)
 			if err != nil {
 				return err
 			}
@@ -55,6 +55,7 @@ whose solve rate reaches the floor, and says how sure that is. "Cannot tell" and
 	in.addFlags(cmd)
 	how.addFlags(cmd)
 	out.addFlags(cmd)
+	addPolicyFlag(cmd)
 	f := cmd.Flags()
 	f.BoolVar(&details, "details", false, "print the diagnostics too; as CSV, a line for each policy and task")
 	f.StringArrayVar(&how.opts.Slices, "by", nil, "also score each value of a task `ATTRIBUTE`, such as category or category+pressure (repeatable)")

@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/calibrate"
+	"github.com/assay-eval/assay/experiment/calibration"
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
+)
+
+const policyFlag = "policy"
+
+func addPolicyFlag(cmd *cobra.Command) {
+	cmd.Flags().String(policyFlag, "", "count the rows as the frozen calibration in `FILE` does\n(default the policy.json of a calibration's folder, unless --phase is given)")
+}
+
+// sampleUnderPolicy reads the rows at paths, under a frozen policy if the
+// command has one.
+func (e Env) sampleUnderPolicy(cmd *cobra.Command, in *input, how *analysis, paths []string) (*metrics.Sample, error) {
+	path, err := cmd.Flags().GetString(policyFlag)
+	if err != nil {
+		return nil, err
+	}
+	if own := filepath.Join(paths[0], calibration.PolicyFile); path == "" && len(paths) == 1 && len(how.opts.Phases) == 0 {
+		if _, err := os.Stat(own); err == nil {
+			path = own
+		}
+	}
+	if path == "" {
+		return how.collect(in.stream(e, paths))
+	}
+	policy, err := calibrate.LoadPolicy(path)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := in.read(e, paths)
+	if err != nil {
+		return nil, err
+	}
+	rows, notes, err := policy.Apply(rows)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range notes {
+		e.warn(path + ": " + note)
+	}
+	if !cmd.Flags().Changed("floor") {
+		how.floor = policy.Reliability
+	}
+	return how.collect(func(yield func(schema.Row, error) bool) {
+		for _, row := range rows {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	})
+}
