@@ -101,6 +101,20 @@ func (s *Sample) chooseVariant() error {
 	return nil
 }
 
+// byTasks groups items by the tasks that their cells are on. Each group can share
+// one pass over the resamples, and no item's result depends on the others.
+func byTasks[T any](items []T, cells func(T) []*cell) map[string][]T {
+	groups := map[string][]T{}
+	for _, item := range items {
+		var key []byte
+		for _, c := range cells(item) {
+			key = binary.AppendUvarint(key, uint64(c.task.index))
+		}
+		groups[string(key)] = append(groups[string(key)], item)
+	}
+	return groups
+}
+
 // A job is a statistic to resample over the tasks of some cells.
 type job[T any] struct {
 	cells     []*cell
@@ -108,18 +122,9 @@ type job[T any] struct {
 	done      func(Estimate)
 }
 
-// resample gives every job its interval. Jobs on the same tasks share one pass
-// over the resamples, and no job's result depends on the others.
+// resample gives every job its interval.
 func resample[T any](jobs []job[T], intervals func([]T) []stat.Interval) {
-	groups := map[string][]job[T]{}
-	for _, j := range jobs {
-		var key []byte
-		for _, c := range j.cells {
-			key = binary.AppendUvarint(key, uint64(c.task.index))
-		}
-		groups[string(key)] = append(groups[string(key)], j)
-	}
-	for _, group := range groups {
+	for _, group := range byTasks(jobs, func(j job[T]) []*cell { return j.cells }) {
 		for i, in := range intervals(mapped(group, func(j job[T]) T { return j.statistic })) {
 			group[i].done(Estimate(in))
 		}
@@ -140,52 +145,6 @@ func (s *Sample) pairIntervals(pairs [][2]stat.Ratio) []stat.Interval {
 		return mapped(pairs, func(p [2]stat.Ratio) stat.Interval { return unbounded(p[0].Value() / p[1].Value()) })
 	}
 	return s.opts.bootstrap().RatiosOfRatios(pairs)
-}
-
-// replacementSlopes returns, for each task, how much the logarithm of the cells'
-// escalation CPSC rises for each dollar of R_t.
-func replacementSlopes(cells []*cell) []float64 {
-	total := stat.Sum(ratioOf(cells, Escalation).Num)
-	return mapped(cells, func(c *cell) float64 {
-		if total == 0 {
-			return 0
-		}
-		return c.weight() * (1 - c.rate()) / total
-	})
-}
-
-// withReplacementError widens the interval of a cost, or of a ratio of costs,
-// by the uncertainty of each R_t. Those come from separate attempts, so their
-// effects add in quadrature, to each other and to the distance from the value to
-// each bound on the log scale (the method of variance estimates recovery).
-func withReplacementError(e Estimate, cells []*cell, slopes []float64) Estimate {
-	var down, up float64
-	for i, c := range cells {
-		r := c.task.Replacement.Or(schema.USD{})
-		below := max(0, r.Sub(c.task.ReplacementLow.Or(r)).Dollars())
-		above := max(0, c.task.ReplacementHigh.Or(r).Sub(r).Dollars())
-		if c.task.ReplacementLow.OK() && !c.task.ReplacementHigh.OK() {
-			above = math.Inf(1) // its confirmation could not bound it
-		}
-		if slopes[i] < 0 {
-			below, above = above, below
-		}
-		if slopes[i] != 0 {
-			below, above = slopes[i]*below, slopes[i]*above
-			down, up = down+float64(below*below), up+float64(above*above)
-		}
-	}
-	widened := func(bound, squares float64) float64 {
-		sampling, replacement := stat.Log(bound/e.Value), stat.Log(1+math.Sqrt(squares))
-		return stat.Exp(math.Sqrt(float64(sampling*sampling) + float64(replacement*replacement)))
-	}
-	if down > 0 {
-		e.Low = e.Value / widened(e.Low, down)
-	}
-	if up > 0 {
-		e.High = e.Value * widened(e.High, up)
-	}
-	return e
 }
 
 // shared returns the two policies' cells on the tasks that both are scored on.

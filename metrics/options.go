@@ -84,10 +84,6 @@ type Options struct {
 	// "category", "pressure", "size", "task" or a key of the rows' Labels. Join
 	// attributes with "+", as in "category+pressure", to cross them.
 	Slices []string
-
-	// Against names the policy that [Compare] tests every other against. By
-	// default it tests all pairs.
-	Against string
 }
 
 func (o Options) validate() error {

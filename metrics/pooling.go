@@ -86,14 +86,11 @@ func (c *cell) fill(p schema.Protocol) error {
 
 // checkPolicies labels stand-ins, and warns of rows that only a label unites.
 func (s *Sample) checkPolicies() error {
-	var standIns, mixed []string
+	var mixed []string
 	fields := map[string]bool{}
 	for _, p := range s.policies {
 		for _, c := range p.cells {
 			p.standIn = p.standIn || slices.ContainsFunc(c.all, func(a *attempt) bool { return a.standIn })
-		}
-		if p.standIn {
-			standIns = append(standIns, p.name)
 		}
 		if differing := p.mixedProvenance(); len(differing) > 0 {
 			mixed = append(mixed, p.name)
@@ -102,7 +99,7 @@ func (s *Sample) checkPolicies() error {
 			}
 		}
 	}
-	if len(standIns) > 0 {
+	if standIns := s.standIns(); len(standIns) > 0 {
 		s.note("Stand-ins are scripted, and say nothing about any real model: %s.", list(standIns))
 	}
 	if len(mixed) > 0 {
@@ -112,6 +109,10 @@ func (s *Sample) checkPolicies() error {
 		s.warn("with only %s, intervals are rough and the ranking may not hold on others", count(n, "task"))
 	}
 	return nil
+}
+
+func (s *Sample) standIns() []string {
+	return mapped(filter(s.policies, func(p *policy) bool { return p.standIn }), func(p *policy) string { return p.name })
 }
 
 // mixedProvenance returns the fields in which an unidentified policy's rows differ.

@@ -73,3 +73,15 @@ func PairedScore(onlyA, onlyB, n, z float64) Interval {
 	}
 	return Interval{value, bound(-1), bound(1)}
 }
+
+// PairedRates extends [PairedScore] at 95% to weighted tasks with replicates,
+// given each task's difference of rates. It finds the counts of single attempts
+// that have the same mean and the nearest variance that is no smaller.
+func PairedRates(differences, weights []float64) Interval {
+	total := Sum(weights)
+	n := total * total / Sum(Product(weights, weights))
+	mean := Mean(differences, weights)
+	discordant := max(math.Abs(mean), Mean(Product(differences, differences), weights))
+	in := PairedScore(float64(n*(discordant+mean)/2), float64(n*(discordant-mean)/2), n, Z95)
+	return Interval{mean, min(mean, in.Low), max(mean, in.High)}
+}

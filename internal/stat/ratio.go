@@ -201,3 +201,30 @@ func (b Bootstrap) Means(columns [][]float64, weights []float64) []Interval {
 	}
 	return intervals
 }
+
+// Below returns, for each pair, the share of resamples in which its first ratio
+// is below its second. A tie counts as half.
+func (b Bootstrap) Below(pairs [][2]Ratio) []float64 {
+	var shares []float64
+	for chunk := range slices.Chunk(pairs, batch) {
+		var columns [][]float64
+		wins := make([][]float64, len(chunk))
+		for k, p := range chunk {
+			columns, wins[k] = append(columns, p[0].Num, p[0].Den, p[1].Num, p[1].Den), make([]float64, b.N())
+		}
+		b.Sums(columns, func(i int, sums []float64) {
+			for k := range wins {
+				switch x, y := Divide(sums[4*k], sums[4*k+1]), Divide(sums[4*k+2], sums[4*k+3]); {
+				case x*(1+tolerance) < y:
+					wins[k][i] = 1
+				case x <= y*(1+tolerance):
+					wins[k][i] = 0.5
+				}
+			}
+		})
+		for _, w := range wins {
+			shares = append(shares, Mean(w, nil))
+		}
+	}
+	return shares
+}

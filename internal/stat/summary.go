@@ -114,3 +114,12 @@ func nth(xs []float64, k int) float64 {
 	}
 	return xs[k]
 }
+
+// Difference returns xs minus ys, element by element.
+func Difference(xs, ys []float64) []float64 {
+	out := make([]float64, len(xs))
+	for i, x := range xs {
+		out[i] = x - ys[i]
+	}
+	return out
+}

@@ -8,6 +8,8 @@ func (e Env) commands() []*cobra.Command {
 		//
 		e.runCommand(),
 		e.scoreCommand(),
+		e.compareCommand(),
+		e.planCommand(),
 		e.gateCommand(),
 		e.canaryCommand(),
 		e.snapshotCommand(),
