@@ -27,6 +27,10 @@ type Listing struct {
 	// uses when none is asked for.
 	Arms       []string `json:"arms,omitempty"`
 	DefaultArm string   `json:"default_arm,omitzero"`
+
+	// Quotes are the catalogue prices that the rates were chosen from, the
+	// chosen one first.
+	Quotes []Quote `json:"quotes,omitempty"`
 }
 
 // Tier holds the rates for the whole of a call whose prompt is longer than

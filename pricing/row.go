@@ -3,6 +3,7 @@ package pricing
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/assay-eval/assay/schema"
@@ -128,13 +129,8 @@ func Reprice(rows []schema.Row, s *Sheet) ([]schema.Row, error) {
 	if len(unpriced) == 0 {
 		return priced, nil
 	}
-	var causes []string
-	for cause := range unpriced {
-		causes = append(causes, cause)
-	}
-	slices.Sort(causes)
 	faults := []error{fmt.Errorf("the sheet of %s cannot price every row, so none was repriced", s.Date())}
-	for _, cause := range causes {
+	for _, cause := range slices.Sorted(maps.Keys(unpriced)) {
 		faults = append(faults, fmt.Errorf("%d of %d rows: %s", unpriced[cause], len(rows), cause))
 	}
 	return nil, errors.Join(faults...)

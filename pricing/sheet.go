@@ -94,11 +94,10 @@ func (l Listing) check() error {
 }
 
 func checkRates(r schema.Rates) error {
-	keys := []string{"input", "output", "cache_read", "cache_write", "cache_write_long"}
 	var zero schema.USD
 	for i, rate := range []schema.USD{r.Input, r.Output, r.CacheRead.Or(zero), r.CacheWrite.Or(zero), r.CacheWriteLong.Or(zero)} {
 		if rate.Less(zero) {
-			return fmt.Errorf("%s: the rate %v is negative", keys[i], rate)
+			return fmt.Errorf("%s: the rate %v is negative", rateKeys[i], rate)
 		}
 	}
 	return nil
@@ -116,6 +115,10 @@ func (c Contents) clone() Contents {
 
 func (l Listing) clone() Listing {
 	l.Tiers, l.Aliases, l.Arms = slices.Clone(l.Tiers), slices.Clone(l.Aliases), slices.Clone(l.Arms)
+	l.Quotes = slices.Clone(l.Quotes)
+	for i := range l.Quotes {
+		l.Quotes[i].Tiers = slices.Clone(l.Quotes[i].Tiers)
+	}
 	return l
 }
 

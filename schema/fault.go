@@ -1,5 +1,7 @@
 package schema
 
+import "encoding/json"
+
 // Fault is something wrong with a row, or with the record that should have
 // become one. It is an error.
 type Fault struct {
@@ -16,6 +18,16 @@ func (f *Fault) Error() string {
 	return f.Origin.String() + ": " + f.Message
 }
 
+// MarshalJSON writes the kind, file, line and message.
+func (f *Fault) MarshalJSON() ([]byte, error) {
+	return json.Marshal(struct {
+		Kind    FaultKind `json:"kind"`
+		File    string    `json:"file,omitzero"`
+		Line    int       `json:"line,omitzero"`
+		Message string    `json:"message"`
+	}{f.Kind, f.Origin.File, f.Origin.Line, f.Message})
+}
+
 // FaultKind names a kind of [Fault].
 type FaultKind string
 
@@ -25,6 +37,7 @@ const (
 	FaultDuplicate       FaultKind = "duplicate"        // one attempt is recorded twice
 	FaultUnbilled        FaultKind = "unbilled"         // a paid listing ran for $0
 	FaultFreeBilled      FaultKind = "free_billed"      // a free listing was billed
+	FaultUnpriced        FaultKind = "unpriced"         // a sheet cannot price the row's tokens
 	FaultUnlabelledTime  FaultKind = "unlabelled_time"  // a timing has no serving mode
 	FaultStopMismatch    FaultKind = "stop_mismatch"    // the outcome contradicts the stop reason
 	FaultMixedBudgets    FaultKind = "mixed_budgets"    // one task has two budgets

@@ -56,10 +56,16 @@ func (p *plain) stop(v value) schema.Stop {
 // outcome takes the verdict from the outcome column, or else from full marks,
 // or else from the stop reason.
 func (p *plain) outcome(row *schema.Row) {
-	said, stop := p.stop(p.get("outcome")), p.stop(p.get("stop"))
+	word := p.get("outcome")
+	said, stop := p.stop(word), p.stop(p.get("stop"))
 	row.Score = p.get("score").fraction()
-	if score, ok := row.Score.Get(); ok && p.bound["outcome"] == nil {
+	switch score, scored := row.Score.Get(); {
+	case !scored:
+	case p.bound["outcome"] == nil && (stop == "" || stop.Kind() == schema.KindOutcome):
 		said = stopOf(score == 1)
+	case said == schema.StopPassed && score < 1 && p.bound["outcome"][0] == "status" && p.chosen["outcome"] == "":
+		word.bad("stands beside a score below 1, and may only mean that the attempt finished: " +
+			"pass --column outcome=status if it means a pass, or --column outcome= to go by the score")
 	}
 	if said == "" {
 		said = stop

@@ -15,6 +15,7 @@ type plain struct {
 	bound   map[string][]string
 	columns int // how many there were when they were bound
 	c       *record
+	models  map[string]string // the first of each named policy
 }
 
 // rebind keeps up with JSON records, which may bring new keys at any line.
@@ -29,6 +30,7 @@ func (p *plain) get(role string) value { return p.c.get(p.bound[role]...) }
 func (p *plain) row(c *record) (schema.Row, numbering) {
 	p.rebind(c)
 	row := schema.Row{
+		ID: p.get("attempt_id").text, Detail: p.get("stop_detail").text,
 		Task: schema.Task{
 			Name: p.get("task").text, Digest: foreignID(p.get("task_identity").text),
 			Category: p.get("category").text, Pressure: p.get("pressure").text, Size: p.get("size").text,
@@ -43,7 +45,10 @@ func (p *plain) row(c *record) (schema.Row, numbering) {
 		},
 		Steps: p.get("steps").count(), Turns: p.get("turns").count(), Submissions: p.get("submissions").count(),
 		Usage: p.usage(), PeakContext: p.get("peak_context").tokens(),
-		Cost:    schema.Cost{Recorded: p.get("cost").usd(), List: p.get("list_cost").usd(), Gateway: p.get("gateway_cost").usd()},
+		Cost: schema.Cost{
+			Recorded: p.get("cost").usd(), Gateway: p.get("gateway_cost").usd(),
+			List: p.get("list_cost").usd(), Sheet: foreignID(p.get("sheet_identity").text),
+		},
 		Started: p.get("started").time(), Finished: p.get("finished").time(),
 		Seconds: p.get("seconds").float(), CallSeconds: p.get("call_seconds").float(),
 		Provenance: schema.Provenance{
@@ -55,8 +60,9 @@ func (p *plain) row(c *record) (schema.Row, numbering) {
 	if row.Task.Name == "" {
 		c.fail("%s: the task is blank", p.bound["task"][0])
 	}
-	if budget, replacement := p.get("budget").usd(), p.get("replacement").usd(); budget.OK() || replacement.OK() {
-		row.Calibration = &schema.Calibration{Budget: budget, Replacement: replacement}
+	budget, replacement, weight := p.get("budget").usd(), p.get("replacement").usd(), p.get("weight").float()
+	if budget.OK() || replacement.OK() || weight.OK() {
+		row.Calibration = &schema.Calibration{Budget: budget, Replacement: replacement, Weight: weight}
 	}
 	p.policy(&row)
 	p.outcome(&row)
@@ -66,7 +72,7 @@ func (p *plain) row(c *record) (schema.Row, numbering) {
 }
 
 func (p *plain) policy(row *schema.Row) {
-	row.Model = schema.Model{Name: p.get("model").text, Effort: p.get("effort").text}
+	row.Model = schema.Model{Name: p.get("model").text, Effort: p.get("effort").text, StandIn: p.get("stand_in").flag()}
 	row.Agent.Name = p.get("agent").text
 	name := p.get("policy").text
 	switch {
@@ -83,8 +89,17 @@ func (p *plain) policy(row *schema.Row) {
 			p.c.origin.File, row.Model.Name)
 	}
 	withAgent(row)
-	if name != "" {
+	if name == "" {
+		return
+	}
+	if name != row.Label() {
 		row.Policy = name
+	}
+	if first, seen := p.models[name]; !seen {
+		p.models[name] = row.Model.Name
+	} else if first != row.Model.Name {
+		p.warn("%s: the policy %q has rows of several models, which are pooled; to keep them apart, pass --column agent=%s",
+			p.c.origin.File, name, p.bound["policy"][0])
 	}
 }
 

@@ -122,7 +122,7 @@ func (c *record) labels() map[string]string {
 	labels := make(map[string]string, count)
 	for i, text := range c.cells {
 		if isLabel(i) {
-			labels[c.columns[i].name] = text
+			labels[strings.TrimPrefix(c.columns[i].name, "label:")] = text // as package export names them
 		}
 	}
 	return labels

@@ -33,6 +33,7 @@ var usualNames = ranks(map[string]string{
 	"gateway_cost": "gateway_cost_usd",
 	"budget":       "budget_usd reference_budget_usd",
 	"replacement":  "replacement_usd",
+	"weight":       "task_weight",
 
 	"limit_usd":         "limit_usd cost_limit",
 	"limit_steps":       "limit_steps step_limit",
@@ -59,6 +60,10 @@ var usualNames = ranks(map[string]string{
 	"serving":         "serving serving_mode",
 	"policy_identity": "policy_identity",
 	"task_identity":   "task_identity",
+	"sheet_identity":  "sheet_identity",
+	"attempt_id":      "attempt_id",
+	"stand_in":        "stand_in",
+	"stop_detail":     "stop_detail",
 })
 
 func ranks(lists map[string]string) map[string][][]string {

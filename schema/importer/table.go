@@ -59,7 +59,7 @@ func (r *reader) layoutOf(c *record) (layout, error) {
 		}
 		return shallowSWERow, nil
 	}
-	p := &plain{reader: r, chosen: r.opts.Columns}
+	p := &plain{reader: r, chosen: r.opts.Columns, models: map[string]string{}}
 	convert := p.row
 	if isShunt(c) {
 		p.chosen, convert = shuntColumns(c, r.opts.Columns), p.shuntRow
@@ -83,6 +83,9 @@ func (p *plain) checkHeader(c *record) error {
 		}
 		return unrecognised(path, "no column holds the %s: call it %q, or name it with --column %s=NAME; its columns are %s",
 			role, role, role, c.describe())
+	}
+	if p.bound["task"][0] == "id" && p.chosen["task"] == "" {
+		p.warn("%s: the column \"id\" is taken to hold the task; if another does, name it with --column task=NAME", path)
 	}
 	if p.bound["cost"] == nil && p.bound["list_cost"] == nil && p.bound["output_tokens"] == nil {
 		p.warn("%s: no column holds a cost or token counts; if one does, name it with --column cost=NAME", path)

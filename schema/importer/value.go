@@ -87,7 +87,7 @@ func (v value) fraction() schema.Opt[float64] {
 		f /= 100
 	}
 	if f > 1 {
-		v.bad("is above 1: write a score from 0 to 1, or a percentage with its sign")
+		v.bad("is above 1: write a score from 0 to 1, or a percentage with its sign, or pass --column score= to leave it unread")
 	}
 	return optional(f, ok)
 }
@@ -136,7 +136,7 @@ func truth(text string) (yes, ok bool) {
 func (v value) time() time.Time {
 	t, ok := parseTime(v.text)
 	if !ok && !v.blank() {
-		v.bad("is not a time written as 2026-07-31T14:05:00Z, whose day and month cannot be confused")
+		v.bad("is not a time written as 2026-07-31T14:05:00Z, whose day and month cannot be confused: rewrite or rename the column")
 	}
 	return t
 }

@@ -13,5 +13,8 @@ func (e Env) commands() []*cobra.Command {
 		e.gateCommand(),
 		e.canaryCommand(),
 		e.snapshotCommand(),
+		e.validateCommand(),
+		e.pricesCommand(),
+		e.exportCommand(),
 	}
 }

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/pricing"
+	"github.com/assay-eval/assay/schema/export"
+)
+
+var exportExtensions = map[string]export.Format{
+	".json": export.JSON, ".jsonl": export.JSONLines, ".ndjson": export.JSONLines, ".md": export.Markdown,
+}
+
+func (e Env) exportCommand() *cobra.Command {
+	var in input
+	var format, out string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "export PATH...",
+		Short: "Write results as CSV, JSON or Markdown",
+		Long: `Export writes the rows of any results that Assay reads. JSON and JSON Lines hold
+all of each row; CSV and Markdown leave out its calls and checkpoints. A missing
+value is a blank, and no cell becomes a spreadsheet formula.
+
+With --prices, every row is repriced or nothing is written.`,
+		Example: `  assay export runs/july --out july.csv
+  assay export jobs/nightly --prices prices.json --format markdown`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, paths []string) error {
+			rows, err := in.read(e, paths)
+			if err == nil && in.loaded != nil {
+				rows, err = pricing.Reprice(rows, in.loaded)
+			}
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				format = string(export.JSON)
+			}
+			var text bytes.Buffer
+			chosen := cmp.Or(export.Format(format), exportExtensions[strings.ToLower(filepath.Ext(out))], export.CSV)
+			if err := export.Write(&text, chosen, rows); err != nil {
+				return err
+			}
+			for _, row := range rows {
+				paths = append(paths, row.Origin.File)
+			}
+			return e.deliver(text.Bytes(), out, append(paths, in.prices))
+		},
+	}
+	in.addFlags(cmd)
+	cmd.Flags().StringVar(&format, "format", "", "csv, json, jsonl or markdown (default: by the name of --out, or csv)")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
+	cmd.Flags().StringVar(&out, "out", "", "write to `FILE`, not to standard output")
+	cmd.MarkFlagsMutuallyExclusive("format", "json")
+	return cmd
+}
+
+// deliver writes data to the file out, or to standard output if out is empty.
+// It never writes over one of the inputs.
+func (e Env) deliver(data []byte, out string, inputs []string) error {
+	if out == "" {
+		_, err := e.Stdout.Write(data)
+		return err
+	}
+	if target, err := os.Stat(out); err == nil {
+		for _, path := range inputs {
+			if info, err := os.Stat(path); err == nil && os.SameFile(info, target) {
+				return fmt.Errorf("--out %s is also an input, and would be lost: choose another name", out)
+			}
+		}
+	}
+	return os.WriteFile(out, data, 0o666)
+}
