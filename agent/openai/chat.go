@@ -18,7 +18,6 @@ import (
 type chat struct {
 	service
 	limitKey string // the field that bounds a reply
-	gateway  bool   // usage.cost is a charge in dollars
 }
 
 // NewChat returns a client for a Chat Completions server. It sends nothing yet.
@@ -33,7 +32,7 @@ func NewChat(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, er
 	if err != nil {
 		return nil, err
 	}
-	c := &chat{service: s, limitKey: "max_tokens", gateway: model.Gateway != ""}
+	c := &chat{service: s, limitKey: "max_tokens"}
 	// OpenAI's reasoning models refuse the older name, and most other servers
 	// silently ignore the newer one.
 	if c.at(vendorHost) || c.at("azure.com") {
@@ -64,7 +63,6 @@ func NewChat(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, er
 
 // useOpenRouter pins the route, and returns the cache policies that it offers.
 func (c *chat) useOpenRouter() []string {
-	c.gateway = true
 	c.sdk.Options = append(c.sdk.Options, option.WithHeader("X-OpenRouter-Metadata", "enabled"))
 	provider := wire.Object{"allow_fallbacks": false, "require_parameters": true}
 	if route := cmp.Or(c.model.Route, c.model.Upstream); route != "" {

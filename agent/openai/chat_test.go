@@ -45,20 +45,17 @@ func TestChatUsage(t *testing.T) {
 }
 
 func TestGatewayChargeAddsUpstreamOnlyForOwnKeys(t *testing.T) {
-	for _, c := range []struct {
-		gateway, cost string
-		want          schema.Opt[schema.USD]
-	}{
-		{"openrouter", `"cost":0.002,"is_byok":false,"cost_details":{"upstream_inference_cost":0.002}`, schema.Some(schema.Dollars(0.002))},
-		{"openrouter", `"cost":1e-4,"is_byok":true,"cost_details":{"upstream_inference_cost":0.002}`, schema.Some(schema.Dollars(0.0021))},
-		{"openrouter", `"cost":0`, schema.Some(schema.USD{})},
-		{gateway: "openrouter", cost: `"cost":1e-4,"is_byok":true`},
-		{gateway: "other", cost: `"cost":{"total":3}`},
-		{cost: `"cost":3`},
+	for cost, want := range map[string]schema.Opt[schema.USD]{
+		`"cost":0.002,"is_byok":false,"cost_details":{"upstream_inference_cost":0.002}`: schema.Some(schema.Dollars(0.002)),
+		`"cost":1e-4,"is_byok":true,"cost_details":{"upstream_inference_cost":0.002}`:   schema.Some(schema.Dollars(0.0021)),
+		`"cost":0`:                   schema.Some(schema.USD{}),
+		`"cost":1e-4,"is_byok":true`: {},
+		`"cost":{"total":3}`:         {},
+		`"cost":null`:                {},
 	} {
-		got := chat(t, schema.Model{Gateway: c.gateway}, stop, `{"usage":{"prompt_tokens":9,"completion_tokens":2,`+c.cost+`}}`)
-		if got.Err != nil || got.Gateway != c.want || !got.Usage.OK() {
-			t.Errorf("%+v: got %v, %v", c, got.Gateway, got.Err)
+		got := chat(t, schema.Model{}, stop, `{"usage":{"prompt_tokens":9,"completion_tokens":2,`+cost+`}}`)
+		if got.Err != nil || got.Gateway != want || !got.Usage.OK() {
+			t.Errorf("%s: got %v, %v; want %v", cost, got.Gateway, got.Err, want)
 		}
 	}
 }

@@ -188,10 +188,7 @@ func (r *chatReply) count(raw json.RawMessage) {
 	if d := u.CompletionTokensDetails; d.JSON.ReasoningTokens.Valid() {
 		usage.Reasoning = schema.Some(min(d.ReasoningTokens, usage.Output))
 	}
-	r.response.Usage = wire.Counted(usage)
-	if r.gateway {
-		r.response.Gateway = dollars(more.Cost)
-	}
+	r.response.Usage, r.response.Gateway = wire.Counted(usage), dollars(more.Cost)
 	if more.OwnKey { // the charge is then only the gateway's fee
 		r.response.Gateway = schema.Sum(r.response.Gateway, dollars(more.CostDetails.Upstream))
 	}
