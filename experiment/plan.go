@@ -126,8 +126,8 @@ func (p *Plan) loadSheet(f *faults) {
 // literal keeps the name of the experiment's folder from being read as a pattern.
 var literal = strings.NewReplacer("[", "[[]", "*", "[*]", "?", "[?]")
 
-func (p *Plan) loadTasks(f *faults) {
-	c := &p.config
+// TaskPatterns returns Tasks as patterns for [task.Find], each starting at Dir.
+func (c Config) TaskPatterns() []string {
 	var patterns []string
 	for _, pattern := range c.Tasks {
 		if strings.ContainsAny(pattern, "[*?") && !filepath.IsAbs(pattern) {
@@ -136,6 +136,11 @@ func (p *Plan) loadTasks(f *faults) {
 			patterns = append(patterns, c.path(pattern))
 		}
 	}
+	return patterns
+}
+
+func (p *Plan) loadTasks(f *faults) {
+	patterns := p.config.TaskPatterns()
 	if len(patterns) == 0 {
 		f.check(false, "tasks", `it is missing: list task packages, such as ["tasks/*"]`)
 		return

@@ -2,6 +2,7 @@ package verifier
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -84,4 +85,24 @@ func checkEmpty(ctx context.Context, box sandbox.Sandbox, dir string) error {
 		return damage
 	}
 	return err
+}
+
+// missing reports whether nothing at all, not even a link, has that name.
+func missing(ctx context.Context, box sandbox.Sandbox, name string) bool {
+	return errors.Is(walk(ctx, box, name, func(*tar.Header, io.Reader) error { return fs.ErrExist }), fs.ErrNotExist)
+}
+
+// makeLogs makes folders under /logs in which any user may write.
+func makeLogs(ctx context.Context, box sandbox.Sandbox, names ...string) error {
+	var buf bytes.Buffer
+	tw := tar.NewWriter(&buf)
+	for _, name := range names {
+		if err := tw.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o777}); err != nil {
+			return err
+		}
+	}
+	if err := tw.Close(); err != nil {
+		return err
+	}
+	return box.CopyIn(ctx, "/logs", &buf)
 }

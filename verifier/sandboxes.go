@@ -72,7 +72,7 @@ func (s Sandboxes) start(ctx context.Context, spec sandbox.Spec, health *task.He
 		return nil, err
 	}
 	if logs {
-		err = chore(ctx, box, "mkdir -p /logs/agent /logs/artifacts && chmod 777 /logs/agent /logs/artifacts")
+		err = makeLogs(ctx, box, "agent", "artifacts")
 	}
 	if err == nil && health != nil {
 		err = awaitHealth(ctx, box, *health)

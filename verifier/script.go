@@ -70,6 +70,8 @@ exec bash /tests/test.sh`
 	switch {
 	case err != nil:
 		return nil, err
+	case r == nil && s.wrecked(ctx):
+		return nil, damagedError{summary(res)}
 	case r == nil:
 		return nil, fmt.Errorf("tests/test.sh wrote neither reward.txt nor reward.json in %s (%s)", rewardDir, summary(res))
 	case res.ExitCode == 128+9 || res.ExitCode == 128+15:
@@ -80,6 +82,13 @@ exec bash /tests/test.sh`
 		return nil, nil
 	}
 	return r, nil
+}
+
+// wrecked reports whether the agent left no shell, or no working folder, to run
+// the tests in.
+func (s *session) wrecked(ctx context.Context) bool {
+	res, err := s.box.Exec(ctx, shell(":", s.user(), choreTimeout))
+	return s.task.Verifier.Separate == nil && err == nil && !succeeded(res)
 }
 
 // readRewards merges reward.txt, under the key "reward", with reward.json.

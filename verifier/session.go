@@ -72,6 +72,11 @@ func (s *session) grade(ctx context.Context, sub Submission) error {
 	if err == nil {
 		err = s.stage(ctx, sub)
 	}
+	if err == nil && s.task.Rubric != nil {
+		err = s.gradeRubric(ctx, seen)
+	} else if err == nil {
+		err = s.gradeScript(ctx)
+	}
 	if damage, ok := errors.AsType[damagedError](err); ok {
 		// Left ungraded, the attempt would be rerun, and wrecking a sandbox would
 		// cost a model nothing.
@@ -79,14 +84,7 @@ func (s *session) grade(ctx context.Context, sub Submission) error {
 		s.verdict = Verdict{Feedback: NotRunnable, Rubric: blankRubric(s.task.Rubric)}
 		return nil
 	}
-	switch {
-	case err != nil:
-		return err
-	case s.task.Rubric != nil:
-		return s.gradeRubric(ctx, seen)
-	default:
-		return s.gradeScript(ctx)
-	}
+	return err
 }
 
 // stopProcesses ends every process of a sandbox but its first. It does nothing
@@ -141,6 +139,17 @@ func (s *session) stage(ctx context.Context, sub Submission) error {
 	if s.task.Verifier.Separate != nil {
 		return s.separate(ctx)
 	}
+	if err := s.clear(ctx); err != nil {
+		return err
+	}
+	return Upload(ctx, s.box, s.task, "tests")
+}
+
+// clear leaves the reward folder empty, and nothing in /tests.
+func (s *session) clear(ctx context.Context) error {
+	if missing(ctx, s.box, "/logs") && missing(ctx, s.box, testsDir) {
+		return makeLogs(ctx, s.box, "verifier", "artifacts") // the usual case needs no process
+	}
 	if err := chore(ctx, s.box, emptyFolders, rewardDir, testsDir); err != nil {
 		return err
 	}
@@ -150,7 +159,7 @@ func (s *session) stage(ctx context.Context, sub Submission) error {
 			return err
 		}
 	}
-	return Upload(ctx, s.box, s.task, "tests")
+	return nil
 }
 
 // user returns who runs the tests. The sandbox's default user is the agent's

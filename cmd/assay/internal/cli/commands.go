@@ -6,6 +6,8 @@ func (e Env) commands() []*cobra.Command {
 	return []*cobra.Command{
 		e.routeCommand(),
 		//
+		e.initCommand(),
+		e.auditCommand(),
 		e.runCommand(),
 		e.scoreCommand(),
 		e.compareCommand(),

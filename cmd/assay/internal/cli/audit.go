@@ -1,0 +1,190 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/schema/task"
+	"github.com/assay-eval/assay/verifier"
+	"github.com/assay-eval/assay/verifier/audit"
+)
+
+// experimentFile is the name that init gives an experiment, and audit looks for.
+const experimentFile = "experiment.toml"
+
+type auditFlags struct {
+	opts             audit.Options
+	images           []string
+	kind, rejected   string
+	network, noCache bool
+	json             bool
+}
+
+func (e Env) auditCommand() *cobra.Command {
+	var a auditFlags
+	cmd := &cobra.Command{
+		Use:   "audit DIR...",
+		Short: "Check that tasks can be trusted, with no model spend",
+		Long: `Audit grades changes whose right grade is known, each in a clean sandbox, and
+labels every task sound, broken or flaky. It also looks for answers that the
+agent could read, and checks each task's requirement map and reviews.
+
+DIR is a task, a folder of tasks, or an experiment file, whose tasks are then
+tried under its [sandbox] settings. Without --image, a task in an experiment's
+folder gets the images of the experiment.toml there.
+
+Exit status: 0 every task is sound, 1 some task is not, 3 everything failed, so
+the harness is at fault and no task is judged.`,
+		Example: `  assay audit tasks --image python:3.12-slim=host
+  assay audit experiment.toml --json > audit.json
+  assay audit tasks/my-task --strict --corpus public-tasks.jsonl`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dirs, err := a.prepare(cmd.Context(), e, args)
+			if err != nil {
+				return err
+			}
+			ctx, release := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer release()
+			report, err := audit.Run(ctx, dirs, a.opts)
+			return e.printAudit(report, err, a.json)
+		},
+	}
+	f := cmd.Flags()
+	f.StringArrayVar(&a.images, "image", nil, "replace an image, as `FROM=SOURCE`; \"host\" is this machine's /usr (repeatable)")
+	f.StringVar(&a.kind, "sandbox", "", "the sandbox's `KIND`: namespace, containerd or docker")
+	f.BoolVar(&a.network, "network", false, "give the network to the phases of tasks that ask for it")
+	f.IntVar(&a.opts.Workers, "workers", 0, "trials at once (default one for each CPU)")
+	f.IntVar(&a.opts.Repeats, "repeats", 5, "trials of each reference solution")
+	f.StringArrayVar(&a.opts.Corpus, "corpus", nil, "screen against the public tasks in `PATH`: JSON Lines, or a folder of tasks (repeatable)")
+	f.StringVar(&a.rejected, "rejected", "", "a TOML `FILE` of candidates that fell at other stages, for the funnel")
+	f.BoolVar(&a.opts.Strict, "strict", false, "fail a task for a warning, or for anything left unchecked")
+	f.BoolVar(&a.opts.RequireReview, "require-review", false, "fail a task that has no routine-work review")
+	f.StringVar(&a.opts.Cache, "cache", "", "keep evidence in `DIR` (default assay/audit in the user's cache folder)")
+	f.BoolVar(&a.noCache, "no-cache", false, "try every task afresh, and keep no evidence")
+	f.BoolVar(&a.json, "json", false, "print the report, with its evidence, as JSON")
+	cmd.MarkFlagsMutuallyExclusive("cache", "no-cache")
+	return cmd
+}
+
+// prepare completes the options, and returns the tasks' folders.
+func (a *auditFlags) prepare(ctx context.Context, e Env, args []string) ([]string, error) {
+	if a.opts.Workers < 0 || a.opts.Repeats < 1 {
+		return nil, errors.New("--workers and --repeats must be at least 1")
+	}
+	images := map[string]string{}
+	for _, pair := range a.images {
+		from, source, _ := strings.Cut(pair, "=")
+		if from, source = strings.TrimSpace(from), strings.TrimSpace(source); from == "" || source == "" {
+			return nil, fmt.Errorf("--image %q: write FROM=SOURCE, such as python:3.12-slim=host", pair)
+		}
+		images[from] = source
+	}
+	patterns, box, err := e.auditTargets(args, len(images) == 0)
+	if err != nil {
+		return nil, err
+	}
+	dirs, err := task.Find(patterns...)
+	if err != nil {
+		return nil, err
+	}
+	if a.rejected != "" {
+		if a.opts.Rejected, err = audit.ReadRejections(a.rejected); err != nil {
+			return nil, err
+		}
+	}
+	if home, err := os.UserCacheDir(); err == nil && !a.noCache {
+		a.opts.Cache = cmp.Or(a.opts.Cache, filepath.Join(home, "assay", "audit"))
+	}
+	a.opts.Progress = func(done, total int) {
+		if step := max(10, total/10); done%step == 0 || done == total && total > step {
+			fmt.Fprintf(e.Stderr, "tried %d of %d tasks\n", done, total)
+		}
+	}
+	if e.Backends.Sandboxes == nil {
+		return nil, errors.New("this program has no sandbox back end")
+	}
+	boxes := verifier.Sandboxes{Images: map[string]string{}, Network: a.network || box.Network, Pids: box.Pids, StrictLimits: box.StrictLimits}
+	maps.Copy(boxes.Images, box.Images)
+	maps.Copy(boxes.Images, images)
+	boxes.Provider, err = e.Backends.Sandboxes(ctx, cmp.Or(a.kind, box.Kind))
+	a.opts.Sandboxes = boxes
+	return dirs, err
+}
+
+// auditTargets returns the task patterns that args name, and their sandbox settings.
+func (e Env) auditTargets(args []string, borrowImages bool) ([]string, experiment.SandboxConfig, error) {
+	var box experiment.SandboxConfig
+	for i, arg := range args {
+		if filepath.Base(arg) == "task.toml" {
+			args[i] = filepath.Dir(arg)
+		}
+	}
+	if filepath.Ext(args[0]) == ".toml" {
+		if len(args) > 1 {
+			return nil, box, errors.New("name either one experiment file or folders of tasks")
+		}
+		cfg, err := experiment.Load(args[0])
+		if err == nil && len(cfg.Tasks) == 0 {
+			err = fmt.Errorf("%s: tasks: it is missing", args[0])
+		}
+		return cfg.TaskPatterns(), cfg.Sandbox, err
+	}
+	patterns := args
+	// A file that the user did not name lends its images, never its network.
+	for _, up := range []string{".", "..", "../.."} {
+		path := filepath.Join(args[0], up, experimentFile)
+		cfg, err := experiment.Load(path)
+		if err != nil {
+			continue
+		}
+		if _, err := task.Find(args...); err != nil && up == "." && len(args) == 1 && len(cfg.Tasks) > 0 {
+			patterns = cfg.TaskPatterns()
+		}
+		if borrowImages && len(cfg.Sandbox.Images) > 0 {
+			fmt.Fprintln(e.Stderr, "using the images of", table.Plain(path))
+			box.Images = cfg.Sandbox.Images
+		}
+		break
+	}
+	return patterns, box, nil
+}
+
+func (e Env) printAudit(report *audit.Report, fault error, asJSON bool) error {
+	if errors.Is(fault, context.Canceled) {
+		fmt.Fprintln(e.Stderr, "assay: interrupted; no task was judged")
+		return exitUndecided
+	}
+	if report == nil {
+		return fault
+	}
+	e.warn(report.Warnings...)
+	var err error
+	if asJSON {
+		err = e.printJSON(report)
+	} else if fault == nil {
+		_, err = fmt.Fprint(e.Stdout, report)
+	}
+	switch {
+	case err != nil:
+		return err
+	case fault != nil:
+		fmt.Fprintln(e.Stderr, "assay:", plainLines(fault.Error()))
+		return exitUndecided
+	case len(report.Suspects()) > 0:
+		return exitNo
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package audit
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/assay-eval/assay/internal/table"
+)
+
+// String returns the report for people: a table, the findings, and a summary.
+func (r *Report) String() string {
+	if r.HarnessFault != "" {
+		return r.HarnessFault + "\n"
+	}
+	tasks := table.New("task", "status", "trials", "evidence")
+	counts := map[Status]int{}
+	var faults, warnings, unchecked notes
+	for _, t := range r.Tasks {
+		counts[t.Status]++
+		tasks.Add(t.Name, t.Status, len(t.Trials), map[bool]string{true: "cached", false: "fresh"}[t.Cached])
+		for _, f := range t.Findings {
+			list := &faults
+			if f.Warning {
+				list = &warnings
+			}
+			list.add(t.Name, fmt.Sprintf("%s: %s", f.Kind, f.Message))
+		}
+		for _, what := range t.Unchecked {
+			unchecked.add(t.Name, what)
+		}
+	}
+	var b strings.Builder
+	b.WriteString(tasks.Text())
+	faults.write(&b, "Faults", len(r.Tasks))
+	warnings.write(&b, "Warnings", 3)
+	unchecked.write(&b, "Not checked", 3)
+	fmt.Fprintf(&b, "\n%d sound, %d broken, %d flaky, in %.1f s.\n", counts[Sound], counts[Broken], counts[Flaky], r.Seconds)
+	if f := r.Funnel; f.Considered > 0 {
+		var fallen []string
+		for _, stage := range stages {
+			fallen = append(fallen, fmt.Sprintf("%s %d", stage, f.Rejected[stage]))
+		}
+		fmt.Fprintf(&b, "Funnel: %d considered, %d authored; rejected at %s; %d accepted, %d of them unreviewed.\n",
+			f.Considered, f.Authored, strings.Join(fallen, ", "), f.Accepted, f.Unreviewed)
+	}
+	return b.String()
+}
+
+// notes gathers messages, so that one that many tasks share is printed once.
+type notes struct {
+	order []string
+	tasks map[string][]string
+}
+
+func (n *notes) add(task, message string) {
+	if n.tasks == nil {
+		n.tasks = map[string][]string{}
+	}
+	if n.tasks[message] == nil {
+		n.order = append(n.order, message)
+	}
+	n.tasks[message] = append(n.tasks[message], task)
+}
+
+// write prints each message after the names of its tasks, up to most of them.
+func (n *notes) write(b *strings.Builder, title string, most int) {
+	if len(n.order) > 0 {
+		fmt.Fprintf(b, "\n%s:\n", title)
+	}
+	for _, message := range n.order {
+		names := n.tasks[message]
+		who := strings.Join(names[:min(most, len(names))], ", ")
+		if len(names) > most {
+			who += fmt.Sprintf(" and %d more", len(names)-most)
+		}
+		fmt.Fprintf(b, "  %s\n    %s\n", table.Plain(who), table.Plain(message))
+	}
+}
