@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -63,7 +65,7 @@ func words(text string) []string {
 		}
 		word = word[:0]
 	}
-	for _, r := range text {
+	for _, r := range norm.NFC.String(text) {
 		switch {
 		case r > unicode.MaxLatin1 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
 			flush()

@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -27,7 +28,8 @@ func (Frontier) Next(_ context.Context, req Request) (Decision, error) {
 }
 
 // Random makes one attempt with a model drawn uniformly. The draw depends only
-// on the seed and the task's name and text, so a replay and a live router agree.
+// on the seed and the task's name, or its text if it has none, so a replay and a
+// live router agree.
 type Random struct {
 	Seed uint64
 }
@@ -42,6 +44,6 @@ func (r Random) Next(_ context.Context, req Request) (Decision, error) {
 
 // draw returns 64 random bits that the seed and the task fix.
 func draw(seed uint64, task Task) uint64 {
-	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(nil, seed), task.Name+"\x00"+task.Text...))
+	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(nil, seed), cmp.Or(task.Name, task.Text)...))
 	return binary.BigEndian.Uint64(sum[:])
 }

@@ -54,9 +54,9 @@ func TestBadEmbeddingsAreErrors(t *testing.T) {
 }
 
 func TestLexicalSplitsIdentifiers(t *testing.T) {
-	texts := []string{"parseHeader in the io_utils.py", "PY utils, IO: header parse", "deadlock", "修复死锁", "死锁修复"}
+	texts := []string{"parseHeader in the io_utils.py", "PY utils, IO: header parse", "deadlock", "修复死锁", "死锁修复", "caf\u00e9", "cafe\u0301"}
 	v := must(strategy.Lexical{}.Embed(t.Context(), texts)).Vectors
-	if !cmp.Equal(v[0], v[1]) || cmp.Equal(v[0], v[2]) || !cmp.Equal(v[3], v[4]) {
+	if !cmp.Equal(v[0], v[1]) || cmp.Equal(v[0], v[2]) || !cmp.Equal(v[3], v[4]) || !cmp.Equal(v[5], v[6]) {
 		t.Error("the vectors do not follow the texts' words")
 	}
 }

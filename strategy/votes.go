@@ -52,7 +52,7 @@ func newVotes(h History, records []Record, k, minSamples int) (votes, error) {
 
 func (v votes) check(tasks int) error {
 	if v.MinSamples < 1 || v.K < v.MinSamples {
-		return fmt.Errorf("K is %d and MinSamples %d: MinSamples must be from 1 to K", v.K, v.MinSamples)
+		return fmt.Errorf("the fewest votes, %d, must be from 1 to the number of neighbours, %d", v.MinSamples, v.K)
 	}
 	if len(v.Outcomes) != tasks {
 		return fmt.Errorf("there are %d tasks but outcomes for %d", tasks, len(v.Outcomes))

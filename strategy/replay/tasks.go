@@ -132,9 +132,9 @@ func (f fields) scalar(keys ...string) (string, error) {
 		case len(raw) == 0:
 		case raw[0] == '{' || raw[0] == '[':
 			return "", fmt.Errorf("%q must be text or a number", key)
-		case json.Unmarshal(raw, &text) != nil:
+		case raw[0] != '"' && string(raw) != "null":
 			return string(raw), nil
-		case strings.TrimSpace(text) != "":
+		case json.Unmarshal(raw, &text) == nil && strings.TrimSpace(text) != "":
 			return text, nil
 		}
 	}

@@ -48,8 +48,8 @@ func (r *Result) heading() string {
 	words := strings.NewReplacer("_", " ").Replace
 	return lines(
 		fmt.Sprintf("Protocol %s, on %s cost. %d models, ordered by %s.", r.Protocol.Name, words(string(r.Protocol.Cost)), len(r.Models), words(r.OrderedBy)),
-		fmt.Sprintf("%d of %d tasks scored out of fold (%d folds, seed %d); %d unsolvable, %s. Intervals are 95%%.",
-			r.Tasks.Scored, r.Tasks.Total, r.Folds, r.Seed, r.Tasks.Unsolvable, kept),
+		fmt.Sprintf("%d of %d tasks scored out of fold (%d folds, split 1 of %d, seed %d); %d unsolvable, %s. Intervals are 95%%.",
+			r.Tasks.Scored, r.Tasks.Total, r.Folds, r.Splits, r.Seed, r.Tasks.Unsolvable, kept),
 		finding)
 }
 
@@ -84,7 +84,7 @@ func (r *Result) ladderText() string {
 	}
 	return lines(
 		fmt.Sprintf("Best ladder for a %s solve rate: %s (chosen by %d of %d training folds).", percent(r.Ladders.Target), rungs(r.Ladders.Best.Models), same, all),
-		fmt.Sprintf("Over %d splits the search solved a mean of %.1f tasks (%d to %d) out of fold, for %s (%s to %s).", r.Splits,
+		fmt.Sprintf("Out of fold, the search solved a mean of %.1f tasks (%d to %d across splits) for %s (%s to %s).",
 			s.Splits.MeanPasses, s.Splits.MinPasses, s.Splits.MaxPasses, dollars(s.Splits.MeanCost), dollars(s.Splits.MinCost), dollars(s.Splits.MaxCost)))
 }
 
