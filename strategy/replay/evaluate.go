@@ -53,10 +53,26 @@ func (s *study) evaluate(ctx context.Context) (*Result, error) {
 			}
 		}
 	}
+	s.checkCoverage(r.Strategies[1:])
 	markPareto(r.Strategies[1:])
 	r.Strata = s.strata(r.Strategies[1:])
 	r.EmbeddingSpend, r.Warnings = s.embedder.spend(), s.warnings
 	return r, nil
+}
+
+// coverageFloor is the measured share below which Shunt gives no verdict.
+const coverageFloor = 0.9
+
+func (s *study) checkCoverage(summaries []Summary) {
+	var thin []string
+	for i := range summaries {
+		if summaries[i].Imputed.MeasuredShare < coverageFloor {
+			thin = append(thin, summaries[i].Name)
+		}
+	}
+	if len(thin) > 0 {
+		s.warn("over a tenth of the attempts are imputed, so read the bounds before trusting: %s", strings.Join(thin, ", "))
+	}
 }
 
 func (s *study) describe() *Result {

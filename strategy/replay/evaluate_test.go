@@ -98,6 +98,7 @@ func TestImputedShareAndBounds(t *testing.T) {
 	r := evaluate(t, rows, replay.Options{})
 	equal(t, "incomplete", fmt.Sprint(r.Tasks.Incomplete), "[t05]")
 	warned(t, r, "measure some tasks in full")
+	warned(t, r, "before trusting: always-frontier")
 	s := summary(t, r, "always-frontier")
 	equal(t, "totals", s.Totals, totals(5, 12.5+2*2))
 	equal(t, "imputed", s.Imputed, replay.ImputedShare{
