@@ -137,12 +137,14 @@ func (c *checker) checkDuplicate() {
 func (c *checker) checkBudgets() {
 	r := c.row
 	task := fmt.Sprintf("task %q", r.Task.Name)
+	before := len(c.faults)
 	if r.Calibration != nil && r.Calibration.Budget.ok {
 		c.single(FaultMixedBudgets, trait{task, "budgets", ""}, r.Calibration.Budget.String())
 	}
-	if r.Limits.USD.ok && (r.Calibration == nil || r.Limits.USD != r.Calibration.Budget) {
+	if r.Limits.USD.ok {
 		c.single(FaultMixedBudgets, trait{task, "dollar limits", r.Phase}, r.Limits.USD.String())
 	}
+	c.faults = c.faults[:min(len(c.faults), before+1)] // the limit is usually the budget
 	if r.Limits.Steps > 0 {
 		c.single(FaultMixedBudgets, trait{task, "step limits", r.Phase}, fmt.Sprint(r.Limits.Steps))
 	}

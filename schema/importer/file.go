@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -16,7 +17,6 @@ import (
 	"github.com/assay-eval/assay/internal/savedtable"
 	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/schema"
-	"github.com/assay-eval/assay/schema/ledger"
 )
 
 // headSize is how much of a file decides its format.
@@ -95,14 +95,17 @@ func (r *reader) readJSON(in *input) error {
 		if read := r.documentReader(first); read != nil {
 			return read(in)
 		}
+		if key := wrappedList(first); key != "" {
+			return r.readWrapped(in, key)
+		}
 	}
-	return r.readTable(newObjects(in.text), &record{origin: schema.Origin{File: in.path}, decimal: savedtable.Point})
+	return r.readObjects(in.path, newObjects(in.text))
 }
 
-// isLedger tells a ledger, whose last line a crash may have torn, from rows
-// that have been exported, edited or saved again.
-func (in *input) isLedger() bool {
-	return in.info.Name() == ledger.FileName || bytes.Contains(in.head, []byte(`"record":`)) || in.info.Size() > headSize
+func (r *reader) readObjects(path string, src *objects) error {
+	records := readAhead(src, path)
+	defer records.stop()
+	return r.readTable(records, &record{origin: schema.Origin{File: path}, decimal: savedtable.Point})
 }
 
 // A shape is the kind of each member of a JSON object.
@@ -134,38 +137,37 @@ func outline(head []byte) (first shape, listed bool) {
 
 var hasVerdict = regexp.MustCompile(`"resolved"\s*:\s*(true|false)`)
 
-func (r *reader) readLedger(path string) error {
-	for row, err := range ledger.Rows(path) {
-		if err != nil {
-			return err
-		}
-		if err := r.emit(row, ledgered, nil); err != nil {
-			return err
+// wrappedList returns the key under which an object that is not itself a record
+// holds the list of them, as in {"results": [...]}, or "".
+func wrappedList(s shape) (key string) {
+	for _, name := range []string{"results", "rows", "records", "data"} {
+		if s[name] == '[' {
+			key = name
 		}
 	}
-	return nil
+	if key == "" {
+		return ""
+	}
+	c, err := withHeader(slices.Collect(maps.Keys(s)))
+	if err != nil || isResults(bind(c, nil)) {
+		return ""
+	}
+	return key
 }
 
-func (r *reader) readOwnRows(in *input) error {
-	src, at := newObjects(in.text), schema.Origin{File: in.path}
-	for {
-		var row schema.Row
-		err := src.scan(&at)
-		if _, bad := errors.AsType[*schema.Fault](err); err != nil && !bad {
-			if errors.Is(err, io.EOF) {
-				return nil
-			}
-			return err
-		}
-		if err == nil && slices.ContainsFunc(src.members, func(m member) bool { return string(m.key) == "record" }) {
-			return fmt.Errorf("%s: this is a ledger, which is read twice: give the run's folder or its %s", at, ledger.FileName)
-		}
-		if err == nil {
-			err = row.UnmarshalJSON(src.raw)
-		}
-		row.Origin = at
-		if err := r.emit(row, ledgered, err); err != nil {
-			return err
+func (r *reader) readWrapped(in *input, key string) error {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(in.head), jsontext.AllowDuplicateNames(true))
+	for dec.StackDepth() != 1 || dec.PeekKind() != '[' || dec.StackPointer().LastToken() != key {
+		if _, err := dec.ReadToken(); err != nil {
+			return fmt.Errorf("%s: bad JSON: %w", in.path, err)
 		}
 	}
+	start := int(dec.InputOffset())
+	start += bytes.IndexByte(in.head[start:], '[')
+	if _, err := io.CopyN(io.Discard, in.text, int64(start)); err != nil {
+		return err
+	}
+	src := newObjects(in.text)
+	src.line, src.wrapped = 1+bytes.Count(in.head[:start], []byte("\n")), true
+	return r.readObjects(in.path, src)
 }

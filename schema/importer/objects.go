@@ -23,6 +23,7 @@ type objects struct {
 	raw  []byte // the latest object
 
 	inArray, afterValue bool
+	wrapped             bool // the list is part of an object, whose rest is not read
 
 	order  []int          // the column of each member of the latest object
 	byName map[string]int // each column
@@ -136,6 +137,8 @@ func (o *objects) seek() error {
 			return nil
 		case c == '[' && !o.inArray:
 			o.inArray, o.afterValue = true, false
+		case c == ']' && o.wrapped:
+			return io.EOF
 		case c == ']' && o.inArray:
 			o.inArray = false
 		case c == ',' && o.afterValue:

@@ -20,7 +20,16 @@ type record struct {
 	err     error
 
 	byKey map[string][]int
-	found map[string][]int // byKey, by names as the code spells them
+
+	// A layout asks for the same names in the same order for each record, so the
+	// answers are kept in that order.
+	answers []answer
+	asked   int
+}
+
+type answer struct {
+	name string
+	at   []int
 }
 
 type column struct {
@@ -39,22 +48,23 @@ func (c *record) addColumn(name string) (int, error) {
 	c.columns, c.cells = append(c.columns, column{name: name}), append(c.cells, "")
 	key := savedtable.Fold(name)
 	c.byKey[key] = append(c.byKey[key], i)
-	c.found = nil
+	c.answers, c.asked = nil, 0
 	return i, nil
 }
 
 func (c *record) find(name string) []int {
-	at, ok := c.found[name]
-	if !ok {
-		if c.found == nil {
-			c.found = map[string][]int{}
-		}
-		if key := savedtable.Fold(name); key != "" {
-			at = c.byKey[key]
-		}
-		c.found[name] = at
+	if c.asked == len(c.answers) {
+		c.answers = append(c.answers, answer{})
 	}
-	return at
+	a := &c.answers[c.asked]
+	c.asked++
+	if a.name != name {
+		*a = answer{name: name}
+		if key := savedtable.Fold(name); key != "" {
+			a.at = c.byKey[key]
+		}
+	}
+	return a.at
 }
 
 func (c *record) has(name string) bool { return len(c.find(name)) > 0 }

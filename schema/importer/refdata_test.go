@@ -2,6 +2,8 @@ package importer_test
 
 import (
 	"math"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/assay-eval/assay/internal/refdata"
@@ -103,5 +105,98 @@ func TestPublishedRowCounts(t *testing.T) {
 		if got := len(published(t, name)); got != want {
 			t.Errorf("%s: %d rows, want %d", name, got, want)
 		}
+	}
+}
+
+func TestPublishedFormats(t *testing.T) {
+	var want struct {
+		Files map[string]map[string]any
+	}
+	refdata.JSON(t, "formats/expected.json", &want)
+	for name, figures := range want.Files {
+		got := figuresOf(published(t, name))
+		checked := 0
+		for key, value := range figures {
+			mine, ok := got[key]
+			if !ok {
+				continue
+			}
+			checked++
+			if f, number := value.(float64); number && math.Abs(mine.(float64)-f) > 1e-9 || !number && mine != value {
+				t.Errorf("%s: %s is %v, want %v", name, key, mine, value)
+			}
+		}
+		if checked < (len(figures)+1)/3 || checked == 0 {
+			t.Errorf("%s: only %d of %d figures were checked", name, checked, len(figures))
+		}
+	}
+	usage := figuresOf(published(t, "formats/inspect/popularity.json"))
+	equal(t, []any{usage["prompt_tokens"], usage["completion_tokens"], usage["cached_tokens"]}, []any{192.0, 6.0, 0.0})
+	equal(t, published(t, "formats/atif")[0].PeakContext, schema.Some[int64](15629))
+}
+
+// figuresOf gives the rows' totals under each name that the reference uses.
+func figuresOf(rows []schema.Row) map[string]any {
+	var usage schema.Usage
+	var cost, passes, failures, steps, calls float64
+	figures := map[string]any{"task": rows[0].Task.Name, "reward": rows[0].Credit()}
+	for _, r := range rows {
+		usage, cost = usage.Add(r.Usage.Or(schema.Usage{})), cost+r.Cost.Recorded.Or(schema.USD{}).Dollars()
+		steps, calls = steps+float64(r.Steps.Or(0)), calls+float64(len(r.Calls))
+		if figures[r.Task.Name] = r.Passed; r.Passed {
+			passes++
+		} else if r.Stop == schema.StopFailed {
+			failures++
+		}
+	}
+	n := float64(len(rows))
+	for names, value := range map[string]float64{
+		"total_prompt_tokens prompt_tokens n_input_tokens":          float64(usage.Prompt()),
+		"total_completion_tokens completion_tokens n_output_tokens": float64(usage.Output),
+		"total_cached_tokens cached_tokens n_cache_tokens":          float64(usage.CacheRead),
+		"total_cost_usd instance_cost cost_usd":                     cost,
+		"api_calls n_agent_steps":                                   steps,
+		"samples total_instances":                                   n,
+		"responses":                                                 calls, "accuracy": passes / n, "resolved_instances": passes, "unresolved_instances": failures,
+		"error_instances": n - passes - failures,
+	} {
+		for name := range strings.FieldsSeq(names) {
+			figures[name] = value
+		}
+	}
+	return figures
+}
+
+func TestPublishedCostsFollowFromTokens(t *testing.T) {
+	for _, row := range repriced(t, published(t, "formats/pier"), "shallowswe/prices/openai-2026-07-06.json") {
+		equal(t, row.Cost.List, row.Cost.Recorded)
+	}
+	table, err := os.Open(refdata.Path(t, "formats/litellm/model_prices_excerpt.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer table.Close()
+	catalogue, err := pricing.ReadCatalogue("litellm", table)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sheet, _, err := pricing.FromCatalogues(pricing.SheetOptions{Date: "2026-04-13"}, catalogue)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"formats/atif", "formats/mini-swe-agent/sqlfluff__sqlfluff-2419.traj.json"} {
+		equal(t, sheet.PriceRow(published(t, name)[0]).Cost.List, usd(0.015627724))
+	}
+}
+
+func TestPublishedPartialCredit(t *testing.T) {
+	path := refdata.Path(t, "deepswe/paired-partial-credit.csv")
+	mustFail(t, importer.Options{}, path, `reward_binary: "-1" is not a known outcome`)
+	credit := map[string]float64{}
+	for _, row := range mustRead(t, importer.Options{Outcomes: map[string]schema.Stop{"-1": schema.StopFailed}}, path) {
+		credit[row.Label()] += row.Credit() / 113
+	}
+	if math.Abs(credit["baseline"]-0.774167) > 1e-6 || math.Abs(credit["om"]-0.856332) > 1e-6 {
+		t.Errorf("mean credit: %v", credit)
 	}
 }

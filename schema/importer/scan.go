@@ -2,9 +2,11 @@ package importer
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -91,8 +93,21 @@ var class = func() (class [256]uint8) {
 	return class
 }()
 
+// notText looks at eight bytes at once. The lowest bit that it sets is in the
+// first that is a quote, a backslash, a control character or not ASCII.
+func notText(x uint64) uint64 {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	return (x | (x - ones*' ') | ((x ^ ones*'"') - ones) | ((x ^ ones*'\\') - ones)) & highs
+}
+
 func (s *scanner) text(data []byte, start int) (text []byte, end int, err error) {
 	i := start + 1
+	for ; i+8 <= len(data); i += 8 {
+		if stops := notText(binary.LittleEndian.Uint64(data[i:])); stops != 0 {
+			i += bits.TrailingZeros64(stops) / 8
+			break
+		}
+	}
 	for i < len(data) && class[data[i]]&isText != 0 {
 		i++
 	}
@@ -115,6 +130,10 @@ func (s *scanner) value(data []byte, start int) (value []byte, end int, err erro
 		return s.text(data, start)
 	case '{', '[':
 		return s.general(data, start)
+	case 'n':
+		if end = start + len("null"); end < len(data) && string(data[start:end]) == "null" {
+			return nil, end, nil
+		}
 	}
 	for end = start; end < len(data) && class[data[end]]&isWord != 0; {
 		end++
@@ -124,8 +143,6 @@ func (s *scanner) value(data []byte, start int) (value []byte, end int, err erro
 	}
 	// Python writes NaN and Infinity. They pass as text, for the column to judge.
 	switch word := data[start:end]; string(word) {
-	case "null":
-		return nil, end, nil
 	case "true", "false", "NaN", "Infinity", "-Infinity":
 		return word, end, nil
 	default:

@@ -25,7 +25,7 @@ func (r *reader) readTable(src source, c *record) error {
 	var convert layout
 	var held []heldRow
 	for {
-		c.err = nil
+		c.err, c.asked = nil, 0
 		err := src.next(c)
 		if errors.Is(err, io.EOF) {
 			return r.emitShunt(held)

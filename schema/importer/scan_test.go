@@ -1,0 +1,73 @@
+package importer
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// FuzzScanner holds the scanner to what a general decoder accepts and reads.
+func FuzzScanner(f *testing.F) {
+	f.Add([]byte(`{"a":1, "b\n" : "x\u00e9", "c":null,"d":{"e":[1.5e3,true]},"f":-0.5}`))
+	f.Add([]byte(`{"a":01}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if !bytes.HasPrefix(data, []byte("{")) {
+			return
+		}
+		var s scanner
+		n, err := s.object(data)
+		if err != nil {
+			if jsontext.Value(data).IsValid() {
+				t.Fatalf("refused valid JSON: %v", err)
+			}
+			return
+		}
+		var want map[string]json.RawMessage
+		if err := json.Unmarshal(data[:n], &want); err != nil {
+			if !bytes.Contains(data, []byte("NaN")) && !bytes.Contains(data, []byte("Infinity")) {
+				t.Fatalf("accepted bad JSON: %v", err)
+			}
+			return
+		}
+		got := map[string]string{}
+		for _, m := range s.members {
+			got[string(m.key)] = string(m.value)
+		}
+		for key, raw := range want {
+			var text string
+			if json.Unmarshal(raw, &text) != nil {
+				text = string(raw)
+			}
+			if got[key] != text {
+				t.Errorf("%q: got %q, want %q", key, got[key], text)
+			}
+		}
+	})
+}
+
+func TestObjectsSpanTheBuffer(t *testing.T) {
+	const object = "{\"n\": %d,\n\"text\": \"\\u00e9é\", \"list\": [1, {\"a\": null}], \"x\": 1.5e3}"
+	var objects []string
+	for i := range 20 {
+		objects = append(objects, fmt.Sprintf(object, i))
+	}
+	for size := 1; size < 150; size++ {
+		src := newObjects(iotest.HalfReader(strings.NewReader("[" + strings.Join(objects, ",\n") + "]")))
+		src.buf = make([]byte, size)
+		var c record
+		for i := range objects {
+			if err := src.next(&c); err != nil || c.origin.Line != 2*i+1 || strings.Join(c.cells, "|") != fmt.Sprintf(`%d|éé|[1, {"a": null}]|1.5e3`, i) {
+				t.Fatalf("buffer of %d, object %d: line %d, %q, %v", size, i, c.origin.Line, c.cells, err)
+			}
+		}
+		if err := src.next(&c); err != io.EOF { //nolint:errorlint // the source's contract is the bare value
+			t.Fatalf("buffer of %d: got %v at the end", size, err)
+		}
+	}
+}
