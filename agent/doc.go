@@ -31,7 +31,7 @@
 //     If the last allowed submission is rejected, the stop is submission_cap,
 //     or failed when only one was allowed.
 //  6. If that makes three replies in a row that were cut off or unreadable, the
-//     stop is output_cap or malformed, after the last of them.
+//     stop is output_cap if the last was cut off, and otherwise malformed.
 //  7. If the clock has run out, the stop is wall_clock. If the conversation
 //     fills the model's ContextLimit, it is context_limit.
 //

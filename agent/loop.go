@@ -61,7 +61,7 @@ func (l *loop) step(ctx context.Context) *ending {
 // ask calls the model and books what that cost.
 func (l *loop) ask(ctx context.Context) (Response, *ending) {
 	ex, err := l.caller.call(ctx, l.request, l.steps+1, l.promptBound())
-	l.book(ex.calls)
+	l.row.Calls = append(l.row.Calls, ex.calls...)
 	if err != nil {
 		return Response{}, l.failed(err)
 	}

@@ -9,9 +9,6 @@ import (
 	"github.com/assay-eval/assay/verifier"
 )
 
-// book adds a step's calls to the row.
-func (l *loop) book(calls []schema.Call) { l.row.Calls = append(l.row.Calls, calls...) }
-
 func (l *loop) verify(ctx context.Context) (verifier.Verdict, error) {
 	verdict, err := l.Verifier.Verify(ctx, verifier.Submission{Task: l.Task, Sandbox: l.Sandbox, Only: l.Limits.Submissions == 1})
 	l.row.Cost.Judge = l.row.Cost.Judge.Add(verdict.JudgeCost)

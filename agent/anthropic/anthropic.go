@@ -68,13 +68,21 @@ func (c *client) Complete(ctx context.Context, req agent.Request) (agent.Respons
 	stream := c.messages.NewStreaming(ctx, sdk.MessageNewParams{}, option.WithRequestBody("application/json", body))
 	defer stream.Close()
 	var message sdk.Message
+	counted := false // without this, the SDK would report no output at all
 	for stream.Next() {
 		event := stream.Current()
 		if err := message.Accumulate(event); err != nil {
 			return agent.Response{}, call.Fail(err)
 		}
+		if event.Type == "message_delta" {
+			counted = event.Usage.JSON.OutputTokens.Valid()
+		}
 		if event.Type == "message_stop" && message.StopReason != "" {
-			return c.response(call, req, message)
+			response, err := c.response(call, req, message)
+			if !counted {
+				response.Usage = schema.Opt[schema.Usage]{}
+			}
+			return response, err
 		}
 	}
 	if event, ok := errors.AsType[*sdk.Error](stream.Err()); ok {

@@ -73,6 +73,9 @@ func TestEndings(t *testing.T) {
 			t.Errorf("%s: got %v with the usage %v", reason, got.Err, got.Usage)
 		}
 	}
+	if got := wiretest.Play(t, anthropic.New, schema.Model{}, agent.Request{}, stream(nil, "end_turn", "")...); got.Usage.OK() {
+		t.Errorf("with no final count: got the usage %v", got.Usage)
+	}
 	unfinished := stream(nil, "end_turn", `"output_tokens":5`)[:2]
 	if got := wiretest.Play(t, anthropic.New, schema.Model{}, agent.Request{}, unfinished...); got.Class() != agent.Transient {
 		t.Errorf("with no message_stop: got %v", got.Err)

@@ -3,7 +3,6 @@ package scripted
 import (
 	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -103,7 +102,7 @@ func (p *player) command(a Action) (string, error) {
 	}
 	i := slices.IndexFunc(changes, func(c task.Change) bool { return len(c.Scripts) > 0 && (a == Control || c.Kind == kind) })
 	if i < 0 {
-		return "", errors.New("the package has no " + string(a) + " solution")
+		return "", fmt.Errorf("the package has no %s solution", a)
 	}
 	return p.task.Command(changes[i])
 }

@@ -1,3 +1,4 @@
-// Package interop holds only tests, which try the adapters against a real
-// llama.cpp server. They skip unless ASSAY_LLAMACPP_URL names one.
+// Package interop holds only tests, which link every adapter: the whole loop
+// through each of them, and a trial against a real llama.cpp server that skips
+// unless ASSAY_LLAMACPP_URL names one.
 package interop

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -85,6 +86,9 @@ func (t *Tracker) Snapshot(ctx context.Context) (Snapshot, error) {
 	}
 	r.CloseWithError(err)
 	<-done
+	if errors.Is(err, fs.ErrNotExist) { // the agent removed the folder
+		return Snapshot{}, nil
+	}
 	return snap, err
 }
 

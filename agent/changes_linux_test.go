@@ -1,0 +1,55 @@
+package agent_test
+
+import (
+	"encoding/json"
+	"slices"
+	"testing"
+
+	"github.com/assay-eval/assay/agent/internal/boxtest"
+	"github.com/assay-eval/assay/internal/tasktest"
+	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/schema"
+)
+
+const (
+	added   = "diff --git a/answer.txt b/answer.txt\nnew file mode 100644\n--- /dev/null\n+++ b/answer.txt\n@@ -0,0 +1,1 @@\n"
+	changed = "diff --git a/answer.txt b/answer.txt\n--- a/answer.txt\n+++ b/answer.txt\n@@ -1,1 +1,1 @@\n-41\n+42\n"
+)
+
+var litteringTests = tasktest.Files{"tests/test.sh": "touch /app/litter\n" + tasktest.Test(tasktest.Check)}
+
+func TestFinalAndStepDiffs(t *testing.T) {
+	a := attempt(schema.Limits{Submissions: 2}, runs("echo 41 >answer.txt"), done, runs("ls"), runs("echo 42 >answer.txt"), done)
+	a.Task = tasktest.Load(t, litteringTests)
+	a.Sandbox, a.Verifier, a.StepDiffs = boxtest.Start(t, a.Task), nil, true
+	result := run(t, a)
+	if !result.Row.Passed || string(result.Diff) != added+"+42\n" {
+		t.Errorf("stop %s, with the diff\n%s", result.Row.Stop, result.Diff)
+	}
+	var trajectory struct {
+		Steps []struct{ Extra struct{ Diff string } }
+	}
+	if err := json.Unmarshal(result.Trajectory, &trajectory); err != nil {
+		t.Fatal(err)
+	}
+	var got []string
+	for _, step := range trajectory.Steps {
+		got = append(got, step.Extra.Diff)
+	}
+	if want := []string{"", "", added + "+41\n", "", "", "", changed, ""}; !slices.Equal(got, want) {
+		t.Errorf("got the step diffs %q, want %q", got, want)
+	}
+}
+
+func TestOneShotInASandboxThatCannotFork(t *testing.T) {
+	a := attempt(schema.Limits{Submissions: 1}, runs("echo 42 >answer.txt"), done)
+	a.Task = tasktest.Load(t, litteringTests)
+	box := boxtest.Start(t, a.Task)
+	a.Verifier, a.Sandbox = nil, struct {
+		sandbox.Sandbox
+		sandbox.Describer
+	}{box, box.(sandbox.Describer)}
+	if result := run(t, a); !result.Row.Passed || string(result.Diff) != added+"+42\n" {
+		t.Errorf("stop %s, with the diff\n%s", result.Row.Stop, result.Diff)
+	}
+}

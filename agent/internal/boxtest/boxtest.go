@@ -1,0 +1,32 @@
+// Package boxtest starts real sandboxes for tests.
+package boxtest
+
+import (
+	"context"
+	"testing"
+
+	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/sandbox/namespace"
+	"github.com/assay-eval/assay/schema/task"
+	"github.com/assay-eval/assay/verifier"
+)
+
+// Start returns a sandbox for the task that lasts as long as the test. It skips
+// the test on a host that cannot isolate.
+func Start(tb testing.TB, t *task.Task) sandbox.Sandbox {
+	tb.Helper()
+	provider, err := namespace.New(namespace.Options{})
+	if err != nil {
+		tb.Skip(err)
+	}
+	box, err := verifier.Sandboxes{Provider: provider}.Start(tb.Context(), t)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() {
+		if err := box.Close(context.Background()); err != nil {
+			tb.Error(err)
+		}
+	})
+	return box
+}
