@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay-eval/assay/internal/savedtable"
 )
@@ -25,6 +26,9 @@ func (r *reader) readDelimited(in *input) error {
 		return unrecognisedError{err}
 	} else if err != nil {
 		return err
+	}
+	if len(table.Header) > 0 && strings.HasPrefix(table.Header[0], `{"`) {
+		return fmt.Errorf("%s: this is JSON with other text above it: remove that text", table.Origin)
 	}
 	c, err := withHeader(table.Header)
 	if err != nil {

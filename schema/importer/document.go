@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -62,7 +63,7 @@ func (in *input) decode(v any) error {
 
 // decodeJSON returns the offset of an error, and words it without Go's types.
 func decodeJSON(text io.Reader, v any) (offset int64, err error) {
-	err = json.UnmarshalRead(&finite{in: io.LimitReader(text, maxDocument)}, v, jsontext.AllowInvalidUTF8(true))
+	err = json.UnmarshalRead(&finite{in: bufio.NewReader(io.LimitReader(text, maxDocument))}, v, jsontext.AllowInvalidUTF8(true))
 	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			return bad.ByteOffset, errors.New("the file is cut off")
@@ -103,7 +104,7 @@ func (n *lineCount) Write(p []byte) (int, error) {
 // strings of the same length. Inspect's logs hold them in statistics that are
 // not read; where a number is needed, a string is still an error.
 type finite struct {
-	in               io.Reader
+	in               *bufio.Reader
 	inString, escape bool
 	left             int // letters of the word that are still to rewrite
 }
@@ -125,12 +126,19 @@ func (f *finite) Read(p []byte) (int, error) {
 		case c == 'N':
 			p[i], f.left = '"', len("NaN")-1
 		case c == 'I':
-			if p[i], f.left = '"', len("Infinity")-1; i > 0 && p[i-1] == '-' {
-				p[i-1] = ' '
-			}
+			p[i], f.left = '"', len("Infinity")-1
+		case c == '-' && f.infinityNext(p[i+1:n]):
+			p[i] = ' '
 		}
 	}
 	return n, err
+}
+
+func (f *finite) infinityNext(rest []byte) bool {
+	if len(rest) == 0 {
+		rest, _ = f.in.Peek(1) // the next Read meets the same error
+	}
+	return len(rest) > 0 && rest[0] == 'I'
 }
 
 // rewrittenNaN is the string that finite makes of NaN.

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,10 +21,11 @@ func (r *reader) readFolder(root string) error {
 		return err
 	}
 	const shown = 3
-	if len(skipped) > shown {
-		r.warn("%s: skipped %d files that hold no results, such as %s", root, len(skipped), strings.Join(skipped[:shown], ", "))
-	} else if len(skipped) > 0 {
-		r.warn("%s: skipped what holds no results: %s", root, strings.Join(skipped, ", "))
+	if more := len(skipped) - shown; more > 0 {
+		skipped = append(skipped[:shown], fmt.Sprintf("and %d more", more))
+	}
+	if len(skipped) > 0 {
+		r.warn("%s: skipped as not results: %s; give one as a path to see why", root, strings.Join(skipped, ", "))
 	}
 	return nil
 }

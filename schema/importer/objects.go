@@ -133,7 +133,7 @@ func (o *objects) seek() error {
 			continue
 		}
 		switch c := o.rest[0]; {
-		case c == '{' && !(o.inArray && o.afterValue):
+		case c == '{' && (!o.inArray || !o.afterValue):
 			return nil
 		case c == '[' && !o.inArray:
 			o.inArray, o.afterValue = true, false

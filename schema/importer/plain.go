@@ -16,6 +16,9 @@ type plain struct {
 	columns int // how many there were when they were bound
 	c       *record
 	models  map[string]string // the first of each named policy
+
+	spellings map[string]string // the first of each name, by its lower case
+	modelless int               // the latest line whose policy was named after the file
 }
 
 // rebind keeps up with JSON records, which may bring new keys at any line.
@@ -65,6 +68,8 @@ func (p *plain) row(c *record) (schema.Row, numbering) {
 		row.Calibration = &schema.Calibration{Budget: budget, Replacement: replacement, Weight: weight}
 	}
 	p.policy(&row)
+	p.checkSpelling(row.Task.Name)
+	p.checkSpelling(row.Label())
 	p.outcome(&row)
 	how := p.replicate(&row)
 	row.Labels = c.labels()
@@ -78,13 +83,16 @@ func (p *plain) policy(row *schema.Row) {
 	switch {
 	case name != "" && row.Model.Name == "":
 		row.Model.Name = name
+	case row.Model.Name != "" && p.modelless > 0:
+		p.c.fail("line %d names no model, though this one does", p.modelless)
+		p.modelless = 0
 	case row.Model.Name != "":
 	case p.bound["model"] != nil:
-		p.c.fail("%s: the model is blank; if it is a merged cell or means \"as above\", fill it in", p.bound["model"][0])
+		p.c.fail("%s: the model is blank; fill it in if it is a merged cell, or remove the row if it is a total", p.bound["model"][0])
 	case row.Agent.Name == "" && (p.bound["policy"] != nil || p.bound["agent"] != nil):
 		p.c.fail("the row names no model, policy or agent")
 	case row.Agent.Name == "":
-		row.Model.Name = p.policyName(p.c.origin.File)
+		row.Model.Name, p.modelless = p.policyName(p.c.origin.File), p.c.origin.Line
 		p.warn("%s: no column holds the model, so all its rows are of one policy, %q; if one does, name it with --column model=NAME",
 			p.c.origin.File, row.Model.Name)
 	}
@@ -100,6 +108,16 @@ func (p *plain) policy(row *schema.Row) {
 	} else if first != row.Model.Name {
 		p.warn("%s: the policy %q has rows of several models, which are pooled; to keep them apart, pass --column agent=%s",
 			p.c.origin.File, name, p.bound["policy"][0])
+	}
+}
+
+// checkSpelling warns of a name that was probably typed in two ways.
+func (p *plain) checkSpelling(name string) {
+	key := strings.ToLower(name)
+	if first, seen := p.spellings[key]; !seen {
+		p.spellings[strings.Clone(key)] = strings.Clone(name) // not the whole line that they are part of
+	} else if first != name {
+		p.warn("%s: %q and %q differ only in case, and count as different", p.c.origin.File, first, name)
 	}
 }
 

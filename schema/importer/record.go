@@ -87,8 +87,7 @@ func (c *record) get(names ...string) value {
 			case v.text == "":
 				v.column, v.text = c.columns[i].name, text
 			case text != "" && text != v.text:
-				c.fail("the columns %q and %q seem to hold the same thing, but differ (%s, %s): choose one with --column ROLE=NAME",
-					v.column, c.columns[i].name, quote(v.text), quote(text))
+				v.conflict(i)
 			}
 		}
 		if len(at) == 0 && v.text == "" && strings.Contains(name, ".") {
@@ -96,6 +95,11 @@ func (c *record) get(names ...string) value {
 		}
 	}
 	return v
+}
+
+func (v value) conflict(other int) {
+	v.fail("the columns %q and %q seem to hold the same thing, but differ (%s, %s): choose one with --column ROLE=NAME",
+		v.column, v.columns[other].name, quote(v.text), quote(v.cells[other]))
 }
 
 // nested follows a dotted path into a cell that holds a JSON object.

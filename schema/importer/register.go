@@ -23,10 +23,20 @@ type hash [2]uint64
 // replicates.
 type register struct {
 	seeds [2]maphash.Seed
-	rows  map[hash]schema.Origin // by content
-	slots map[hash]claim         // by file, cell and declared replicate
-	used  map[hash]string        // the file, by cell and final replicate
-	next  map[hash]int           // by cell
+	files []string
+
+	// The maps hold no pointers, so the garbage collector never walks them.
+	rows  map[hash]place // by content
+	slots map[slot]claim // by the declared replicate, within a file
+	used  map[slot]int32 // the file, by the final replicate
+	next  map[hash]int   // by cell
+}
+
+type place struct{ file, line int32 }
+
+type slot struct {
+	cell            hash
+	file, replicate int32
 }
 
 type claim struct {
@@ -43,7 +53,7 @@ type cell struct {
 func newRegister() *register {
 	return &register{
 		seeds: [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
-		rows:  map[hash]schema.Origin{}, slots: map[hash]claim{}, used: map[hash]string{}, next: map[hash]int{},
+		rows:  map[hash]place{}, slots: map[slot]claim{}, used: map[slot]int32{}, next: map[hash]int{},
 	}
 }
 
@@ -54,6 +64,9 @@ func hashOf[T comparable](g *register, key T) hash {
 // admit refuses a duplicate, and gives the row a replicate number of its own.
 func (r *reader) admit(row *schema.Row, how numbering) error {
 	g := r.register
+	if len(g.files) == 0 || g.files[g.file()] != row.Origin.File {
+		g.files = append(g.files, row.Origin.File)
+	}
 	in := hashOf(g, cell{row.Task.Name, row.Label(), row.Phase, row.Cohort, row.PolicyID})
 	if err := r.checkContent(row, in, how); err != nil {
 		return err
@@ -67,34 +80,31 @@ func (r *reader) admit(row *schema.Row, how numbering) error {
 			return err
 		}
 	}
-	file, taken := g.used[slot(g, in, "", row.Replicate)]
+	file, taken := g.used[slot{cell: in, replicate: int32(row.Replicate)}]
 	switch {
 	case how == unnumbered:
 		row.Replicate = g.next[in]
-	case taken && (how == numbered || file != row.Origin.File):
+	case taken && (how == numbered || file != g.file()):
 		r.warn("%s: some attempts have the task, policy and replicate number of earlier ones, and count as further replicates", row.Origin.File)
 		row.Replicate = g.next[in]
 	}
-	g.used[slot(g, in, "", row.Replicate)] = row.Origin.File
+	g.used[slot{cell: in, replicate: int32(row.Replicate)}] = g.file()
 	g.next[in] = max(g.next[in], row.Replicate+1)
 	return nil
 }
 
-func slot(g *register, in hash, file string, replicate int) hash {
-	return hashOf(g, struct {
-		hash
-		string
-		int
-	}{in, file, replicate})
-}
+// file returns the number of the file that is being read.
+func (g *register) file() int32 { return int32(len(g.files) - 1) }
 
 func (r *reader) checkContent(row *schema.Row, in hash, how numbering) error {
-	content := r.register.content(row, in)
-	first, seen := r.register.rows[content]
+	g := r.register
+	content := g.content(row, in)
+	at, seen := g.rows[content]
 	if !seen {
-		r.register.rows[content] = row.Origin
+		g.rows[content] = place{g.file(), int32(row.Origin.Line)}
 		return nil
 	}
+	first := schema.Origin{File: g.files[at.file], Line: int(at.line)}
 	message := fmt.Sprintf("duplicate of the row at %s (task %q, %s): remove one", first, row.Task.Name, row.Label())
 	if row.ID == "" && (how == unnumbered || first.File != row.Origin.File) {
 		if r.opts.AcceptIdentical {
@@ -117,13 +127,13 @@ func (g *register) content(row *schema.Row, in hash) hash {
 		replicate, rerun int
 		passed           bool
 		stop             schema.Stop
-		void             string
+		void, model      string
 		score, seconds   schema.Opt[float64]
 		steps, turns     schema.Opt[int]
 		usage            schema.Opt[schema.Usage]
 		cost             schema.Opt[schema.USD]
 	}{
-		in, g.attempt(row), labels, row.Replicate, row.Rerun, row.Passed, row.Stop, row.Void,
+		in, g.attempt(row), labels, row.Replicate, row.Rerun, row.Passed, row.Stop, row.Void, row.Model.Name,
 		row.Score, row.Seconds, row.Steps, row.Turns, row.Usage, row.Cost.Recorded,
 	})
 }
@@ -138,7 +148,7 @@ func (g *register) attempt(row *schema.Row) uint64 {
 // claim refuses a second result for a replicate, unless the file shows by a
 // name or a time that it is of another attempt.
 func (g *register) claim(row *schema.Row, in hash) error {
-	key, mine := slot(g, in, row.Origin.File, row.Replicate), claim{row.Origin.Line, g.attempt(row)}
+	key, mine := slot{in, g.file(), int32(row.Replicate)}, claim{row.Origin.Line, g.attempt(row)}
 	if first, taken := g.slots[key]; taken && first.attempt == mine.attempt {
 		return &schema.Fault{Kind: schema.FaultDuplicate, Origin: row.Origin, Message: fmt.Sprintf(
 			"duplicate: line %d has another result for replicate %d of task %q and %s: remove or renumber one",

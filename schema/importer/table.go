@@ -59,7 +59,7 @@ func (r *reader) layoutOf(c *record) (layout, error) {
 		}
 		return shallowSWERow, nil
 	}
-	p := &plain{reader: r, chosen: r.opts.Columns, models: map[string]string{}}
+	p := &plain{reader: r, chosen: r.opts.Columns, models: map[string]string{}, spellings: map[string]string{}}
 	convert := p.row
 	if isShunt(c) {
 		p.chosen, convert = shuntColumns(c, r.opts.Columns), p.shuntRow
@@ -70,7 +70,7 @@ func (r *reader) layoutOf(c *record) (layout, error) {
 // checkHeader says what a table lacks.
 func (p *plain) checkHeader(c *record) error {
 	p.rebind(c)
-	path := c.origin.File
+	path := c.origin.String()
 	for _, role := range slices.Sorted(maps.Keys(p.opts.Columns)) {
 		if name := p.opts.Columns[role]; name != "" && p.bound[role] == nil {
 			return unrecognised(path, "there is no column %q for the %s: its columns are %s", name, role, c.describe())
@@ -84,6 +84,7 @@ func (p *plain) checkHeader(c *record) error {
 		return unrecognised(path, "no column holds the %s: call it %q, or name it with --column %s=NAME; its columns are %s",
 			role, role, role, c.describe())
 	}
+	path = c.origin.File
 	if p.bound["task"][0] == "id" && p.chosen["task"] == "" {
 		p.warn("%s: the column \"id\" is taken to hold the task; if another does, name it with --column task=NAME", path)
 	}

@@ -103,41 +103,43 @@ func TestSavedFormsGiveTheCleanRows(t *testing.T) {
 func TestBadInputNamesItsLineAndCause(t *testing.T) {
 	const head, object = "task,model,passed,cost\na,m,1,0.1\n", `{"task":"a","model":"m","passed":true,"cost":1}`
 	for name, c := range map[string]struct{ text, want string }{
-		"NaN cost":           {head + "b,m,1,NaN\n", `r:3: cost: "NaN" is not a number`},
-		"infinite cost":      {head + "b,m,1,inf\n", `r:3: cost: "inf" is not a number`},
-		"negative cost":      {head + "b,m,1,-$0.10\n", `r:3: cost: "-$0.10" is negative`},
-		"euros":              {head + "b,m,1,€2\n", `r:3: cost: "€2" is not a number`},
-		"ambiguous comma":    {head + "b,m,1,\"1,234\"\n", `r:3: cost: "1,234" could have a decimal mark or a thousands separator`},
-		"ambiguous point":    {"task;model;passed;cost\na;m;1;1.234\nb;m;1;0,5\n", `r:2: cost: "1.234" could have`},
-		"unquoted comma":     {head + "b,m,1,0,12\n", "r:3: the record has 5 cells"},
-		"unknown outcome":    {head + "b,m,maybe,1\n", `r:3: passed: "maybe" is not a known outcome`},
-		"blank outcome":      {head + "b,m,,1\n", "r:3: the outcome is blank"},
-		"blank task":         {head + ",m,1,1\n", "r:3: task: the task is blank"},
-		"merged model cell":  {head + "b,,1,1\n", "r:3: model: the model is blank"},
-		"cut off":            {head + "b,m,1", "r:3: the record is cut off"},
-		"cut off in quotes":  {head + "b,m,1,\"0.1", "r:3: the record is cut off"},
-		"open quote in TSV":  {"task\tpassed\tnote\na\t1\t\"x\nb\t0\ty\n", "r:2: a quote opens a cell"},
-		"identical":          {head + "a,m,TRUE,$0.10\n", "--accept-identical"},
-		"one replicate":      {"task,model,rep,passed\na,m,0,1\na,m,0,0\n", "r:3: duplicate: line 2 has another result"},
-		"not UTF-8":          {head + "caf\xe9,m,1,1\n", "r:3: the text is not UTF-8"},
-		"two cost columns":   {"task,passed,cost,total_cost\na,1,1,2\n", `r:2: the columns "cost" and "total_cost"`},
-		"status and score":   {"task,status,score\na,success,0\n", "may only mean that the attempt finished"},
-		"score out of 100":   {"task,score\na,85\n", `r:2: score: "85" is above 1`},
-		"cache beyond input": {"task,passed,input_tokens,cached_tokens,output_tokens\na,1,5,9,1\n", "--column fresh_input_tokens=input_tokens"},
-		"no outcome column":  {"task,model,cost\na,m,1\n", "--column outcome=NAME"},
-		"empty":              {"", "the file is empty"},
-		"header alone":       {"task,passed\n", "it holds no results"},
-		"binary":             {"\x1f\x8b\x08\x00", "not UTF-8 text"},
-		"JSON NaN":           {object + "\n" + `{"task":"b","model":"m","passed":true,"cost":NaN}`, `r:2: cost: "NaN" is not a number`},
-		"JSON line cut off":  {object + "\n" + `{"task":"b","mo` + "\n" + object, "r:2: the record is cut off"},
-		"JSON end cut off":   {object + "\n" + `{"task":"b","cost":0.1`, "r:2: the record is cut off"},
-		"JSON list cut off":  {"[" + object + ",\n", "r:2: the file is cut off"},
-		"JSON syntax":        {"[\n{\n\"task\": \"a\",\n\"passed\": True\n}]", "r:4: bad JSON"},
-		"JSON repeated key":  {`{"task":"a","passed":true,"passed":false}`, `r:1: the key "passed" appears twice`},
-		"long record":        {head + "b,m,1,\"" + strings.Repeat("x", 17<<20), "limit of 16 MiB"},
-		"long JSON record":   {object + "\n{\"task\":\"" + strings.Repeat("x", 17<<20), "limit of 16 MiB"},
-		"deep JSON":          {object + "\n{\"task\":" + strings.Repeat("[", 20000), "r:2: bad JSON: exceeded max depth"},
-		"wide":               {"task,passed" + strings.Repeat(",x", 5000) + "\n", "limit of 4096 columns"},
+		"NaN cost":              {head + "b,m,1,NaN\n", `r:3: cost: "NaN" is not a number`},
+		"infinite cost":         {head + "b,m,1,inf\n", `r:3: cost: "inf" is not a number`},
+		"negative cost":         {head + "b,m,1,-$0.10\n", `r:3: cost: "-$0.10" is negative`},
+		"euros":                 {head + "b,m,1,€2\n", `r:3: cost: "€2" is not a number`},
+		"ambiguous comma":       {head + "b,m,1,\"1,234\"\n", `r:3: cost: "1,234" could have a decimal mark or a thousands separator`},
+		"ambiguous point":       {"task;model;passed;cost\na;m;1;1.234\nb;m;1;0,5\n", `r:2: cost: "1.234" could have`},
+		"unquoted comma":        {head + "b,m,1,0,12\n", "r:3: the record has 5 cells"},
+		"unknown outcome":       {head + "b,m,maybe,1\n", `r:3: passed: "maybe" is not a known outcome`},
+		"blank outcome":         {head + "b,m,,1\n", "r:3: the outcome is blank"},
+		"blank task":            {head + ",m,1,1\n", "r:3: task: the task is blank"},
+		"merged model cell":     {head + "b,,1,1\n", "r:3: model: the model is blank"},
+		"cut off":               {head + "b,m,1", "r:3: the record is cut off"},
+		"cut off in quotes":     {head + "b,m,1,\"0.1", "r:3: the record is cut off"},
+		"open quote in TSV":     {"task\tpassed\tnote\na\t1\t\"x\nb\t0\ty\n", "r:2: a quote opens a cell"},
+		"identical":             {head + "a,m,TRUE,$0.10\n", "--accept-identical"},
+		"one replicate":         {"task,model,rep,passed\na,m,0,1\na,m,0,0\n", "r:3: duplicate: line 2 has another result"},
+		"not UTF-8":             {head + "caf\xe9,m,1,1\n", "r:3: the text is not UTF-8"},
+		"two cost columns":      {"task,passed,cost,total_cost\na,1,1,2\n", `r:2: the columns "cost" and "total_cost"`},
+		"status and score":      {"task,status,score\na,success,0\n", "may only mean that the attempt finished"},
+		"score out of 100":      {"task,score\na,85\n", `r:2: score: "85" is above 1`},
+		"cache beyond input":    {"task,passed,input_tokens,cached_tokens,output_tokens\na,1,5,9,1\n", "--column fresh_input_tokens=input_tokens"},
+		"no outcome column":     {"task,model,cost\na,m,1\n", "--column outcome=NAME"},
+		"empty":                 {"", "the file is empty"},
+		"header alone":          {"task,passed\n", "it holds no results"},
+		"binary":                {"\x1f\x8b\x08\x00", "not UTF-8 text"},
+		"JSON NaN":              {object + "\n" + `{"task":"b","model":"m","passed":true,"cost":NaN}`, `r:2: cost: "NaN" is not a number`},
+		"JSON line cut off":     {object + "\n" + `{"task":"b","mo` + "\n" + object, "r:2: the record is cut off"},
+		"JSON end cut off":      {object + "\n" + `{"task":"b","cost":0.1`, "r:2: the record is cut off"},
+		"JSON list cut off":     {"[" + object + ",\n", "r:2: the file is cut off"},
+		"JSON below a comment":  {"// July\n" + object, "r:2: this is JSON with other text above it"},
+		"JSON model only later": {`{"task":"b","passed":true}` + "\n" + object, "r:2: line 1 names no model"},
+		"JSON syntax":           {"[\n{\n\"task\": \"a\",\n\"passed\": True\n}]", "r:4: bad JSON"},
+		"JSON repeated key":     {`{"task":"a","passed":true,"passed":false}`, `r:1: the key "passed" appears twice`},
+		"long record":           {head + "b,m,1,\"" + strings.Repeat("x", 17<<20), "limit of 16 MiB"},
+		"long JSON record":      {object + "\n{\"task\":\"" + strings.Repeat("x", 17<<20), "limit of 16 MiB"},
+		"deep JSON":             {object + "\n{\"task\":" + strings.Repeat("[", 20000), "r:2: bad JSON: exceeded max depth"},
+		"wide":                  {"task,passed" + strings.Repeat(",x", 5000) + "\n", "limit of 4096 columns"},
 	} {
 		t.Run(name, func(t *testing.T) { mustFail(t, importer.Options{}, save(t, "r", c.text), c.want) })
 	}
@@ -190,6 +192,20 @@ func TestPoliciesAreKeptApart(t *testing.T) {
 		labels = append(labels, row.Label())
 	}
 	equal(t, labels, []string{"r", filepath.ToSlash(filepath.Join(dir, "b/r.csv")), "m[low] (x)", "m[low] (y)", "m"})
+}
+
+func TestDoubtsAreWarnings(t *testing.T) {
+	for text, want := range map[string]string{
+		"task,model,passed,cost\na,GPT,1,1\nb,gpt,1,1\n":        "differ only in case",
+		"task,model,policy,passed,cost\na,m,p,1,1\na,n,p,1,1\n": "--column agent=policy",
+		"id,model,passed,cost\n1,m,1,1\n":                       "--column task=NAME",
+		"task,model,passed,Cost (€)\na,m,1,1\n":                 "--column cost=NAME",
+	} {
+		opts, warnings := heed()
+		if mustRead(t, opts, save(t, "r.csv", text)); !strings.Contains(warnings.String(), want) {
+			t.Errorf("%q: got warnings %q, want %q", text, warnings, want)
+		}
+	}
 }
 
 func TestMappings(t *testing.T) {

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"math"
 	"strconv"
@@ -146,8 +147,8 @@ func parseTime(text string) (time.Time, bool) {
 	if text == "" {
 		return time.Time{}, false
 	}
-	text = strings.Replace(text, " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+	text = strings.Replace(strings.TrimSuffix(text, " UTC"), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05Z07", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
 		if t, err := time.Parse(layout, text); err == nil {
 			return t.UTC(), true
 		}
@@ -168,7 +169,11 @@ func foreignID(text string) schema.ID {
 	if text == "" {
 		return schema.ID{}
 	}
-	if id, err := schema.ParseID("sha256:" + strings.TrimPrefix(text, "sha256:")); err == nil {
+	digest := text
+	if len(text) == 2*sha256.Size {
+		digest = "sha256:" + text
+	}
+	if id, err := schema.ParseID(digest); err == nil {
 		return id
 	}
 	return schema.Digest([]byte(text))
