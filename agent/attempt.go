@@ -27,8 +27,8 @@ type Attempt struct {
 	// Sandbox is fresh for this attempt. Whoever starts it closes it.
 	Sandbox sandbox.Sandbox
 
-	// Verifier grades submissions. Nil means the task's own tests or rubric, with
-	// no judge and no separate sandbox.
+	// Verifier grades submissions. Nil means the task's test script, and is
+	// refused for a task with a rubric or a separate verifier sandbox.
 	Verifier verifier.Verifier
 
 	Caller   Caller
@@ -124,7 +124,7 @@ func (l *loop) prepare() (err error) {
 		return errors.New("an attempt needs a task and a sandbox")
 	}
 	l.row.Task = l.Task.Record()
-	if err := cmp.Or(l.identify(), l.checkLimits()); err != nil {
+	if err := cmp.Or(l.identify(), l.checkLimits(), l.chooseVerifier()); err != nil {
 		return err
 	}
 	if l.caller, err = l.Caller.prepare(); err != nil {
@@ -137,9 +137,6 @@ func (l *loop) prepare() (err error) {
 		if l.caller.Client, err = standIn.Play(l.Task, l.Replicate, l.Seed); err != nil {
 			return err
 		}
-	}
-	if l.Verifier == nil {
-		l.Verifier = verifier.New(verifier.Options{})
 	}
 	l.workspace = tools.Workspace{Sandbox: l.Sandbox, Timeout: l.prompts.CommandTimeout, MaxOutput: l.prompts.MaxOutput}
 	l.request = l.prompts.opening(l.Task.Instruction)
@@ -165,14 +162,25 @@ func (l *loop) identify() (err error) {
 
 func (l *loop) checkLimits() error {
 	usd := l.Limits.USD.Or(schema.USD{})
-	_, forks := l.Sandbox.(sandbox.Forker)
 	switch {
 	case l.Limits.Steps < 0 || l.Limits.Submissions < 0 || usd.Nanos() < 0:
 		return errors.New("a limit is negative")
 	case !usd.IsZero() && l.Caller.Prices == nil:
 		return errors.New("a dollar limit needs prices")
-	case !forks && l.Limits.Submissions != 1 && l.Verifier == nil:
+	}
+	return nil
+}
+
+func (l *loop) chooseVerifier() error {
+	_, forks := l.Sandbox.(sandbox.Forker)
+	switch {
+	case l.Verifier != nil:
+		return nil
+	case l.Task.Rubric != nil || l.Task.Verifier.Separate != nil:
+		return errors.New("the task may need a judge or a second sandbox: give the attempt a Verifier from verifier.New")
+	case !forks && l.Limits.Submissions != 1:
 		return errors.New("this sandbox cannot fork, so its tests would be left where the agent can read them: allow one submission")
 	}
+	l.Verifier = verifier.New(verifier.Options{})
 	return nil
 }

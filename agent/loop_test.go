@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/task"
 	"github.com/assay-eval/assay/verifier"
 )
 
@@ -158,15 +159,16 @@ func TestContextLimit(t *testing.T) {
 
 func TestNothingIsSpentOnABadAttempt(t *testing.T) {
 	for want, change := range map[string]func(*agent.Attempt){
-		"a task and a sandbox":   func(a *agent.Attempt) { a.Sandbox = nil },
-		"negative":               func(a *agent.Attempt) { a.Limits.Steps = -1 },
-		"needs prices":           func(a *agent.Attempt) { a.Limits, a.Caller.Prices = dollars(1), nil },
-		"cannot be metered":      func(a *agent.Attempt) { a.Caller.Meter, a.Caller.Prices = &meter{}, nil },
-		`no model "x"`:           func(a *agent.Attempt) { a.Caller.Model.Name = "x" },
-		"MaxOutputTokens":        func(a *agent.Attempt) { a.Caller.Model.MaxOutputTokens = 0 },
-		"leave out the task":     func(a *agent.Attempt) { a.Scaffold.Prompt = "Do it." },
-		"allow one submission":   func(a *agent.Attempt) { a.Verifier = nil },
-		"only in the first mess": func(a *agent.Attempt) { a.Scaffold.System = "{{instruction}}" },
+		"a task and a sandbox":        func(a *agent.Attempt) { a.Sandbox = nil },
+		"negative":                    func(a *agent.Attempt) { a.Limits.Steps = -1 },
+		"needs prices":                func(a *agent.Attempt) { a.Limits, a.Caller.Prices = dollars(1), nil },
+		"cannot be metered":           func(a *agent.Attempt) { a.Caller.Meter, a.Caller.Prices = &meter{}, nil },
+		`no model "x"`:                func(a *agent.Attempt) { a.Caller.Model.Name = "x" },
+		"MaxOutputTokens":             func(a *agent.Attempt) { a.Caller.Model.MaxOutputTokens = 0 },
+		"leave out the task":          func(a *agent.Attempt) { a.Scaffold.Prompt = "Do it." },
+		"allow one submission":        func(a *agent.Attempt) { a.Verifier = nil },
+		"give the attempt a Verifier": func(a *agent.Attempt) { a.Verifier, a.Task.Rubric = nil, &task.Rubric{} },
+		"only in the first mess":      func(a *agent.Attempt) { a.Scaffold.System = "{{instruction}}" },
 	} {
 		a := attempt(schema.Limits{}, done)
 		change(&a)

@@ -53,3 +53,15 @@ func TestOneShotInASandboxThatCannotFork(t *testing.T) {
 		t.Errorf("stop %s, with the diff\n%s", result.Row.Stop, result.Diff)
 	}
 }
+
+// Were these faults, the attempt would be rerun until the model did better.
+func TestAModelThatWrecksItsSandboxFails(t *testing.T) {
+	for _, wreck := range []string{"rm -rf /app", "rm -rf /app; touch /app", "rm -f /usr/bin/bash"} {
+		a := attempt(schema.Limits{Submissions: 2}, runs(wreck), runs("ls"), done)
+		a.Task = tasktest.Load(t, nil)
+		a.Sandbox, a.Verifier = boxtest.Start(t, a.Task), nil
+		if r := run(t, a).Row; r.Stop != schema.StopSubmissionCap {
+			t.Errorf("after %q: stop %s, %s", wreck, r.Stop, r.Detail)
+		}
+	}
+}
