@@ -3,6 +3,7 @@ package experiment
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strings"
 	"time"
@@ -59,6 +60,18 @@ type SandboxConfig struct {
 	Network      bool `toml:"network" json:"network,omitzero"`
 	Pids         int  `toml:"pids" json:"pids,omitzero"`
 	StrictLimits bool `toml:"strict_limits" json:"strict_limits,omitzero"`
+}
+
+// Sources returns Images with each relative path, as in "oci:FOLDER", started at dir.
+func (c SandboxConfig) Sources(dir string) map[string]string {
+	sources := maps.Clone(c.Images)
+	for from, source := range sources {
+		scheme, path, _ := strings.Cut(source, ":")
+		if (scheme == "oci" || scheme == "docker-archive") && !filepath.IsAbs(path) {
+			sources[from] = scheme + ":" + filepath.Join(dir, path)
+		}
+	}
+	return sources
 }
 
 // AgentConfig describes an [agent.Scaffold].

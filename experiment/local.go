@@ -43,6 +43,7 @@ type Local struct {
 	// Tasks returns the package of a job's task. One with another digest is refused.
 	Tasks func(context.Context, schema.Task) (*task.Task, error)
 
+	Dir    string       // where the relative paths of images start
 	Logger *slog.Logger // nil means silence
 
 	mu        sync.Mutex
@@ -149,7 +150,7 @@ func (l *Local) client(access Access) (agent.ModelClient, error) {
 }
 
 func (l *Local) sandboxes(ctx context.Context, c SandboxConfig, run string) (verifier.Sandboxes, error) {
-	boxes := verifier.Sandboxes{Images: c.Images, Network: c.Network, Pids: c.Pids, StrictLimits: c.StrictLimits, Run: run}
+	boxes := verifier.Sandboxes{Images: c.Sources(l.Dir), Network: c.Network, Pids: c.Pids, StrictLimits: c.StrictLimits, Run: run}
 	if l.Sandboxes == nil {
 		return boxes, errors.New("the program has no sandbox back end: set Backends.Sandboxes")
 	}

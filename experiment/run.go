@@ -80,7 +80,7 @@ func Open(ctx context.Context, plan *Plan, dir string, opts Options) (_ *Run, er
 		return nil, err
 	}
 	if r.attempter == nil {
-		r.attempter = &Local{Backends: opts.Backends, Logger: r.log, Tasks: plan.task}
+		r.attempter = &Local{Backends: opts.Backends, Logger: r.log, Tasks: plan.task, Dir: plan.config.Dir}
 	}
 	if err := r.prepare(ctx); err != nil {
 		return nil, err

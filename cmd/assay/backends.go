@@ -16,5 +16,6 @@ func backends() experiment.Backends {
 			"openai":      openai.NewResponses,
 			"openai-chat": openai.NewChat,
 		},
+		Sandboxes: sandboxes,
 	}
 }

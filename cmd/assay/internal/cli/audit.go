@@ -140,6 +140,7 @@ func (e Env) auditTargets(args []string, borrowImages bool) ([]string, experimen
 		if err == nil && len(cfg.Tasks) == 0 {
 			err = fmt.Errorf("%s: tasks: it is missing", args[0])
 		}
+		cfg.Sandbox.Images = cfg.Sandbox.Sources(cfg.Dir)
 		return cfg.TaskPatterns(), cfg.Sandbox, err
 	}
 	patterns := args
@@ -155,7 +156,7 @@ func (e Env) auditTargets(args []string, borrowImages bool) ([]string, experimen
 		}
 		if borrowImages && len(cfg.Sandbox.Images) > 0 {
 			fmt.Fprintln(e.Stderr, "using the images of", table.Plain(path))
-			box.Images = cfg.Sandbox.Images
+			box.Images = cfg.Sandbox.Sources(cfg.Dir)
 		}
 		break
 	}

@@ -16,13 +16,14 @@ import (
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
 		"assay": func() {
-			os.Exit(cli.Main(context.Background(), os.Args[1:], cli.Env{Stdout: os.Stdout, Stderr: os.Stderr}))
+			os.Exit(cli.Main(context.Background(), os.Args[1:], cli.Env{Stdout: os.Stdout, Stderr: os.Stderr, Backends: backends}))
 		},
 	})
 }
 
 // TestScript runs testdata/script. A script finds the reference results in
-// $REFDATA, and starts with "[!refdata] skip" if it needs them.
+// $REFDATA, and starts with "[!refdata] skip" if it needs them. The condition
+// [sandbox] says that this host can isolate.
 func TestScript(t *testing.T) {
 	refdata := os.Getenv("ASSAY_REFDATA")
 	testscript.Run(t, testscript.Params{
@@ -31,9 +32,16 @@ func TestScript(t *testing.T) {
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": status},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("REFDATA", refdata)
+			if cache, err := os.UserCacheDir(); err == nil {
+				env.Setenv("XDG_CACHE_HOME", cache) // built images are shared between scripts
+			}
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
+			if name == "sandbox" {
+				_, err := openSandboxes()
+				return err == nil, nil
+			}
 			if name != "refdata" {
 				return false, errors.New("unknown condition")
 			}

@@ -1,0 +1,183 @@
+package experiment_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/verifier/audit"
+)
+
+const onHost = "\n[sandbox]\nimages = { \"debian:12-slim\" = \"host\" }\n"
+
+// runLocal runs the experiment in real sandboxes.
+func (l *lab) runLocal(ctx context.Context, settings string) experiment.Summary {
+	l.Helper()
+	summary, err := l.try(ctx, settings, localOptions(l))
+	l.must(err)
+	return summary
+}
+
+func (l *lab) recordedUsage() (total schema.Usage) {
+	for _, r := range l.ledger().Rows {
+		total = total.Add(r.Usage.Or(schema.Usage{}))
+	}
+	return total
+}
+
+func TestSixtyFourWorkersNeverPassTheWall(t *testing.T) {
+	l := newLab(t, 1)
+	// Every call costs its whole worst case, and many are in flight together.
+	p := newProvider(t, func(ctx context.Context, q question) answer {
+		a := solve(ctx, q)
+		a.Usage.Output = 5
+		return a
+	}, func(context.Context) { time.Sleep(50 * time.Millisecond) })
+	got := l.runLocal(t.Context(), "workers = 64\nreplicates = 200\nmax_usd = 4.02"+onHost+model("cheap", p.at()))
+	if p.cents() != usd(4) || got.Spent != usd(4) || !errors.Is(got.Stopped, agent.ErrSpendWall) || l.recordedUsage() != p.usage() {
+		t.Errorf("the provider billed %v: %+v", p.cents(), got)
+	}
+	for _, r := range l.ledger().Rows {
+		if r.Stop != schema.StopPassed && r.Stop != schema.StopSpendWall {
+			t.Errorf("an attempt ended with %s: %s", r.Stop, r.Detail)
+		}
+	}
+}
+
+func TestRunWithOneReservationToSpareFinishes(t *testing.T) {
+	l := newLab(t, 1)
+	p := newProvider(t, solve, nil)
+	// 64 attempts cost 2 cents each, and a reservation is 5: 64 at once are $3.20.
+	got := l.runLocal(t.Context(), "workers = 64\nreplicates = 64\nmax_usd = 1.33"+onHost+model("cheap", p.at()))
+	if !got.Finished() || got.Attempts != 64 || p.cents() != usd(1.28) || got.Spent != usd(1.28) {
+		t.Errorf("the provider billed %v: %+v", p.cents(), got)
+	}
+	r := l.ledger().Rows[0]
+	if r.Sandbox.Kind != "namespace" || r.Task.Image.IsZero() || !strings.Contains(string(l.read(r.Diff)), "b/done") || !strings.Contains(string(l.read(r.Trajectory)), "ATIF") {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestBrokenTasksAreLeftOutBeforeAnyCall(t *testing.T) {
+	l := newLab(t, 3)
+	l.write("tasks/t1/solution/solve.sh", "true\n")
+	l.write("tasks/t2/tests/test.sh", "echo 1 > /logs/verifier/reward.txt\n")
+	p := newProvider(t, solve, nil)
+	got := l.runLocal(t.Context(), onHost+model("cheap", p.at()))
+	if !got.Finished() || len(got.Broken) != 2 || got.Broken["t1"] == "" || p.cents() != usd(0.02) || !strings.Contains(string(l.read("run.log")), "left out") {
+		t.Errorf("got %+v", got)
+	}
+
+	l = newLab(t, 2)
+	for _, name := range []string{"t0", "t1"} {
+		l.write("tasks/"+name+"/tests/test.sh", "absent-downloader; echo 0 > /logs/verifier/reward.txt\n")
+	}
+	if _, err := l.try(t.Context(), onHost+model("cheap", p.at()), localOptions(l)); !errors.Is(err, audit.ErrHarness) || p.cents() != usd(0.02) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestMissingKeyOrAdapterIsFoundFirst(t *testing.T) {
+	l := newLab(t, 1)
+	t.Setenv("LAB_KEY", "")
+	_, err := l.try(t.Context(), onHost+model("cheap", `api_key_env = "LAB_KEY"`)+strings.Replace(model("dear"), "openai-chat", "acme", 1), localOptions(l))
+	wantError(t, err, "models[1]: api_key_env", "LAB_KEY is not set", `models[2]: provider: "acme" is unknown`)
+}
+
+func TestInterruptionIsCleanAndResumable(t *testing.T) {
+	l := newLab(t, 1)
+	ctx, interrupt := context.WithCancel(t.Context())
+	var waiting atomic.Int32
+	p := newProvider(t, solve, func(request context.Context) {
+		if ctx.Err() == nil {
+			if waiting.Add(1) == 2 {
+				interrupt()
+			}
+			<-request.Done()
+		}
+	})
+	settings := "workers = 2\nreplicates = 3" + onHost + model("cheap", p.at())
+	got := l.runLocal(ctx, settings)
+	rows := l.ledger().Rows
+	if !errors.Is(got.Stopped, context.Canceled) || got.Unsettled != usd(0.1) || len(rows) != 2 || rows[0].Stop != schema.StopInterrupted {
+		t.Fatalf("got %+v", got)
+	}
+	if got := l.runLocal(t.Context(), settings); !got.Finished() || got.Spent != usd(0.16) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestTimedOutAttemptKeepsItsUsage(t *testing.T) {
+	l := newLab(t, 1)
+	l.write("tasks/t0/task.toml", "[agent]\ntimeout_sec = 0.3\n")
+	p := newProvider(t, func(context.Context, question) answer {
+		return answer{Command: "sleep 60", Usage: schema.Usage{Input: 7, Output: 2}}
+	}, nil)
+	got := l.runLocal(t.Context(), "reruns = 0\npreflight = false"+onHost+model("cheap", p.at()))
+	if r := l.ledger().Rows[0]; r.Stop != schema.StopWallClock || got.Finished() || l.recordedUsage() != p.usage() {
+		t.Errorf("got %+v", r)
+	}
+}
+
+const judgedRubric = `
+[[rubric.criteria]]
+name = "made"
+weight = 0.8
+command = "test -e done"
+
+[[rubric.criteria]]
+name = "tidy"
+weight = 0.2
+judge = "Is it tidy?"
+files = ["done"]
+`
+
+func TestJudgeIsUnderTheWallAndBookedApart(t *testing.T) {
+	l := newLab(t, 1)
+	l.must(os.RemoveAll(l.dir + "/tasks/t0/tests"))
+	l.write("tasks/t0/task.toml", judgedRubric)
+	p := newProvider(t, func(ctx context.Context, q question) answer {
+		if q.Model == "dear" {
+			return answer{Text: "SCORE: 1", Usage: schema.Usage{Output: 3}}
+		}
+		return solve(ctx, q)
+	}, nil)
+	_, err := loadPlan(l.experiment(model("cheap")))
+	wantError(t, err, "add a [judge] table")
+
+	settings := onHost + model("cheap", p.at()) + strings.Replace(model("dear", p.at()), "[[models]]", "[judge]", 1)
+	// The attempt's 2 cents leave no room for the judge's worst case of 20.
+	got := l.runLocal(t.Context(), "max_usd = 0.21"+settings)
+	if r := l.ledger().Rows[0]; r.Stop != schema.StopSpendWall || got.Spent != usd(0.02) {
+		t.Fatalf("got %+v", r)
+	}
+	got = l.runLocal(t.Context(), "max_usd = 1"+settings)
+	if r := l.ledger().Rows[1]; !r.Passed || r.Cost.Judge != usd(0.12) || r.Cost.List != schema.Some(usd(0.02)) || got.Spent != usd(0.16) {
+		t.Errorf("got %+v", r)
+	}
+	_, err = l.try(t.Context(), settings+"effort = \"low\"", localOptions(l))
+	wantError(t, err, "judge.effort")
+}
+
+func TestLongPromptsAreReservedAtTheirTier(t *testing.T) {
+	// The prompt is a few thousand tokens at most, and output costs ten times as
+	// much above the threshold: 50 cents a call where it was 5.
+	for above, finishes := range map[int]bool{10: false, 100_000: true} {
+		l := newLab(t, 1)
+		l.write("prices.json", fmt.Sprintf(`{"version": 1, "date": "2026-01-01", "models": {"cheap": {"input": 0, "output": 10000,
+			"tiers": [{"above": %d, "input": 0, "output": 100000}]}}}`, above))
+		p := newProvider(t, solve, nil)
+		got := l.runLocal(t.Context(), "max_usd = 0.45\npreflight = false"+onHost+model("cheap", p.at()))
+		if got.Finished() != finishes || p.cents().IsZero() == finishes {
+			t.Errorf("above %d: %+v", above, got)
+		}
+	}
+}
