@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -72,6 +73,7 @@ type source struct {
 	identity
 	standIn    bool
 	provenance [len(provenanceNames)]string
+	prompt     schema.ID
 	sheet      schema.ID
 	unpriced   string
 }
@@ -86,7 +88,7 @@ func (i identity) id() schema.ID { return cmp.Or(i.policyID, i.modelID) }
 
 var provenanceNames = [...]string{
 	"model", "effort", "gateway", "upstream provider", "resolved model",
-	"agent", "agent version", "prompt", "runner", "runner version", "format",
+	"agent", "agent version", "runner", "runner version", "format",
 }
 
 func sourceOf(r *schema.Row) source {
@@ -95,9 +97,10 @@ func sourceOf(r *schema.Row) source {
 		standIn:  r.Model.StandIn,
 		provenance: [...]string{
 			r.Model.Name, r.Model.Effort, r.Model.Gateway, r.Model.Upstream, r.Provenance.Resolved,
-			r.Agent.Name, r.Agent.Version, r.Agent.Prompt.String(),
+			r.Agent.Name, r.Agent.Version,
 			r.Provenance.Runner, r.Provenance.RunnerVersion, r.Provenance.Source,
 		},
+		prompt:   r.Agent.Prompt,
 		sheet:    r.Cost.Sheet,
 		unpriced: r.Cost.Unpriced,
 	}
@@ -172,10 +175,12 @@ func (a *attempt) hash(texts ...string) uint64 {
 		}
 	}
 	for _, text := range texts {
-		for i := range len(text) {
-			h = (h ^ uint64(text[i])) * 0x100000001b3
-		}
 		add(int64(len(text)))
+		for ; text != ""; text = text[min(8, len(text)):] {
+			var word [8]byte
+			copy(word[:], text)
+			add(int64(binary.LittleEndian.Uint64(word[:])))
+		}
 	}
 	none := schema.Nanos(-1)
 	add(int64(a.replicate), int64(a.rerun), a.when, a.judge.Nanos(), a.unsettled.Nanos(), a.overrun.Nanos())

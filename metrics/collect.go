@@ -180,19 +180,37 @@ func (c *collector) sample(variants ...Variant) (*Sample, error) {
 	return s, nil
 }
 
+// ownersOfVoid returns each label's identities among the rows that are not void.
+// A run that was corrected and resumed keeps void rows of its former identity,
+// and those belong with the policy that replaced them.
+func (c *collector) ownersOfVoid() map[string][]identity {
+	owners := map[string][]identity{}
+	for _, a := range c.attempts {
+		if ids := owners[a.label]; a.void == "" && len(ids) < 2 && !slices.Contains(ids, a.identity) {
+			owners[a.label] = append(ids, a.identity)
+		}
+	}
+	return owners
+}
+
 func (c *collector) group(s *Sample) {
 	tasks := map[string]*task{}
 	byPolicy := map[identity]map[*task]*cell{}
+	owners := c.ownersOfVoid()
 	for _, a := range c.attempts {
+		id := a.identity
+		if a.void != "" && len(owners[a.label]) == 1 {
+			id = owners[a.label][0]
+		}
 		t := tasks[a.task.Name]
 		if t == nil {
 			t = &task{Task: Task{Name: a.task.Name}}
 			tasks[t.Name] = t
 		}
-		cells := byPolicy[a.identity]
+		cells := byPolicy[id]
 		if cells == nil {
 			cells = map[*task]*cell{}
-			byPolicy[a.identity] = cells
+			byPolicy[id] = cells
 		}
 		if cells[t] == nil {
 			cells[t] = &cell{task: t}

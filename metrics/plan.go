@@ -146,11 +146,14 @@ func (s *Sample) design(o *Outlook, goal Goal) error {
 	}
 	var designs []Design
 	for _, r := range s.replicateChoices(model) {
-		d := Design{Replicates: r, Tasks: model.needed(t, r, 1), TasksLow: model.needed(t, r, model.low), TasksHigh: model.needed(t, r, model.high)}
+		test := model.simulated(t, r)
+		d := Design{Replicates: r, Tasks: test.needed(t.Power)}
 		if d.Tasks >= mostTasks {
 			return fmt.Errorf("a gap of %.3g needs more than %d tasks: give a larger one", t.Gap, mostTasks)
 		}
-		d.Power = model.power(t, d.Tasks, r, 1)
+		d.Power = test.power(d.Tasks)
+		d.TasksLow = min(d.Tasks, model.trial(t, r, model.low).needed(t.Power))
+		d.TasksHigh = max(d.Tasks, model.trial(t, r, model.high).needed(t.Power))
 		d.Forecast = pair[0].forecast(d.Tasks, r).add(pair[1].forecast(d.Tasks, r))
 		designs = append(designs, d)
 	}
@@ -162,7 +165,7 @@ func (s *Sample) design(o *Outlook, goal Goal) error {
 		o.Notes = append(o.Notes, "The pilot lacks replicates, so it cannot say what more of them would buy.")
 	}
 	if run := o.Run; run != nil {
-		run.Power = schema.Some(model.power(t, run.Tasks, s.counted(run.Replicates), 1))
+		run.Power = schema.Some(model.simulated(t, s.counted(run.Replicates)).power(run.Tasks))
 	}
 	return nil
 }

@@ -127,6 +127,9 @@ func (p *policy) mixedProvenance() []string {
 			fields = append(fields, name)
 		}
 	}
+	if _, _, differ := conflict(attempts, func(a *attempt) schema.ID { return a.prompt }); differ {
+		fields = append(fields, "prompt")
+	}
 	return fields
 }
 

@@ -1,133 +1,74 @@
 package metrics
 
 import (
-	"errors"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/assay-eval/assay/internal/stat"
 )
 
-// noise is what a pilot shows of the per-task difference between two policies.
-// With r replicates its variance is between + within/r.
-type noise struct {
-	between, within float64
-	replicated      bool    // or else all of the variance is put between tasks
-	low, high       float64 // the variance's 95% interval, as multiples of it
-	tasks           int
-	gap             float64 // as Goal.Gap measures it
+// mostSimulated is the size of run up to which power is simulated. Below it the
+// skew of costs moves power by up to ten points; above, a normal curve is close.
+const mostSimulated = 1000
+
+// A trial is a future sign-flip test of per-task differences.
+type trial struct {
+	level, z      float64
+	gap, variance float64   // of one task's difference
+	step          float64   // half the distance between the values that their sum can take
+	curve         []float64 // simulated power, by number of tasks
 }
 
-// fit measures the noise in a pilot's pair.
-func (s *Sample) fit(m *match, measure Measure) (*noise, error) {
-	if m.Tasks < 2 {
-		return nil, errors.New("they share fewer than two tasks")
-	}
-	weights := mapped(m.a, (*cell).weight)
-	n := &noise{tasks: m.Tasks, replicated: true, low: 1, high: 1}
-	if measure == ByCost {
-		if m.Unavailable != "" {
-			return nil, errors.New(m.Unavailable)
-		}
-		j, why := s.costRatioJob(m.a, m.b, nil)
-		if why != "" {
-			return nil, errors.New(why)
-		}
-		ratio := j.statistic[0].Value() / j.statistic[1].Value()
-		n.gap = 1 - min(ratio, 1/ratio)
-	} else {
-		n.gap = math.Abs(stat.Mean(m.differences(measure), weights))
-	}
-
-	// Unequal weights make each task count for less.
-	total := stat.Sum(weights)
-	inflation := float64(m.Tasks) * stat.Sum(stat.Product(weights, weights)) / (total * total)
-	var means [2][]float64
-	var inPilot float64 // the part of the pilot's variance that came from within tasks
-	for side, cells := range [][]*cell{m.a, m.b} {
-		var within, perReplicate float64
-		var ok bool
-		means[side], within, perReplicate, ok = decompose(cells, s.influence(cells, measure))
-		n.replicated = n.replicated && ok
-		n.within += float64(inflation * within)
-		inPilot += float64(inflation * within * perReplicate)
-	}
-	if !n.replicated {
-		n.within, inPilot = 0, 0
-	}
-	ds := stat.Difference(means[0], means[1])
-	se := stat.StandardError(ds, weights)
-	n.between = max(0, float64(se*se*float64(m.Tasks))-inPilot)
-
-	centre := stat.Mean(ds, weights)
-	squares := mapped(ds, func(d float64) float64 { return (d - centre) * (d - centre) })
-	if in := s.opts.bootstrap().Means([][]float64{squares}, weights)[0]; in.Value > 0 {
-		n.low, n.high = in.Low/in.Value, in.High/in.Value
-	}
-	return n, nil
-}
-
-// influence returns the value of an attempt whose mean estimates the measure. For
-// cost that is its first-order effect on the logarithm of CPSC.
-func (s *Sample) influence(cells []*cell, measure Measure) func(*task, *attempt) float64 {
-	switch measure {
-	case BySolveRate:
-		return func(_ *task, a *attempt) float64 { return indicator(a.passed()) }
-	case ByScore:
-		return func(_ *task, a *attempt) float64 { return a.credit }
-	}
-	ratio, total := ratioOf(cells, s.variant), stat.Sum(mapped(cells, (*cell).weight))
-	charge, rate := stat.Sum(ratio.Num)/total, stat.Sum(ratio.Den)/total
-	return func(t *task, a *attempt) float64 {
-		return t.charge(a, s.variant).Dollars()/charge - indicator(a.passed())/rate
-	}
-}
-
-// decompose returns each cell's mean value, the pooled variance within cells, and
-// the mean of 1/replicates. It is not ok unless most cells have replicates.
-func decompose(cells []*cell, value func(*task, *attempt) float64) (means []float64, within, perReplicate float64, ok bool) {
-	var variances, freedom []float64
-	for _, c := range cells {
-		values := mapped(c.scored, func(a *attempt) float64 { return value(c.task, a) })
-		means = append(means, stat.Mean(values, nil))
-		perReplicate += 1 / float64(len(values)*len(cells))
-		if len(values) > 1 {
-			variances, freedom = append(variances, stat.Variance(values)), append(freedom, float64(len(values)-1))
-		}
-	}
-	if 2*len(variances) < len(cells) {
-		return means, 0, perReplicate, false
-	}
-	return means, stat.Mean(variances, freedom), perReplicate, true
-}
-
-// power returns the chance that the sign-flip test detects the target's gap, by
-// the normal approximation, if the variance is scale times the pilot's.
-func (n *noise) power(t Target, tasks, replicates int, scale float64) float64 {
-	level := t.Alpha / float64(t.Comparisons)
-	if math.Ldexp(2, -tasks) > level {
-		return 0 // even if every task agreed, p could not be small enough
-	}
-	size, r, gap := float64(tasks), float64(replicates), t.Gap
-	variance := float64(scale * (n.between + n.within/r))
-	var step float64 // half the distance between the values that the sum can take
+// trial returns the test of a target, if the variance is scale times the pilot's.
+func (n *noise) trial(t Target, replicates int, scale float64) trial {
+	r := float64(replicates)
+	tr := trial{level: t.Alpha / float64(t.Comparisons), gap: t.Gap, variance: scale * (n.between + n.within/r)}
+	tr.z = stat.NormalQuantile(1 - float64(tr.level/2))
 	switch t.Measure {
 	case ByCost:
-		gap = -stat.Log(1 - gap)
+		tr.gap = -stat.Log(1 - t.Gap)
 	case BySolveRate:
-		// Pass counts cannot differ by the gap and vary less than this, whatever a
-		// lucky pilot showed.
-		step = 1 / r
-		variance = max(variance, gap*(step-gap))
+		// Rates that differ by the gap vary within these bounds, whatever a small
+		// pilot happened to show.
+		tr.step = 1 / r
+		tr.variance = min(max(tr.variance, tr.gap*(tr.step-tr.gap)), 1-float64(tr.gap*tr.gap))
 	}
-	// Flipping signs spreads the sum by the differences' size, gap included.
-	critical := float64(stat.NormalQuantile(1-level/2) * math.Sqrt(size*(variance+float64(gap*gap))))
-	return stat.NormalCDF((float64(size*gap) - step - critical) / math.Sqrt(size*max(variance, slack)))
+	return tr
 }
 
-// needed returns the fewest tasks that reach the target's power.
-func (n *noise) needed(t Target, replicates int, scale float64) int {
-	return fewTasks + sort.Search(mostTasks-fewTasks, func(more int) bool {
-		return n.power(t, fewTasks+more, replicates, scale) >= t.Power
-	})
+// simulated returns the trial at the pilot's variance, with its power simulated
+// from differences shaped like the pilot's.
+func (n *noise) simulated(t Target, replicates int) trial {
+	tr := n.trial(t, replicates, 1)
+	values := mapped(n.shape, func(x float64) float64 { return tr.gap + float64(x*math.Sqrt(tr.variance)) })
+	if tr.step == 1 { // a task can only be won, lost or tied
+		const parts = 20_000
+		discordant := tr.variance + float64(tr.gap*tr.gap)
+		wins, losses := int(math.Round((discordant+tr.gap)*parts/2)), max(0, int(math.Round((discordant-tr.gap)*parts/2)))
+		values = slices.Concat(slices.Repeat([]float64{1}, wins), slices.Repeat([]float64{-1}, losses), make([]float64, max(0, parts-wins-losses)))
+	}
+	if len(values) > 0 {
+		tr.curve = stat.PowerCurve(values, tr.z, tr.step, mostSimulated, n.seed)
+	}
+	return tr
+}
+
+// power returns the chance that the test detects the gap on that many tasks.
+func (t trial) power(tasks int) float64 {
+	switch {
+	case math.Ldexp(2, -tasks) > t.level:
+		return 0 // even if every task agreed, p could not be small enough
+	case tasks < len(t.curve):
+		return t.curve[tasks]
+	}
+	// Flipping signs spreads the sum by the differences' size, gap included.
+	size := float64(tasks)
+	critical := float64(t.z * math.Sqrt(size*(t.variance+float64(t.gap*t.gap))))
+	return stat.NormalCDF((float64(size*t.gap) - t.step - critical) / math.Sqrt(size*max(t.variance, slack)))
+}
+
+// needed returns the tasks that reach the power, and never very few.
+func (t trial) needed(power float64) int {
+	return fewTasks + sort.Search(mostTasks-fewTasks, func(more int) bool { return t.power(fewTasks+more) >= power })
 }

@@ -24,10 +24,10 @@ func Divide(num, den float64) float64 {
 }
 
 // Ratios returns a 95% interval for each of some ratios over the same tasks.
-// It is a bootstrap-t interval of the ratio's logarithm. A resample with no
-// success counts as infinite; when a tail is full of such, or of zeros, there
-// is no logarithm to studentize and the interval is the percentile one. One
-// task gives [0, +Inf].
+// It is a bootstrap-t interval of the ratio's logarithm, on neither side narrower
+// than Student's. A resample with no success counts as infinite; when a tail is
+// full of such, or of zeros, there is no logarithm to studentize and the interval
+// is the percentile one. One task gives [0, +Inf].
 func (b Bootstrap) Ratios(ratios []Ratio) []Interval {
 	terms := make([]quotient, len(ratios))
 	for i, r := range ratios {
@@ -119,11 +119,22 @@ func (b Bootstrap) quotients(terms []quotient) []Interval {
 				stats[k].record(i, sums)
 			}
 		})
+		least := studentWidth(len(chunk[0][0]))
 		for k := range stats {
-			intervals = append(intervals, stats[k].interval())
+			intervals = append(intervals, stats[k].interval(least))
 		}
 	}
 	return intervals
+}
+
+// studentWidth returns the half-width of Student's interval on n tasks, in the
+// standard errors that spread gives. Resamples cannot hold a kind of task that
+// the sample missed, so on few tasks the bootstrap alone is too sure.
+func studentWidth(n int) float64 {
+	if n < 2 {
+		return math.Inf(1)
+	}
+	return StudentQuantile(1-tail, n-1) * math.Sqrt(float64(n)/float64(n-1))
 }
 
 func (b Bootstrap) prepare(q quotient, columns [][]float64, first int) resampled {
@@ -158,14 +169,15 @@ func (r *resampled) record(i int, sums []float64) {
 	}
 }
 
-func (r *resampled) interval() Interval {
+// interval returns bounds that are at least least standard errors from the value.
+func (r *resampled) interval(least float64) Interval {
 	v := r.observed
 	if len(r.quotient[0]) < 2 {
 		return Interval{v, 0, math.Inf(1)}
 	}
 	if r.se > 0 {
 		if low, high := Percentiles(r.tee); !math.IsInf(low, 0) && !math.IsInf(high, 0) {
-			return Interval{v, min(v, v*Exp(-high*r.se)), max(v, v*Exp(-low*r.se))}
+			return Interval{v, v * Exp(-max(high, least)*r.se), v * Exp(max(-low, least)*r.se)}
 		}
 	}
 	low, high := Percentiles(r.values)
