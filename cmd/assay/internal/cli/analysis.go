@@ -67,14 +67,6 @@ func (a *analysis) collect(rows iter.Seq2[schema.Row, error]) (*metrics.Sample, 
 	return metrics.Collect(rows, protocol, opts)
 }
 
-// collectFor refuses a bad choice of output before it reads a large input.
-func (a *analysis) collectFor(out presentation, rows iter.Seq2[schema.Row, error]) (*metrics.Sample, error) {
-	if err := out.validate(); err != nil {
-		return nil, err
-	}
-	return a.collect(rows)
-}
-
 // presentation is the flags that choose how a result is printed. The zero value
 // prints text.
 type presentation struct {

@@ -24,8 +24,11 @@ interval and a sign-flip test. Holm's adjustment covers all pairs, or with
   assay compare results.csv --against gpt-5 --json
   assay compare graded.jsonl --protocol rubric --only baseline --only memory`,
 		Args: cobra.MinimumNArgs(1),
-		RunE: func(_ *cobra.Command, paths []string) error {
-			sample, err := how.collectFor(out, in.stream(e, paths))
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := out.validate(); err != nil {
+				return err
+			}
+			sample, err := e.sampleUnderPolicy(cmd, &in, &how, paths)
 			if err != nil {
 				return err
 			}
@@ -39,6 +42,7 @@ interval and a sign-flip test. Holm's adjustment covers all pairs, or with
 	in.addFlags(cmd)
 	how.addFlags(cmd)
 	out.addFlags(cmd)
+	addPolicyFlag(cmd)
 	cmd.Flags().StringVar(&family.Against, "against", "", "compare each other policy with this `POLICY`, in place of all pairs")
 	return cmd
 }

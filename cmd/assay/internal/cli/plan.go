@@ -40,7 +40,10 @@ assay compare needs to detect a gap between two policies. With --tasks or
 			}
 			between = append(between, "", "")
 			goal.A, goal.B, goal.Measure = between[0], between[1], metrics.Measure(strings.ReplaceAll(measure, "-", "_"))
-			sample, err := how.collectFor(out, in.stream(e, paths))
+			if err := out.validate(); err != nil {
+				return err
+			}
+			sample, err := e.sampleUnderPolicy(cmd, &in, &how, paths)
 			if err != nil {
 				return err
 			}
@@ -54,6 +57,7 @@ assay compare needs to detect a gap between two policies. With --tasks or
 	in.addFlags(cmd)
 	how.addFlags(cmd)
 	out.addFlags(cmd)
+	addPolicyFlag(cmd)
 	f := cmd.Flags()
 	f.StringArrayVar(&between, "between", nil, "a `POLICY` to tell from the other; give it twice (default the pilot's best two)")
 	f.StringVar(&measure, "measure", "", "`NAME` of what differs: cost (the default), solve-rate or score")
