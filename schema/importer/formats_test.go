@@ -112,6 +112,8 @@ func TestHarborJob(t *testing.T) {
 	several := save(t, "t.json", harborTrial("a", `"verifier_result":{"rewards":{"lint":1,"tests":0}}`))
 	mustFail(t, importer.Options{}, several, "--scorer")
 	equal(t, mustRead(t, importer.Options{Scorer: "lint"}, several)[0].Passed, true)
+	null := save(t, "t.json", harborTrial("a", `"verifier_result":{"rewards":{"reward":null}}`))
+	equal(t, mustRead(t, importer.Options{}, null)[0].Stop, schema.StopVerifierFault)
 	mustFail(t, importer.Options{}, save(t, "result.json", `{"n_total_trials":1}`), "give the job's folder")
 	mustFail(t, importer.Options{}, save(t, "t.json", harborTrial("a", "\n"+`"agent_result":{"cost_usd":NaN}`)), "t.json:2: /agent_result/cost_usd")
 	mustFail(t, importer.Options{}, save(t, "t.json", harborTrial("a", `"agent_result":{"cost_usd":-1}`)), "negative")

@@ -58,7 +58,7 @@ type trial struct {
 	} `json:"agent_info"`
 	Result   *agentResult `json:"agent_result"`
 	Verifier struct {
-		Rewards map[string]float64 `json:"rewards"`
+		Rewards map[string]schema.Opt[float64] `json:"rewards"`
 	} `json:"verifier_result"`
 	Exception struct {
 		Type    string `json:"exception_type"`
@@ -152,8 +152,10 @@ func (t *trial) outcome(row *schema.Row, scorer string) error {
 	if _, usual := t.Verifier.Rewards["reward"]; usual && scorer == "" {
 		scorer = "reward"
 	}
-	reward, err := choose(t.Verifier.Rewards, scorer, "reward")
-	if err != nil {
+	chosen, err := choose(t.Verifier.Rewards, scorer, "reward")
+	reward, graded := chosen.Get()
+	if !graded {
+		row.Stop = schema.StopVerifierFault
 		return err
 	}
 	row.Passed, row.Score = reward >= 1, schema.Some(min(max(reward, 0), 1))

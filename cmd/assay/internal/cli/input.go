@@ -79,9 +79,12 @@ func (in *input) stream(e Env, paths []string) iter.Seq2[schema.Row, error] {
 			yield(schema.Row{}, err)
 			return
 		}
-		uncached := 0
+		uncached, stale := 0, 0
 		for row, err := range importer.Rows(opts, paths...) {
 			if err == nil && sheet != nil {
+				if budgetAtOtherPrices(row, sheet) {
+					stale++
+				}
 				if row = sheet.PriceRow(row); row.Cost.List.OK() && row.Usage.Or(schema.Usage{}).CacheUnknown && (!in.recorded || !row.Cost.Recorded.OK()) {
 					uncached++
 				}
@@ -90,10 +93,22 @@ func (in *input) stream(e Env, paths []string) iter.Seq2[schema.Row, error] {
 				return
 			}
 		}
+		if stale > 0 {
+			e.warn(fmt.Sprintf("%d rows carry a budget or replacement cost that was not calibrated at this sheet's prices; "+
+				"only realized cost is consistent until they are calibrated again", stale))
+		}
 		if uncached > 0 {
 			e.warn(fmt.Sprintf("%d rows do not say how much of their prompts was cached, so their list price counts it all as fresh input", uncached))
 		}
 	}
+}
+
+// budgetAtOtherPrices reports whether repricing the row would leave behind
+// amounts that were derived from its old prices.
+func budgetAtOtherPrices(row schema.Row, sheet *pricing.Sheet) bool {
+	c := row.Calibration
+	return c != nil && (c.Budget.OK() || c.Replacement.OK()) && !row.Cost.Sheet.IsZero() &&
+		row.Cost.Sheet != sheet.Digest() && c.Sheet != sheet.Digest().String()
 }
 
 // read returns all that stream yields, or its first errors.
