@@ -13,7 +13,7 @@ import (
 
 // response reads a message whose stream reached its final event.
 func (c *client) response(call *wire.Call, req agent.Request, final sdk.Message) (agent.Response, error) {
-	r := agent.Response{Resolved: string(final.Model), Usage: c.count(final.Usage)}
+	r := agent.Response{Resolved: final.Model, Usage: c.count(final.Usage)}
 	// Only the message's own JSON has the last event's counts merged in.
 	var raw struct{ Usage json.RawMessage }
 	if json.Unmarshal([]byte(final.RawJSON()), &raw) == nil {

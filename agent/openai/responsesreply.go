@@ -47,9 +47,9 @@ func (r *responsesReply) end(kind string, raw json.RawMessage) error {
 	if err := final.UnmarshalJSON(raw); err != nil {
 		return r.call.Fail(err)
 	}
-	r.response.Resolved = string(final.Model)
+	r.response.Resolved = final.Model
 	r.count(final.Usage)
-	switch reason := string(final.IncompleteDetails.Reason); {
+	switch reason := final.IncompleteDetails.Reason; {
 	case kind == "response.failed" && final.JSON.Error.Valid():
 		return r.call.Event([]byte(`{"error":` + final.Error.RawJSON() + "}"))
 	case reason == "max_output_tokens":
