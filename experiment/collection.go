@@ -136,7 +136,7 @@ func (c *collection) fill(ctx context.Context, cell Cell) (schema.Row, bool) {
 		defer slots.Release(1)
 	}
 	for try := 0; try <= c.plan.reruns && !c.halted(ctx); try++ {
-		row, err := c.attempt(ctx, cell)
+		row, err := c.attempt(ctx, cell, func() { c.started(cell.Policy) })
 		c.halt(err)
 		c.halt(c.fatal(row))
 		c.update(func(s *Summary) { s.Attempts++ })
@@ -145,6 +145,14 @@ func (c *collection) fill(ctx context.Context, cell Cell) (schema.Row, bool) {
 		}
 	}
 	return schema.Row{}, false
+}
+
+// started ends a run of false starts. A reply to an attempt that is still under
+// way does so too: with many workers, the attempts that fail are the first to end.
+func (c *collection) started(policy string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.falseStarts[policy] = 0
 }
 
 // fatal returns why the run must stop after this attempt, if it must.
@@ -159,12 +167,12 @@ func (c *collection) fatal(row schema.Row) error {
 	case schema.StopInterrupted:
 		return nil
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	if observed(&row) || row.Steps.Or(0) > 0 {
-		c.falseStarts[row.Policy] = 0
+		c.started(row.Policy)
 		return nil
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	if c.falseStarts[row.Policy]++; c.falseStarts[row.Policy] < maxFalseStarts {
 		return nil
 	}

@@ -79,17 +79,12 @@ func TestAbortDrainsTheAttemptsUnderWay(t *testing.T) {
 
 func TestStartFailuresAbortAndDoNotBlockTheResume(t *testing.T) {
 	l, settings := newLab(t, 8), "workers = 1"+model("cheap")
-	p := always(schema.StopSandboxFault)
+	p := &puppet{unstarted: func(experiment.Job) bool { return true }}
 	if got := l.run(settings, p); !errors.Is(got.Stopped, experiment.ErrAborted) || got.Attempts != 5 {
 		t.Fatalf("got %+v", got)
 	}
 	bad := []string{p.jobs[0].Task.Name, p.jobs[4].Task.Name}
-	got := l.run(settings, &puppet{stop: func(j experiment.Job) schema.Stop {
-		if slices.Contains(bad, j.Task.Name) {
-			return schema.StopSandboxFault
-		}
-		return schema.StopPassed
-	}})
+	got := l.run(settings, &puppet{unstarted: func(j experiment.Job) bool { return slices.Contains(bad, j.Task.Name) }})
 	if got.Done != 6 {
 		t.Errorf("got %+v", got)
 	}

@@ -32,12 +32,6 @@ func (j modelJudge) Judge(ctx context.Context, q verifier.Question) (verifier.Ju
 	return judgement, err
 }
 
-type judgeMeter struct{ agent.Meter }
-
-func (m judgeMeter) Reserve(ctx context.Context, worst schema.USD) (agent.Settle, error) {
-	settle, err := m.Meter.Reserve(ctx, worst)
-	return func(call schema.Call, charge schema.USD) error {
-		call.Step = judgeStep
-		return settle(call, charge)
-	}, err
+func judgeMeter(meter agent.Meter) agent.Meter {
+	return tappedMeter{meter, func(call *schema.Call) { call.Step = judgeStep }}
 }

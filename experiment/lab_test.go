@@ -133,7 +133,8 @@ func (l *lab) scored() []string {
 // puppet is an attempter with no sandbox. It buys one token, through the meter,
 // and stops as it is told to.
 type puppet struct {
-	stop func(experiment.Job) schema.Stop // nil means that it passes
+	stop      func(experiment.Job) schema.Stop // nil means that it passes
+	unstarted func(experiment.Job) bool
 
 	mu   sync.Mutex
 	jobs []experiment.Job
@@ -143,6 +144,9 @@ func (p *puppet) Attempt(ctx context.Context, job experiment.Job, meter agent.Me
 	p.mu.Lock()
 	p.jobs = append(p.jobs, job)
 	p.mu.Unlock()
+	if p.unstarted != nil && p.unstarted(job) {
+		return experiment.Result{Row: schema.Row{Stop: schema.StopSandboxFault}}, nil
+	}
 	caller := agent.Caller{Client: oneToken{}, Model: job.Model.Model, Prices: job.Prices, Meter: meter}
 	reply, calls, err := caller.Call(ctx, agent.Request{})
 	if err != nil {
@@ -152,9 +156,7 @@ func (p *puppet) Attempt(ctx context.Context, job experiment.Job, meter agent.Me
 	if p.stop != nil {
 		row.Stop = p.stop(job)
 	}
-	if row.Passed = row.Stop == schema.StopPassed; row.Stop == schema.StopSandboxFault {
-		row.Steps = schema.Some(0)
-	}
+	row.Passed = row.Stop == schema.StopPassed
 	return experiment.Result{Row: row, Trajectory: []byte("{}")}, nil
 }
 

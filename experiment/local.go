@@ -96,7 +96,7 @@ func (l *Local) assemble(ctx context.Context, job Job, meter agent.Meter) (a age
 	}
 	opts := verifier.Options{Sandboxes: boxes}
 	if job.Judge != nil {
-		caller, err := l.caller(job, *job.Judge, judgeMeter{meter})
+		caller, err := l.caller(job, *job.Judge, judgeMeter(meter))
 		if err != nil {
 			return a, boxes, err
 		}

@@ -20,15 +20,20 @@ import (
 )
 
 // attempt makes one attempt at the cell, and records it. An error means that the
-// folder cannot be written, and the wall is then shut.
-func (r *Run) attempt(ctx context.Context, cell Cell) (schema.Row, error) {
+// folder cannot be written, and the wall is then shut. It calls answered after
+// each reply.
+func (r *Run) attempt(ctx context.Context, cell Cell, answered func()) (schema.Row, error) {
 	rerun, _ := r.book.past(cell)
 	head := r.stamp(schema.Row{Stop: schema.StopInterrupted, Started: time.Now().UTC()}, cell, rerun)
 	job := r.plan.job(cell)
 	job.ID, job.Run = head.ID, r.label
 
 	account := r.wall.Account(head.ID, &head)
-	result, err := r.attempter.Attempt(ctx, job, account)
+	result, err := r.attempter.Attempt(ctx, job, tappedMeter{account, func(call *schema.Call) {
+		if call.Fault == "" && call.Usage.OK() {
+			answered()
+		}
+	}})
 	calls, _ := account.Close()
 	if result.Row.Stop == "" {
 		result.Row = metered(schema.Row{Started: head.Started, Finished: time.Now().UTC()}, calls)
@@ -49,6 +54,23 @@ func (r *Run) attempt(ctx context.Context, cell Cell) (schema.Row, error) {
 	}
 	r.report(ctx, row)
 	return row, nil
+}
+
+// tappedMeter shows each call to a function, which may change it, before settling.
+type tappedMeter struct {
+	agent.Meter
+	tap func(*schema.Call)
+}
+
+func (m tappedMeter) Reserve(ctx context.Context, worst schema.USD) (agent.Settle, error) {
+	settle, err := m.Meter.Reserve(ctx, worst)
+	if err != nil {
+		return nil, err
+	}
+	return func(call schema.Call, charge schema.USD) error {
+		m.tap(&call)
+		return settle(call, charge)
+	}, nil
 }
 
 var errNoStop = errors.New("the attempter gave no reason for stopping")

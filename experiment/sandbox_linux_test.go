@@ -3,6 +3,7 @@ package experiment_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -45,7 +46,9 @@ func localOptions(l *lab) experiment.Options {
 		l.Skip(err)
 	}
 	l.Cleanup(func() {
-		provider.Close()
+		if closer, ok := any(provider).(io.Closer); ok {
+			closer.Close()
+		}
 		l.leftovers() // lets the cleaning up after a killed child finish
 	})
 	return experiment.Options{Backends: backends(provider)}
