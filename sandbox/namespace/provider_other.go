@@ -5,22 +5,26 @@ package namespace
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/assay-eval/assay/sandbox"
 )
 
-var errNotLinux = errors.New(`the namespace sandbox needs Linux: use kind = "docker"`)
+var errNotLinux = fmt.Errorf(`the namespace sandbox needs Linux; use the sandbox kind "docker", which serves Docker Desktop, Colima and Podman: %w`, errors.ErrUnsupported)
 
-// Provider starts namespace sandboxes.
+// A Provider starts sandboxes, on Linux only.
 type Provider struct{}
 
-// New fails on every system but Linux.
+// New returns an error that says what to use on this system.
 func New(Options) (*Provider, error) { return nil, errNotLinux }
 
-// Start implements [sandbox.Provider].
+// Start returns the same error as New.
 func (*Provider) Start(context.Context, sandbox.Spec) (sandbox.Sandbox, error) {
 	return nil, errNotLinux
 }
 
-// Sweep implements [sandbox.Sweeper].
+// Sweep returns the same error as New.
 func (*Provider) Sweep(context.Context, string) error { return errNotLinux }
+
+// Close does nothing.
+func (*Provider) Close() error { return nil }

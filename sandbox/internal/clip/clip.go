@@ -1,43 +1,41 @@
 // Package clip keeps the two ends of a stream in a fixed amount of memory.
 package clip
 
-import (
-	"cmp"
+import "github.com/assay-eval/assay/sandbox"
 
-	"github.com/assay-eval/assay/sandbox"
-)
-
-// Buffer is a writer that never fails.
+// A Buffer is a writer that never fails. It is not safe for concurrent use.
 type Buffer struct {
-	headRoom, tailRoom int
-	head, tail         []byte
-	total              int64
+	limit      int
+	total      int64
+	head, tail []byte
 }
 
-// New returns a buffer that keeps limit bytes, or the default for zero.
+// New returns a Buffer that keeps limit bytes, or the default if that is not positive.
 func New(limit int) *Buffer {
-	limit = cmp.Or(max(limit, 0), sandbox.DefaultMaxOutput)
-	return &Buffer{headRoom: limit - limit/2, tailRoom: limit / 2}
+	if limit <= 0 {
+		limit = sandbox.DefaultMaxOutput
+	}
+	return &Buffer{limit: limit}
 }
 
 func (b *Buffer) Write(p []byte) (int, error) {
 	b.total += int64(len(p))
-	n := min(len(p), b.headRoom-len(b.head))
+	keep := b.limit / 2
+	n := min(len(p), b.limit-keep-len(b.head))
 	b.head = append(b.head, p[:n]...)
-	// The tail may grow to twice its room, so that trimming it is rare.
-	if b.tail = append(b.tail, last(p[n:], b.tailRoom)...); len(b.tail) > 2*b.tailRoom {
-		b.tail = b.tail[:copy(b.tail, last(b.tail, b.tailRoom))]
+	// The tail grows to twice its size between moves, so each byte moves once.
+	if b.tail = append(b.tail, last(p[n:], keep)...); len(b.tail) > 2*keep {
+		b.tail = append(b.tail[:0], last(b.tail, keep)...)
 	}
 	return len(p), nil
 }
 
-func last(p []byte, n int) []byte { return p[max(len(p)-n, 0):] }
-
-// Output returns what was kept. Write no more after calling it.
+// Output returns what was kept. The Buffer must not be written afterwards.
 func (b *Buffer) Output() sandbox.Output {
-	tail := last(b.tail, b.tailRoom)
-	if omitted := b.total - int64(len(b.head)+len(tail)); omitted > 0 {
-		return sandbox.Output{Head: b.head, Tail: tail, Omitted: omitted}
+	if b.total <= int64(b.limit) {
+		return sandbox.Output{Head: append(b.head, b.tail...)}
 	}
-	return sandbox.Output{Head: append(b.head, tail...)}
+	return sandbox.Output{Head: b.head, Tail: last(b.tail, b.limit/2), Omitted: b.total - int64(b.limit)}
 }
+
+func last(p []byte, n int) []byte { return p[max(0, len(p)-n):] }

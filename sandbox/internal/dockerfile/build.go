@@ -3,137 +3,147 @@ package dockerfile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
-	"path"
+	"path/filepath"
 	"strings"
-
-	"github.com/moby/buildkit/frontend/dockerfile/parser"
+	"sync"
 
 	"github.com/assay-eval/assay/sandbox"
 )
 
-// Config is an image's defaults for the commands that run in it.
-type Config struct {
-	Env     map[string]string `json:"env"`
-	WorkDir string            `json:"workdir"`
-	User    string            `json:"user"`
+// A Backend stores images and runs builds.
+type Backend interface {
+	// Pull makes an image ready. The reference may be "scratch".
+	Pull(ctx context.Context, ref string) (Image, error)
+
+	// Has reports whether result has been committed on top of base.
+	Has(ctx context.Context, base, result Image) (bool, error)
+
+	// Open starts an image as root, with network access and no defaults.
+	Open(context.Context, Image) (Workspace, error)
 }
 
-// With returns the defaults after those overrides. A relative dir starts from
-// the present one.
-func (c Config) With(dir, user string, env map[string]string) Config {
-	merged := map[string]string{"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
-	maps.Copy(merged, c.Env)
-	maps.Copy(merged, env)
-	return Config{Env: merged, WorkDir: c.Abs(dir), User: cmp.Or(user, c.User)}
+// A Workspace is a sandbox whose files can become an image.
+type Workspace interface {
+	sandbox.Sandbox
+
+	// Commit stores the files as result. Only Close may follow it.
+	Commit(ctx context.Context, result Image) error
 }
 
-// Abs returns name as an absolute path in the sandbox.
-func (c Config) Abs(name string) string {
-	if path.IsAbs(name) {
-		return path.Clean(name)
+// A Builder pulls and builds images, each once. It is safe for concurrent use.
+type Builder struct {
+	Backend Backend
+
+	locks  sync.Map // reference or digest to a channel that holds one token
+	pulled sync.Map // reference to Image, so that a tag cannot move during a run
+}
+
+// Image returns the image that spec describes, building it if need be.
+func (b *Builder) Image(ctx context.Context, spec sandbox.Image) (Image, error) {
+	if spec.Ref != "" {
+		return b.pull(ctx, spec.Ref, spec.Sources)
 	}
-	return path.Join("/", c.WorkDir, name)
-}
-
-// A build is the state between two instructions.
-type build struct {
-	*File
-	box    sandbox.Sandbox
-	config Config
-	args   map[string]string
-}
-
-// Apply carries out the instructions in box, a sandbox of the base image with
-// that image's config, and returns the config of the result.
-func (f *File) Apply(ctx context.Context, box sandbox.Sandbox, base Config) (Config, error) {
-	b := build{f, box, base.With("", "", nil), map[string]string{}}
-	for _, node := range f.steps {
-		if err := b.step(ctx, node); err != nil {
-			return Config{}, f.at(node, err)
-		}
+	if spec.Context == "" {
+		return Image{}, errors.New("the sandbox has no image; set Image.Ref or Image.Context")
 	}
-	return b.config, nil
-}
-
-// vars are what an instruction sees. ENV wins over ARG.
-func (b *build) vars() map[string]string {
-	vars := maps.Clone(b.args)
-	maps.Copy(vars, b.config.Env)
-	return vars
-}
-
-func (b *build) step(ctx context.Context, node *parser.Node) (err error) {
-	switch strings.ToLower(node.Value) {
-	case "arg":
-		return b.declare(node, b.args, b.vars())
-	case "env":
-		return b.setEnv(words(node))
-	case "user":
-		b.config.User, err = b.expand(node.Next.Value, b.vars())
-		return err
-	case "workdir":
-		return b.setWorkDir(ctx, node.Next.Value)
-	case "copy":
-		return b.copy(ctx, node)
+	f, err := parse(filepath.Join(spec.Context, "Dockerfile"))
+	if err != nil {
+		return Image{}, err
 	}
-	_, err = b.exec(ctx, b.config.User, runArgs(node)...)
-	return err
-}
-
-// setEnv takes the parser's triples of key, value and separator.
-func (b *build) setEnv(words []string) (err error) {
-	before := b.vars()
-	for ; len(words) >= 3 && err == nil; words = words[3:] {
-		b.config.Env[words[0]], err = b.expand(words[1], before)
+	files, err := openContext(spec.Context)
+	if err != nil {
+		return Image{}, err
 	}
-	return err
+	defer files.root.Close()
+	limited := ctx
+	if spec.BuildTimeout > 0 {
+		var cancel func()
+		limited, cancel = context.WithTimeout(ctx, spec.BuildTimeout)
+		defer cancel()
+	}
+	image, err := (&planner{Builder: b, file: f, context: files, sources: spec.Sources}).last(limited)
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		err = fmt.Errorf("the build took longer than its timeout of %v: %w", spec.BuildTimeout, err)
+	}
+	return image, err
 }
 
-func (b *build) setWorkDir(ctx context.Context, word string) error {
-	dir, err := b.expand(word, b.vars())
+func (b *Builder) lock(ctx context.Context, key string) (unlock func(), err error) {
+	value, _ := b.locks.LoadOrStore(key, make(chan struct{}, 1))
+	token := value.(chan struct{})
+	select {
+	case token <- struct{}{}:
+		return func() { <-token }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (b *Builder) pull(ctx context.Context, ref string, sources map[string]string) (Image, error) {
+	// A task must not choose which of the host's files are read.
+	if _, mapped := sources[ref]; !mapped && (strings.HasPrefix(ref, "oci:") || strings.HasPrefix(ref, "docker-archive:")) {
+		return Image{}, fmt.Errorf("the image %q is a path on the host; give it a name, and map that name to the path in the image sources", ref)
+	}
+	ref = cmp.Or(sources[ref], ref)
+	unlock, err := b.lock(ctx, ref)
+	if err != nil {
+		return Image{}, err
+	}
+	defer unlock()
+	if image, ok := b.pulled.Load(ref); ok {
+		return image.(Image), nil
+	}
+	image, err := b.Backend.Pull(ctx, ref)
+	if err == nil {
+		b.pulled.Store(ref, image)
+	}
+	return image, err
+}
+
+// ensure builds a stage unless the back end has it.
+func (b *Builder) ensure(ctx context.Context, s *stage, files source) error {
+	unlock, err := b.lock(ctx, s.result.Digest)
 	if err != nil {
 		return err
 	}
-	dir = b.config.Abs(dir)
-	who, err := b.owner(ctx, b.config.User)
-	if err == nil {
-		err = b.put(ctx, []item{{path: dir, folder: true, mode: 0o755}}, who)
+	defer unlock()
+	if ok, err := b.Backend.Has(ctx, s.base, s.result); ok || err != nil {
+		return err
 	}
-	b.config.WorkDir = dir
-	return err
+	box, err := b.Backend.Open(ctx, s.base)
+	if err != nil {
+		return err
+	}
+	for _, st := range s.steps {
+		if err := b.apply(ctx, box, &st, files); err != nil {
+			return errors.Join(st.fault(err), box.Close(ctx))
+		}
+	}
+	return errors.Join(box.Commit(ctx, s.result), box.Close(ctx))
 }
 
-func runArgs(node *parser.Node) []string {
-	if node.Attributes["json"] {
-		return words(node)
-	}
-	script := node.Next.Value
-	if len(node.Heredocs) == 1 && parser.MustParseHeredoc(script) != nil {
-		// The document alone is the script, and may name its interpreter.
-		if script = node.Heredocs[0].Content; node.Heredocs[0].Chomp {
-			script = parser.ChompHeredocContent(script)
+func (b *Builder) apply(ctx context.Context, box sandbox.Sandbox, st *step, files source) error {
+	switch {
+	case st.name == "WORKDIR":
+		return MakeDir(ctx, box, st.config.WorkDir, st.config.User)
+	case st.name == "RUN":
+		result, err := box.Exec(ctx, sandbox.Command{
+			Args: st.run, Dir: st.config.WorkDir, User: st.config.User, Env: st.config.Env,
+			Combined: true, MaxOutput: 4 << 10,
+		})
+		if err == nil && result.ExitCode != 0 {
+			err = fmt.Errorf("exit status %d:\n%s", result.ExitCode, strings.TrimSpace(result.Stdout.String()))
 		}
-		if strings.HasPrefix(script, "#!") {
-			return []string{"/bin/sh", "-c", `f=$(mktemp) && printf %s "$1" >"$f" && chmod +x "$f" && "$f"; s=$?; rm -f "$f"; exit $s`, "sh", script}
+		return err
+	case st.from != nil:
+		other, err := b.Backend.Open(ctx, *st.from)
+		if err != nil {
+			return err
 		}
-		return []string{"/bin/sh", "-c", script}
+		return errors.Join(copyFiles(ctx, box, other, st), other.Close(ctx))
+	default:
+		return copyFiles(ctx, box, files, st)
 	}
-	for _, doc := range node.Heredocs {
-		script += "\n" + doc.Content + doc.Name
-	}
-	return []string{"/bin/sh", "-c", script}
-}
-
-// exec returns the output of a command that must succeed.
-func (b *build) exec(ctx context.Context, user string, args ...string) (string, error) {
-	res, err := b.box.Exec(ctx, sandbox.Command{
-		Args: args, Dir: b.config.WorkDir, User: cmp.Or(user, "0"), Env: b.vars(), Combined: true, MaxOutput: 4 << 10,
-	})
-	out := strings.TrimSpace(res.Stdout.String())
-	if err == nil && res.ExitCode != 0 {
-		err = fmt.Errorf("exit status %d: %s", res.ExitCode, out)
-	}
-	return out, err
 }

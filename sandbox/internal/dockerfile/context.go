@@ -1,14 +1,18 @@
 package dockerfile
 
 import (
+	"archive/tar"
 	"bytes"
-	"crypto/sha256"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"runtime"
+	"strings"
 
 	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
@@ -16,100 +20,121 @@ import (
 	"github.com/assay-eval/assay/internal/textfile"
 )
 
-// A buildContext lists the files that COPY may read, parents first.
+// A buildContext is a host folder less what its .dockerignore names. No link
+// leads out of it.
 type buildContext struct {
-	dir     string
-	entries []entry
+	root   *os.Root
+	ignore *patternmatcher.PatternMatcher
 }
 
-type entry struct {
-	name string // slash-separated, inside the context
-	info fs.FileInfo
-	link string
-}
-
-func loadContext(dir string) (*buildContext, error) {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return nil, err
+func openContext(dir string) (*buildContext, error) {
+	name := filepath.Join(dir, "Dockerfile.dockerignore")
+	if _, err := os.Stat(name); err != nil {
+		name = filepath.Join(dir, ".dockerignore")
 	}
-	ignore, err := loadIgnore(filepath.Join(dir, ".dockerignore"))
-	if err != nil {
-		return nil, err
-	}
-	c := &buildContext{dir: dir}
-	return c, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
-		if err != nil || path == dir {
-			return err
-		}
-		name, _ := filepath.Rel(dir, path)
-		switch ignored, err := ignore.MatchesOrParentMatches(name); {
-		case ignored && info.IsDir() && !ignore.Exclusions():
-			return filepath.SkipDir
-		case ignored || err != nil:
-			return err
-		}
-		e := entry{name: filepath.ToSlash(name), info: info}
-		if info.Mode().Type() == fs.ModeSymlink {
-			e.link, err = os.Readlink(path)
-		} else if !info.IsDir() && !info.Mode().IsRegular() {
-			err = fmt.Errorf("%s is neither a file, a folder nor a link", path)
-		}
-		c.entries = append(c.entries, e)
-		return err
-	})
-}
-
-func loadIgnore(path string) (*patternmatcher.PatternMatcher, error) {
-	text, err := textfile.Read(path, maxSize)
+	text, err := textfile.Read(name, maxSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	c := new(buildContext)
 	patterns, err := ignorefile.ReadAll(bytes.NewReader(text))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if err == nil {
+		c.ignore, err = patternmatcher.New(patterns)
 	}
-	matcher, err := patternmatcher.New(patterns)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return matcher, nil
+	c.root, err = os.OpenRoot(dir)
+	return c, err
 }
 
-// mode keeps only whether a file is executable, as git does, so that an image
-// does not depend on the umask of whoever checked the task out.
-func (e entry) mode() int64 {
-	if e.info.IsDir() || e.info.Mode()&0o100 != 0 {
-		return 0o755
+// CopyOut is as a sandbox's.
+func (c *buildContext) CopyOut(ctx context.Context, name string, w io.Writer) error {
+	out := tar.NewWriter(w)
+	name = path.Clean("./" + strings.TrimPrefix(name, "/"))
+	walk := contextWalk{buildContext: c, out: out}
+	if err := walk.visit(ctx, name, path.Base(name)); err != nil {
+		return err
 	}
-	return 0o644
+	if !walk.found {
+		return fs.ErrNotExist
+	}
+	return out.Close()
 }
 
-func (c *buildContext) write(w io.Writer, e entry) error {
-	if !e.info.Mode().IsRegular() {
+type contextWalk struct {
+	*buildContext
+	out     *tar.Writer
+	found   bool
+	pending []*tar.Header // ignored folders, written only if an exception lies within
+}
+
+func (w *contextWalk) visit(ctx context.Context, name, as string) error {
+	info, err := w.root.Lstat(name)
+	if err != nil {
+		return err
+	}
+	ignored, err := w.ignore.MatchesOrParentMatches(name)
+	if ignored = ignored && name != "."; err != nil || ignored && (!info.IsDir() || !w.ignore.Exclusions()) {
+		return err
+	}
+	h, err := w.header(name, as, info)
+	if err != nil {
+		return err
+	}
+	depth := len(w.pending)
+	if w.pending = append(w.pending, h); !ignored {
+		for _, h := range w.pending {
+			if err := w.out.WriteHeader(h); err != nil {
+				return err
+			}
+		}
+		w.found, w.pending = true, nil
+	}
+	if h.Typeflag == tar.TypeReg {
+		return w.content(name)
+	}
+	if !info.IsDir() {
 		return nil
 	}
-	f, err := os.Open(filepath.Join(c.dir, filepath.FromSlash(e.name)))
+	children, err := fs.ReadDir(w.root.FS(), name)
+	for _, child := range children {
+		if err := errors.Join(ctx.Err(), w.visit(ctx, path.Join(name, child.Name()), path.Join(as, child.Name()))); err != nil {
+			return err
+		}
+	}
+	w.pending = w.pending[:min(depth, len(w.pending))]
+	return err
+}
+
+// header keeps only the executable bit of a mode, as Git does, so that an image
+// does not depend on the umask of a checkout.
+func (w *contextWalk) header(name, as string, info fs.FileInfo) (h *tar.Header, err error) {
+	h = &tar.Header{Name: as, Mode: 0o755, ModTime: info.ModTime()}
+	switch info.Mode().Type() {
+	case fs.ModeDir:
+		h.Typeflag = tar.TypeDir
+	case fs.ModeSymlink:
+		h.Typeflag = tar.TypeSymlink
+		h.Linkname, err = w.root.Readlink(name)
+		h.Linkname = filepath.ToSlash(h.Linkname)
+	case 0:
+		h.Typeflag, h.Size = tar.TypeReg, info.Size()
+		if info.Mode()&0o100 == 0 && runtime.GOOS != "windows" {
+			h.Mode = 0o644
+		}
+	default:
+		err = fmt.Errorf("%s is not a file, folder or link; list it in .dockerignore", name)
+	}
+	return h, err
+}
+
+func (w *contextWalk) content(name string) error {
+	f, err := w.root.Open(name)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	_, err = io.CopyN(w, f, e.info.Size())
+	_, err = io.Copy(w.out, f)
 	return err
-}
-
-// Digest identifies the image that the file builds on a base with that digest.
-func (f *File) Digest(base string) (string, error) {
-	h := sha256.New()
-	fmt.Fprintf(h, "assay.build.v1 %q %q\n", base, f.text)
-	for _, e := range f.context.entries {
-		fmt.Fprintf(h, "%q %v %o %q\n", e.name, e.info.IsDir(), e.mode(), e.link)
-		if e.info.Mode().IsRegular() {
-			fmt.Fprintln(h, e.info.Size())
-		}
-		if err := f.context.write(h, e); err != nil {
-			return "", err
-		}
-	}
-	return fmt.Sprintf("sha256:%x", h.Sum(nil)), nil
 }

@@ -1,0 +1,184 @@
+//go:build linux
+
+package namespace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/sandbox/internal/dockerfile"
+	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
+)
+
+var errClosed = errors.New("the sandbox is closed")
+
+// settings is what a fork inherits.
+type settings struct {
+	image    *layers
+	digest   string
+	defaults dockerfile.Config
+	network  bool
+	limits   sandbox.Limits
+	strict   bool
+	run      string
+}
+
+// A box is the host's handle on one sandbox.
+type box struct {
+	settings
+	provider *Provider
+	dir      string
+	enforced sandbox.Limits
+	process  *os.Process
+	control  *os.File
+
+	commands atomic.Int64
+	stopped  atomic.Bool
+	stopOnce sync.Once
+	files    sync.Mutex // held while the upper layer is copied or removed
+}
+
+func (b *box) Describe() sandbox.Info {
+	return sandbox.Info{Kind: "namespace", ImageDigest: b.digest, WorkDir: b.defaults.WorkDir, Network: b.network, Enforced: b.enforced}
+}
+
+// Fork pauses the sandbox's processes while it copies, so that the fork holds
+// the files of one moment.
+func (b *box) Fork(ctx context.Context, opts sandbox.ForkOptions) (sandbox.Sandbox, error) {
+	b.files.Lock()
+	defer b.files.Unlock()
+	if err := b.order(helper.Request{Op: helper.OpPause}); err != nil {
+		return nil, err
+	}
+	s := b.settings
+	s.network = opts.Network
+	fork, err := b.provider.launch(ctx, s, filepath.Join(b.dir, helper.Upper))
+	resumed := b.order(helper.Request{Op: helper.OpResume})
+	if err != nil {
+		return nil, fmt.Errorf("forking the sandbox: %w", err)
+	}
+	if resumed != nil {
+		return nil, errors.Join(resumed, fork.Close(ctx))
+	}
+	return fork, nil
+}
+
+// stop kills the helper, and with it every process. The kernel reports its
+// death only after theirs.
+func (b *box) stop() {
+	b.stopOnce.Do(func() {
+		b.stopped.Store(true)
+		if b.process != nil {
+			_ = b.process.Kill()
+			_, _ = b.process.Wait()
+		}
+		_ = b.control.Close()
+	})
+}
+
+func (b *box) Close(context.Context) error {
+	b.stop()
+	b.files.Lock()
+	defer b.files.Unlock()
+	b.provider.boxes.Delete(b)
+	return helper.RemoveSandbox(b.dir)
+}
+
+// A call is one exchange with the helper, on a socket of its own.
+type call struct {
+	*helper.Conn
+	socket *os.File
+}
+
+// call sends a request, along with the streams of a command.
+func (b *box) call(req *helper.Request, streams ...int) (*call, error) {
+	socket, remote, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	c := &call{helper.NewConn(socket), socket}
+	err = b.pass(append([]int{remote}, streams...))
+	_ = unix.Close(remote)
+	if err == nil {
+		err = c.Send(req)
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, b.lost(err)
+	}
+	return c, nil
+}
+
+func (b *box) pass(fds []int) error {
+	raw, err := b.control.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var sendErr error
+	err = raw.Write(func(fd uintptr) bool {
+		sendErr = unix.Sendmsg(int(fd), []byte{0}, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL)
+		return !errors.Is(sendErr, unix.EAGAIN)
+	})
+	return cmp.Or(err, sendErr)
+}
+
+// lost explains a broken connection.
+func (b *box) lost(err error) error {
+	if b.stopped.Load() {
+		return errClosed
+	}
+	return fmt.Errorf("lost contact with the sandbox: %s", err.Error()) // not to be taken for the caller's own EOF
+}
+
+func (b *box) reply(c *call) (exitCode int, err error) {
+	var reply helper.Reply
+	if err := c.Receive(&reply); err != nil {
+		return 0, b.lost(err)
+	}
+	return reply.ExitCode, reply.Err()
+}
+
+// order makes a request that must be carried out whatever becomes of the
+// caller's context. A helper that does not answer is killed.
+func (b *box) order(req helper.Request) error {
+	defer time.AfterFunc(30*time.Second, b.stop).Stop()
+	c, err := b.call(&req)
+	if err != nil {
+		return err
+	}
+	defer c.socket.Close()
+	_, err = b.reply(c)
+	return err
+}
+
+// exchange makes a request and runs talk, until ctx ends.
+func (b *box) exchange(ctx context.Context, op helper.Op, path string, talk func(*call) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	c, err := b.call(&helper.Request{Op: op, Path: dockerfile.Resolve(b.defaults.WorkDir, path)})
+	if err != nil {
+		return err
+	}
+	defer c.socket.Close()
+	defer context.AfterFunc(ctx, func() { _ = c.socket.Close() })()
+	// A helper that refuses what it is sent hangs up, and its reply says why.
+	if err = talk(c); err == nil || errors.Is(err, unix.EPIPE) && op != helper.OpGet {
+		_, refusal := b.reply(c)
+		err = cmp.Or(refusal, err)
+	}
+	if err != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	return nil
+}

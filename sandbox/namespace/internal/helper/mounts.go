@@ -1,0 +1,148 @@
+//go:build linux
+
+package helper
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// buildRoot mounts the sandbox's file system, makes it the root, and lets go of
+// the host's.
+func buildRoot(setup *Setup) error {
+	if err := mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return err
+	}
+	if err := os.Chdir(setup.Dir); err != nil {
+		return err
+	}
+	if setup.Clone != "" {
+		if err := cloneTree(setup.Clone, Upper); err != nil {
+			return fmt.Errorf("copying the sandbox's files: %w", err)
+		}
+	} else if err := os.Mkdir(Upper, 0o755); err != nil {
+		return err
+	}
+	for i, m := range setup.Mounts {
+		if err := mountOverlay(strconv.Itoa(i), m); err != nil {
+			return err
+		}
+	}
+	if err := os.Chdir(setup.Dir); err != nil {
+		return err
+	}
+	if err := os.Chdir(mountPoint); err != nil {
+		return err
+	}
+	if err := mountDev(); err != nil {
+		return err
+	}
+	if err := mountProc(); err != nil {
+		return err
+	}
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return os.NewSyscallError("pivot_root", err)
+	}
+	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
+		return os.NewSyscallError("umount", err)
+	}
+	return os.Chdir("/")
+}
+
+const mountPoint = "root"
+
+func mount(source, target, kind string, flags uintptr, options string) error {
+	return pathError("mount "+kind, target, unix.Mount(source, target, kind, flags, options))
+}
+
+// mountOverlay names its layers by descriptor, which needs no escaping and
+// keeps the host's paths out of the sandbox's mount table.
+func mountOverlay(index string, m Mount) error {
+	upper, work := Upper+"/"+index, "work"+index
+	for _, dir := range []string{upper, work, mountPoint} {
+		if err := except(os.Mkdir(dir, 0o755), unix.EEXIST); err != nil {
+			return err
+		}
+	}
+	// Without volatile, every unmount would flush the host's whole disk.
+	options := "userxattr,volatile,upperdir=" + upper + ",workdir=" + work + ",lowerdir"
+	separator := "="
+	for _, dir := range m.Lower {
+		fd, err := resolveDir(dir)
+		if err != nil {
+			return pathError("open layer", dir, err)
+		}
+		defer closeAll(fd)
+		options += separator + fdPath(fd)
+		separator = ":"
+	}
+	// A build or a fork's parent may have planted a link on the way.
+	target, err := unix.Openat2(unix.AT_FDCWD, mountPoint+m.Target, &unix.OpenHow{
+		Flags:   unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC,
+		Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
+	if err == nil {
+		err = unix.Mount("overlay", fdPath(target), "overlay", unix.MS_NOSUID|unix.MS_NODEV, options)
+		closeAll(target)
+	}
+	return pathError("mount overlay", m.Target, err)
+}
+
+func readOnly(path string) error {
+	attr := &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}
+	return pathError("mount_setattr", path, unix.MountSetattr(unix.AT_FDCWD, path, unix.AT_RECURSIVE, attr))
+}
+
+func mountDev() error {
+	if err := mount("tmpfs", "dev", "tmpfs", unix.MS_NOSUID|unix.MS_NOEXEC, "mode=755,size=64k"); err != nil {
+		return err
+	}
+	for _, name := range []string{"null", "zero", "full", "random", "urandom", "tty"} {
+		if err := unix.Mknod("dev/"+name, unix.S_IFREG|0o666, 0); err != nil {
+			return pathError("create", "dev/"+name, err)
+		}
+		if err := mount("/dev/"+name, "dev/"+name, "", unix.MS_BIND, ""); err != nil {
+			return err
+		}
+	}
+	for _, link := range [][2]string{
+		{"fd", "/proc/self/fd"}, {"ptmx", "pts/ptmx"},
+		{"stdin", "/proc/self/fd/0"}, {"stdout", "/proc/self/fd/1"}, {"stderr", "/proc/self/fd/2"},
+	} {
+		if err := os.Symlink(link[1], "dev/"+link[0]); err != nil {
+			return err
+		}
+	}
+	for _, dir := range []string{"dev/pts", "dev/shm"} {
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
+		}
+	}
+	// The devices are the host's own: they can be written but not re-owned.
+	if err := readOnly("dev"); err != nil {
+		return err
+	}
+	if err := mount("devpts", "dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=666,mode=620,max=256"); err != nil {
+		return err
+	}
+	return mount("shm", "dev/shm", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=1777,size=64m")
+}
+
+func mountProc() error {
+	if err := mount("proc", "proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
+		return err
+	}
+	// A nested user namespace would hand back the capabilities that commands lose.
+	if err := writeFile("proc/sys/user/max_user_namespaces", "0"); err != nil {
+		return err
+	}
+	for _, name := range []string{"cmdline", "keys", "timer_list", "kpageflags", "kpagecount"} {
+		if err := except(mount("dev/null", "proc/"+name, "", unix.MS_BIND, ""), unix.ENOENT); err != nil {
+			return err
+		}
+	}
+	return readOnly("proc")
+}

@@ -1,0 +1,99 @@
+//go:build linux
+
+package helper
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// CgroupList is the file in a sandbox's folder that lists its cgroups, one a line.
+const CgroupList = "cgroups"
+
+// RemoveSandbox removes the folder of a sandbox that has ended, and its cgroups.
+func RemoveSandbox(dir string) error {
+	list, _ := os.ReadFile(dir + "/" + CgroupList) // absent when nothing is limited
+	for line := range strings.Lines(string(list)) {
+		cgroup := strings.TrimSuffix(line, "\n")
+		if err := except(unix.Rmdir(cgroup), unix.ENOENT); err != nil {
+			return pathError("remove cgroup", cgroup, err)
+		}
+	}
+	return RemoveTree(dir)
+}
+
+// RemoveTree is like os.RemoveAll, but is stopped by neither the modes nor the
+// depth of the folders.
+func RemoveTree(path string) error { return pathError("remove", path, removeAt(unix.AT_FDCWD, path)) }
+
+func removeAt(parent int, name string) error { return removeBelow(parent, name, -1, 0) }
+
+// removeBelow removes name. So that descriptors do not run out, it moves what
+// lies too deep up into top, the first folder, whose loop then finds it.
+func removeBelow(parent int, name string, top, depth int) error {
+	if err := unix.Unlinkat(parent, name, 0); !errors.Is(err, unix.EISDIR) {
+		return except(err, unix.ENOENT)
+	}
+	pinned, st, err := pin(parent, name)
+	if err != nil {
+		return except(err, unix.ENOENT)
+	}
+	defer closeAll(pinned)
+	if st.Mode&unix.S_IFMT == unix.S_IFDIR && st.Mode&0o700 != 0o700 {
+		_ = unix.Chmod(fdPath(pinned), 0o700) // if this matters, a later step fails
+	}
+	if depth == 0 {
+		top = pinned
+	} else if depth > 200 {
+		return unix.Renameat(parent, name, top, ".deep"+strconv.FormatUint(st.Ino, 10))
+	}
+	for {
+		err := unix.Unlinkat(parent, name, unix.AT_REMOVEDIR)
+		if !errors.Is(err, unix.ENOTEMPTY) {
+			return except(err, unix.ENOENT)
+		}
+		if n, emptyErr := empty(pinned, top, depth); emptyErr != nil || n == 0 {
+			return errors.Join(emptyErr, err)
+		}
+	}
+}
+
+// empty removes a folder's children, and returns how many it had.
+func empty(pinned, top, depth int) (int, error) {
+	dir, err := openDir(pinned, ".")
+	if err != nil {
+		return 0, err
+	}
+	children, err := readNames(dir)
+	closeAll(dir)
+	for _, child := range children {
+		if err == nil {
+			err = removeBelow(pinned, child, top, depth+1)
+		}
+	}
+	return len(children), err
+}
+
+// janitor waits until the host closes its standard input or dies, and then
+// removes dir, a folder of sandboxes. They may still be dying, so it retries.
+func janitor(dir string) {
+	_, _ = rawFile(0).Read(make([]byte, 1))
+	for range 100 {
+		names, err := listDir(dir)
+		for _, name := range names {
+			err = errors.Join(err, RemoveSandbox(dir+"/"+name))
+		}
+		if err == nil {
+			err = unix.Rmdir(dir)
+		}
+		if err == nil || errors.Is(err, unix.ENOENT) {
+			return
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}

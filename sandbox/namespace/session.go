@@ -1,0 +1,111 @@
+//go:build linux
+
+package namespace
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/gofrs/flock"
+
+	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
+)
+
+// stateDir returns a folder that only this user can enter. Its name holds the
+// version of the layout below it.
+func stateDir(dir string) (string, error) {
+	if dir = cmp.Or(dir, os.Getenv("ASSAY_CACHE")); dir == "" {
+		dir = os.TempDir()
+		if cache, err := os.UserCacheDir(); err == nil && syscall.Access(filepath.Dir(cache), 2) == nil { // writable
+			dir = filepath.Join(cache, "assay")
+		}
+	}
+	dir, err := filepath.Abs(filepath.Join(dir, fmt.Sprintf("assay-sandbox-v1-%d", os.Geteuid())))
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	info, err := os.Lstat(dir)
+	if err != nil {
+		return "", err
+	}
+	if !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Mode().Perm()&0o077 != 0 {
+		return "", fmt.Errorf("%s is not a folder private to this user", dir)
+	}
+	return dir, errors.Join(os.MkdirAll(filepath.Join(dir, "layers"), 0o700), os.MkdirAll(filepath.Join(dir, "live"), 0o700))
+}
+
+// A session is the folder of one Provider's sandboxes. A lock shows that its
+// owner lives, and a janitor process removes it when the owner has gone.
+type session struct {
+	dir   string
+	close func() error
+}
+
+func lockOf(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
+
+func newSession(state string) (*session, error) {
+	dir, err := os.MkdirTemp(filepath.Join(state, "live"), "")
+	if err != nil {
+		return nil, err
+	}
+	lock := lockOf(dir)
+	janitor := &exec.Cmd{
+		Path: "/proc/self/exe", Args: []string{helper.JanitorName, dir}, Env: helperEnv, Dir: "/",
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of reach of Ctrl-C
+	}
+	lifeline, err := janitor.StdinPipe()
+	if err == nil {
+		err = cmp.Or(lock.Lock(), janitor.Start())
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("preparing %s: %w", dir, err), lock.Close(), os.Remove(dir))
+	}
+	return &session{dir, sync.OnceValue(func() error {
+		return errors.Join(lifeline.Close(), janitor.Wait(), lock.Close())
+	})}, nil
+}
+
+// label starts the names of a run's sandbox folders.
+func label(run string) string { return fmt.Sprintf("%.12x-", sha256.Sum256([]byte(run))) }
+
+// sweep removes a run's sandboxes from the sessions whose janitor died too.
+func (s *session) sweep(run string) error {
+	live := filepath.Dir(s.dir)
+	others, err := os.ReadDir(live)
+	for _, other := range others {
+		dir := filepath.Join(live, other.Name())
+		lock := lockOf(dir)
+		if dead, _ := lock.TryRLock(); dead {
+			err = errors.Join(err, sweepSession(dir, run), lock.Close())
+		}
+	}
+	return err
+}
+
+func sweepSession(dir, run string) (err error) {
+	entries, _ := os.ReadDir(dir) // its janitor may be at work
+	swept, kept := 0, 0
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), label(run)) {
+			err = errors.Join(err, helper.RemoveSandbox(filepath.Join(dir, entry.Name())))
+			swept++
+		} else if !strings.HasPrefix(entry.Name(), ".") {
+			kept++
+		}
+	}
+	if err != nil || swept == 0 || kept > 0 {
+		return err
+	}
+	return helper.RemoveTree(dir)
+}
