@@ -83,12 +83,12 @@ func TestKilledAtAHundredPoints(t *testing.T) {
 	var finished []string
 	for kill := range 100 {
 		// A point is a number of billed calls, or the start, and a time after it.
-		at, calls := &point{reached: make(chan struct{})}, random.IntN(6)
+		at, calls := &point{reached: make(chan struct{})}, random.IntN(8)
 		if at.calls.Store(int32(calls)); calls == 0 {
 			close(at.reached)
 		}
 		next.Store(at)
-		settings = fmt.Sprint("workers = 3\npreflight = false\nreplicates = ", kill*4+20, onHost, model("cheap", p.at()))
+		settings = fmt.Sprint("workers = 2\npreflight = false\nreplicates = ", kill*4+20, onHost, model("cheap", p.at()))
 		announced := l.runUntil(settings, at.reached, time.Duration(random.IntN(2)*random.IntN(30_000))*time.Microsecond)
 
 		preview, err := l.plan(settings).Preview(l.out)

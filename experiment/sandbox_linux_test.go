@@ -3,7 +3,6 @@ package experiment_test
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,9 +45,7 @@ func localOptions(l *lab) experiment.Options {
 		l.Skip(err)
 	}
 	l.Cleanup(func() {
-		if closer, ok := any(provider).(io.Closer); ok {
-			closer.Close()
-		}
+		provider.Close()
 		l.leftovers() // lets the cleaning up after a killed child finish
 	})
 	return experiment.Options{Backends: backends(provider)}
@@ -60,10 +57,9 @@ func (l *lab) state() string { return filepath.Join(l.dir, "sandboxes") }
 // after they have had time to go.
 func (l *lab) leftovers() (left []string) {
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		shallow, _ := filepath.Glob(filepath.Join(l.state(), "live", "*", "*", "*"))
-		deep, _ := filepath.Glob(filepath.Join(l.state(), "*", "live", "*", "*", "*"))
+		folders, _ := filepath.Glob(filepath.Join(l.state(), "*", "live", "*", "*", "*"))
 		mounts, _ := filepath.Glob("/proc/[0-9]*/mountinfo")
-		left = slices.Concat(shallow, deep, slices.DeleteFunc(mounts, func(path string) bool {
+		left = slices.Concat(folders, slices.DeleteFunc(mounts, func(path string) bool {
 			data, _ := os.ReadFile(path)
 			return !strings.Contains(string(data), l.state())
 		}))
