@@ -129,6 +129,9 @@ func (b *Builder) apply(ctx context.Context, box sandbox.Sandbox, st *step, file
 	case st.name == "WORKDIR":
 		return MakeDir(ctx, box, st.config.WorkDir, st.config.User)
 	case st.name == "RUN":
+		if err := MakeDir(ctx, box, st.config.WorkDir, st.config.User); err != nil {
+			return err
+		}
 		result, err := box.Exec(ctx, sandbox.Command{
 			Args: st.run, Dir: st.config.WorkDir, User: st.config.User, Env: st.config.Env,
 			Combined: true, MaxOutput: 4 << 10,
