@@ -47,7 +47,10 @@ func replacementCost(s sample) *Replacement {
 	}
 	cost := stat.StudentQuantile(0.975, len(costs)-1) * math.Sqrt(stat.Variance(costs)/n) / stat.Mean(costs, nil)
 	solved := stat.Wilson(float64(successes)/n, n, stat.Z95)
-	rho, _ := stat.Correlation(costs, failures)
+	rho, seen := stat.Correlation(costs, failures)
+	if !seen {
+		rho = 1 // no failure was seen, and one may cost more than any success
+	}
 	join := func(rate float64) float64 {
 		return math.Sqrt(max(0, float64(cost*cost)+float64(rate*rate)+float64(2*rho*cost*rate)))
 	}

@@ -107,7 +107,7 @@ func (r *Result) tasksText() string {
 			continue
 		}
 		a := task.Anchors[0]
-		pressure, budget, replacement, note := "-", "-", "-", ""
+		pressure, budget, replacement, note := "-", "-", "-", "-"
 		if p := task.Pressure; p != nil {
 			pressure = fmt.Sprintf("%s (%s)", p.Band, percent(p.Rate))
 		}
@@ -178,7 +178,7 @@ func (r *Result) rankingText() string {
 			return estimateText(p.CPSC.Of(v))
 		}
 		t.Add(p.Name, fmt.Sprintf("%d/%d", p.Successes, p.Attempts),
-			cost(metrics.ReferenceBudget), cost(metrics.Realized), cost(metrics.Escalation), p.Ineligible)
+			cost(metrics.ReferenceBudget), cost(metrics.Realized), cost(metrics.Escalation), cmp.Or(p.Ineligible, "-"))
 	}
 	text := t.Text()
 	if len(r.Extended) > 0 {
@@ -205,7 +205,7 @@ func (r *Result) stabilityText() string {
 		for _, name := range s.Possible {
 			names = append(names, cmp.Or(name, "none eligible"))
 		}
-		t.Add(s.Axis, s.Name, s.Identification, cmp.Or(strings.Join(names, " or "), "-"), s.Verdict, strings.Join(s.Notes, "; "))
+		t.Add(s.Axis, s.Name, s.Identification, cmp.Or(strings.Join(names, " or "), "-"), s.Verdict, cmp.Or(strings.Join(s.Notes, "; "), "-"))
 	}
 	by := map[Verdict][]string{}
 	for _, f := range r.Stability.Factors {

@@ -19,7 +19,8 @@ func cutByTotals(r schema.Row, to schema.Limits) (schema.Row, ending) {
 	made := r.Submissions.Or(len(r.Checkpoints))
 	overSubmissions := to.Submissions > 0 && (made > to.Submissions || made == to.Submissions && !r.Passed && r.Stop.Kind() != schema.KindFault)
 
-	if sameStop(r, to) && !overSteps && (!overSpend || r.Stop == schema.StopDollarCap) && made <= submissionLimit(to, made) {
+	sooner := overSteps || overSpend && r.Stop != schema.StopDollarCap || overSubmissions && !outOfSubmissions(r)
+	if sameStop(r, to) && !sooner && !lacksTotal(r, to) {
 		return r, stopped
 	}
 	if overSteps || overSpend || overSubmissions {
@@ -29,13 +30,6 @@ func cutByTotals(r schema.Row, to schema.Limits) (schema.Row, ending) {
 		return r, unobserved
 	}
 	return r, untouched
-}
-
-func submissionLimit(l schema.Limits, fallback int) int {
-	if l.Submissions > 0 {
-		return l.Submissions
-	}
-	return fallback
 }
 
 // sameStop reports whether the limit that ended the attempt still ends it there.

@@ -3,6 +3,7 @@ package calibration
 import (
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 
@@ -32,8 +33,8 @@ type Config struct {
 // Load reads a plan file of up to 1 MiB over [calibrate.DefaultPlan], and checks
 // it. The file's paths are relative to its own folder, and come back joined to it.
 func Load(path string) (Config, error) {
-	c := Config{File: path, Plan: calibrate.DefaultPlan()}
-	if err := tomlfile.Read(path, &c); err != nil {
+	c, err := read(path)
+	if err != nil {
 		return Config{}, err
 	}
 	resolve := func(name *string) {
@@ -46,6 +47,44 @@ func Load(path string) (Config, error) {
 		resolve(&c.Reprice[i])
 	}
 	return c, c.located(c.Validate())
+}
+
+// read takes amounts as TOML numbers, so that a bad one is reported with its key
+// and line like any other value.
+func read(path string) (Config, error) {
+	var file struct {
+		Config
+		Permissive struct {
+			calibrate.PermissivePlan
+			USD float64 `toml:"usd"`
+		} `toml:"permissive"`
+		Budget struct {
+			calibrate.BudgetPlan
+			Bands *[]float64 `toml:"bands"`
+		} `toml:"budget"`
+	}
+	plan := calibrate.DefaultPlan()
+	file.Config = Config{File: path, Plan: plan}
+	file.Permissive.PermissivePlan, file.Permissive.USD, file.Budget.BudgetPlan = plan.Permissive, plan.Permissive.USD.Dollars(), plan.Budget
+	if err := tomlfile.Read(path, &file); err != nil {
+		return Config{}, err
+	}
+	dollars := func(d float64) schema.USD {
+		if math.IsNaN(d) || math.IsInf(d, 0) {
+			d = 0 // which Validate refuses
+		}
+		return schema.Dollars(d)
+	}
+	c := file.Config
+	c.Permissive, c.Budget = file.Permissive.PermissivePlan, file.Budget.BudgetPlan
+	c.Permissive.USD = dollars(file.Permissive.USD)
+	if bands := file.Budget.Bands; bands != nil {
+		c.Budget.Bands = nil
+		for _, band := range *bands {
+			c.Budget.Bands = append(c.Budget.Bands, dollars(band))
+		}
+	}
+	return c, nil
 }
 
 // located puts the file's name before each fault.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/calibrate"
+	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -100,36 +101,24 @@ func (r *release) checkRows(pilot, report *checklist) {
 	lacking(report, "isolation", "ran with network access, or do not record their sandbox", func(row schema.Row) bool {
 		return row.Sandbox != nil && !row.Sandbox.Network
 	})
-	r.checkBilling(report)
+	report.need(r.reconciled(), "reconciliation",
+		"list prices are not within %.0f%% of the providers' charges, or, where rows have none, of cash plus in-kind", 100*billingTolerance)
 }
 
-// checkBilling holds each policy's list price against its provider's charges, or
-// failing those, the whole run's against the declared outlay.
-func (r *release) checkBilling(report *checklist) {
-	type totals struct{ list, billed schema.Opt[schema.USD] }
-	zero := schema.Some(schema.USD{})
-	byPolicy, all := map[string]totals{}, totals{zero, zero}
-	for _, row := range r.rows {
-		if !row.Cost.List.Or(schema.USD{}).IsZero() || row.Cost.Gateway.OK() {
-			t, seen := byPolicy[row.Label()]
-			if !seen {
-				t = totals{zero, zero}
-			}
-			byPolicy[row.Label()] = totals{schema.Sum(t.list, row.Cost.List), schema.Sum(t.billed, row.Cost.Gateway)}
+// reconciled reports whether list prices agree with the providers' own charges,
+// and, unless every paid row has one of those, with the declared outlay.
+func (r *release) reconciled() bool {
+	var opts pricing.ReconcileOptions
+	if slices.ContainsFunc(r.rows, func(row schema.Row) bool {
+		return !row.Cost.List.Or(schema.USD{}).IsZero() && !row.Cost.Gateway.OK()
+	}) {
+		if opts.Billed = schema.Sum(r.declared.Cash, r.declared.InKind); !opts.Billed.OK() {
+			return false
 		}
-		all.list = schema.Sum(all.list, schema.Some(row.Cost.List.Or(schema.USD{})), schema.Some(row.Cost.Judge))
 	}
-	all.billed = schema.Sum(r.declared.Cash, r.declared.InKind)
-	agree := func(t totals) bool {
-		list, billed := t.list.Or(schema.USD{}).Dollars(), t.billed.Or(schema.USD{}).Dollars()
-		return t.list.OK() && t.billed.OK() && max(list-billed, billed-list) <= billingTolerance*billed
-	}
-	reconciled := true
-	for _, t := range byPolicy {
-		reconciled = reconciled && (agree(t) || !t.billed.OK() && agree(all))
-	}
-	report.need(reconciled, "reconciliation", "list prices are not within %.0f%% of the providers' charges, or, where rows have none, of cash plus in-kind",
-		100*billingTolerance)
+	opts.Tolerance = schema.Some(billingTolerance)
+	accounts, err := pricing.Reconcile(r.rows, opts)
+	return err == nil && accounts.OK()
 }
 
 func checkPilot(c *checklist, r *calibrate.Result) {

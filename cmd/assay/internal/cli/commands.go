@@ -14,6 +14,7 @@ func (e Env) commands() []*cobra.Command {
 		e.planCommand(),
 		e.gateCommand(),
 		e.canaryCommand(),
+		e.calibrateCommand(),
 		e.snapshotCommand(),
 		e.validateCommand(),
 		e.pricesCommand(),
