@@ -3,6 +3,7 @@ package boxtest
 
 import (
 	"context"
+	"sync"
 	"testing"
 
 	"github.com/assay-eval/assay/sandbox"
@@ -11,11 +12,13 @@ import (
 	"github.com/assay-eval/assay/verifier"
 )
 
+var open = sync.OnceValues(func() (*namespace.Provider, error) { return namespace.New(namespace.Options{}) })
+
 // Start returns a sandbox for the task that lasts as long as the test. It skips
 // the test on a host that cannot isolate.
 func Start(tb testing.TB, t *task.Task) sandbox.Sandbox {
 	tb.Helper()
-	provider, err := namespace.New(namespace.Options{})
+	provider, err := open()
 	if err != nil {
 		tb.Skip(err)
 	}
