@@ -7,9 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -20,20 +17,6 @@ import (
 	"github.com/assay-eval/assay/schema/task"
 	"github.com/assay-eval/assay/verifier"
 )
-
-// An Adapter makes the client of a provider's model, as openai.NewChat does.
-type Adapter func(schema.Model, agent.Endpoint) (agent.ModelClient, error)
-
-// Backends are the adapters and sandboxes that a program has linked. This
-// package links none, so that nobody compiles an SDK that they do not use.
-type Backends struct {
-	// Adapters are by provider name. The provider "scripted" needs none.
-	Adapters map[string]Adapter
-
-	// Sandboxes returns the back end of a kind, or chooses one if kind is empty.
-	// It is called once for each kind.
-	Sandboxes func(ctx context.Context, kind string) (sandbox.Provider, error)
-}
 
 // Local runs attempts on this machine, through [agent.Run]. Keys come from this
 // process's environment. Do not change or copy it once it is in use.
@@ -129,10 +112,9 @@ func (l *Local) client(access Access) (agent.ModelClient, error) {
 	if client, ok := l.clients[string(name)]; ok {
 		return client, nil
 	}
-	adapter := l.Adapters[access.Model.API]
-	if adapter == nil {
-		known := append(slices.Sorted(maps.Keys(l.Adapters)), scriptedProvider)
-		return nil, fmt.Errorf("provider: %q is unknown: use one of %s", access.Model.API, strings.Join(known, ", "))
+	adapter, err := l.adapter(access.Model.API)
+	if err != nil {
+		return nil, err
 	}
 	key, err := readKey(access.APIKeyEnv)
 	if err != nil {

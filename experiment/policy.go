@@ -33,6 +33,9 @@ type Policy struct {
 // no limit of their own share the run's.
 type provider struct{ limit int }
 
+// modelKey names a [[models]] block as people count them.
+func modelKey(i int) string { return fmt.Sprintf("models[%d]", i+1) }
+
 // addPolicies reads the judge and the models.
 func (p *Plan) addPolicies(f *faults) {
 	c := &p.config
@@ -46,7 +49,7 @@ func (p *Plan) addPolicies(f *faults) {
 	f.check(len(c.Models) > 0, "models", "there is no [[models]] block")
 	scaffold, providers := c.scaffold("agent", c.Agent, f), c.providers()
 	for i := range c.Models {
-		m, key := &c.Models[i], fmt.Sprintf("models[%d]", i+1)
+		m, key := &c.Models[i], modelKey(i)
 		before := len(f.list)
 		policy := &Policy{access: m.access(key, f), scaffold: scaffold, provider: providers[i], serving: m.serving()}
 		if m.Agent != nil {

@@ -18,7 +18,7 @@ func (l *Local) Prepare(ctx context.Context, p Preparation) (map[string]string, 
 	f := &faults{file: plan.config.File}
 	for i, policy := range plan.Policies {
 		_, err := l.client(policy.access)
-		f.add(fmt.Sprintf("models[%d]", i+1), err)
+		f.add(modelKey(i), err)
 	}
 	if plan.judge != nil {
 		_, err := l.client(*plan.judge)

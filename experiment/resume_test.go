@@ -2,6 +2,7 @@ package experiment_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -179,5 +181,38 @@ func TestDeletingEitherRecordFreesNoMoney(t *testing.T) {
 		if got := l.run("replicates = 2\nmax_usd = 0.07"+model("cheap"), &puppet{}); got.Spent != usd(0.03) || got.Finished() {
 			t.Errorf("without %s: %+v", name, got)
 		}
+	}
+}
+
+// labelRecorder is a back end that notes its labels, and starts nothing.
+type labelRecorder struct{ swept, started string }
+
+func (r *labelRecorder) Start(_ context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
+	r.started = spec.Run
+	return nil, errors.New("no room")
+}
+
+func (r *labelRecorder) Sweep(_ context.Context, run string) error {
+	r.swept = run
+	return nil
+}
+
+func TestStartSweepsOnlyItsOwnSandboxes(t *testing.T) {
+	l := newLab(t, 1)
+	start := func() (r labelRecorder) {
+		_, err := l.try(t.Context(), "preflight = false\nmodels = [{ provider = \"scripted\", model = \"cheap\" }]", experiment.Options{
+			Backends: experiment.Backends{Sandboxes: func(context.Context, string) (sandbox.Provider, error) { return &r, nil }},
+		})
+		l.must(err)
+		return r
+	}
+	first, second := start(), start()
+	if r := l.ledger().Rows[0]; r.Stop != schema.StopSandboxFault || r.Detail == "" {
+		t.Errorf("got %+v", r)
+	}
+	l.must(os.CopyFS(l.out+"-copy", os.DirFS(l.out)))
+	l.out += "-copy"
+	if copied := start(); first.started == "" || second.swept != first.started || copied.swept == first.started {
+		t.Errorf("first %+v, resumed %+v, copied %+v", first, second, copied)
 	}
 }

@@ -87,6 +87,9 @@ func (e Env) run(ctx context.Context, plan *experiment.Plan, flags runFlags) err
 	}
 	release()
 	watch.finish(summary)
+	if !summary.Finished() {
+		e.warn("the run is unfinished, so its ranking is provisional")
+	}
 	if err := e.scoreRun(run, plan, flags); err != nil && summary.Finished() {
 		return err
 	} else if err != nil {
@@ -118,7 +121,7 @@ func (e Env) scoreRun(run *experiment.Run, plan *experiment.Plan, flags runFlags
 
 func (e Env) previewRun(plan *experiment.Plan, flags runFlags) error {
 	v, err := plan.Preview(flags.out)
-	if err != nil {
+	if err := errors.Join(e.Backends.Check(plan), err); err != nil {
 		return err
 	}
 	e.warn(plan.Warnings...)
