@@ -57,7 +57,7 @@ type collection struct {
 
 // collect brings the ledger in line with the cells that are wanted, and then
 // does the work, which must return only once its attempts have drained.
-func (r *Run) collect(ctx context.Context, wanted func(*schema.Row) (Cell, bool), work func(*collection) error) (Summary, error) {
+func (r *Run) collect(ctx context.Context, wanted func(*schema.Row) (Cell, bool), work func(*collection)) (Summary, error) {
 	r.collecting.Lock()
 	defer r.collecting.Unlock()
 	changes, err := r.book.reconcile(r.plan, wanted)
@@ -79,9 +79,7 @@ func (r *Run) collect(ctx context.Context, wanted func(*schema.Row) (Cell, bool)
 	for _, p := range r.plan.Policies {
 		c.slots[p.provider] = semaphore.NewWeighted(int64(p.provider.limit))
 	}
-	if err := work(c); err != nil {
-		return Summary{}, err
-	}
+	work(c)
 	if !c.summary.Finished() {
 		c.halted(ctx)
 	}

@@ -19,7 +19,7 @@ import (
 func (r *Run) Collect(ctx context.Context) (Summary, error) {
 	switch r.plan.Mode {
 	case Ladder:
-		return r.collect(ctx, r.plan.wanted, func(c *collection) error { return c.ladder(ctx) })
+		return r.collect(ctx, r.plan.wanted, func(c *collection) { c.ladder(ctx) })
 	case Live:
 		driver, err := r.plan.driver(r.Meter())
 		if err != nil {
@@ -27,7 +27,7 @@ func (r *Run) Collect(ctx context.Context) (Summary, error) {
 		}
 		return r.Route(ctx, driver)
 	}
-	return r.collect(ctx, r.plan.wanted, func(c *collection) error { return c.grid(ctx, r.plan.Cells()) })
+	return r.collect(ctx, r.plan.wanted, func(c *collection) { c.grid(ctx, r.plan.Cells()) })
 }
 
 // Cells is [Run.Collect] for a list of cells. It runs those that have no row that
@@ -52,7 +52,7 @@ func (r *Run) Cells(ctx context.Context, cells []Cell) (Summary, error) {
 		c, ok := byGroup[keyOf(row).group]
 		return c, ok
 	}
-	return r.collect(ctx, wanted, func(c *collection) error { return c.grid(ctx, cells) })
+	return r.collect(ctx, wanted, func(c *collection) { c.grid(ctx, cells) })
 }
 
 // sound returns the cells whose tasks are not broken.
@@ -63,7 +63,7 @@ func (r *Run) sound(cells []Cell) []Cell {
 	})
 }
 
-func (c *collection) grid(ctx context.Context, cells []Cell) error {
+func (c *collection) grid(ctx context.Context, cells []Cell) {
 	cells = c.sound(cells)
 	missing := shuffled(c.book.missing(cells), c.plan.config.Seed)
 	c.update(func(s *Summary) { s.Planned, s.Done = len(cells), len(cells)-len(missing) })
@@ -93,7 +93,6 @@ func (c *collection) grid(ctx context.Context, cells []Cell) error {
 		})
 	}
 	all.Wait()
-	return nil
 }
 
 // each does the work for the cells in order, so many at a time, until a halt.

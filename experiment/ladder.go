@@ -75,7 +75,7 @@ func (c climb) left(b *book) []Cell {
 // those of the climbs under way, and otherwise waits for them. Climbs start in
 // order and none is skipped, so the cells collected do not depend on the number
 // of workers.
-func (c *collection) ladder(ctx context.Context) error {
+func (c *collection) ladder(ctx context.Context) {
 	climbs := c.plan.climbs(c.Tasks())
 	planned := len(climbs)
 	climbs = slices.DeleteFunc(climbs, func(climb climb) bool { return len(climb.left(c.book)) == 0 })
@@ -99,7 +99,6 @@ func (c *collection) ladder(ctx context.Context) error {
 	// Halting any sooner would cut short the climbs that were paid for.
 	climbing.Wait()
 	c.halt(refusal)
-	return nil
 }
 
 // climb reports whether it reached a pass or the top. A rung with no result ends

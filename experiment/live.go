@@ -39,7 +39,7 @@ func (r *Run) Route(ctx context.Context, d strategy.Driver) (Summary, error) {
 	if err := r.plan.checkDriver(d); err != nil {
 		return Summary{}, err
 	}
-	return r.collect(ctx, r.plan.wanted, func(c *collection) error { return c.route(ctx, d) })
+	return r.collect(ctx, r.plan.wanted, func(c *collection) { c.route(ctx, d) })
 }
 
 // Episodes reads the folder's finished episodes.
@@ -60,11 +60,9 @@ func (p *Plan) checkDriver(d strategy.Driver) error {
 	return nil
 }
 
-func (c *collection) route(ctx context.Context, d strategy.Driver) error {
+func (c *collection) route(ctx context.Context, d strategy.Driver) {
 	episodes, err := c.Episodes()
-	if err != nil {
-		return err
-	}
+	c.halt(err)
 	finished := map[cellKey]bool{}
 	for _, e := range episodes {
 		if e.Strategy == d.Name && c.plan.tasks[e.Task] != nil {
@@ -88,7 +86,6 @@ func (c *collection) route(ctx context.Context, d strategy.Driver) error {
 			c.halt(fmt.Errorf("%w: %w", ErrAborted, err))
 		}
 	})
-	return nil
 }
 
 // episode walks the strategy through one replicate of one task, and records it.

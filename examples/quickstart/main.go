@@ -10,6 +10,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -75,7 +76,7 @@ func quickstart(ctx context.Context, out string, stdout io.Writer) error {
 		return err
 	}
 	if !summary.Finished() {
-		return fmt.Errorf("only %d of %d attempts were scored (stopped by: %v)", summary.Done, summary.Planned, summary.Stopped)
+		return errors.Join(fmt.Errorf("only %d of %d attempts were scored", summary.Done, summary.Planned), summary.Stopped)
 	}
 
 	result, err := run.Score(metrics.Options{})
