@@ -37,5 +37,5 @@ func ExampleScore() {
 	}
 	fmt.Println(result.Recommendation)
 	// Output:
-	// Use small: it costs $0.0264 per success (95% interval $0.0202 to $0.0534) with 93.3% solved, and is the cheapest of 2 eligible policies in 100% of resamples.
+	// Use small: it costs $0.0264 per success (95% interval $0.0186 to $0.0534) with 93.3% solved, and is the cheapest of 2 eligible policies in 100% of resamples.
 }

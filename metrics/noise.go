@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -10,35 +11,44 @@ import (
 // noise is what a pilot shows of the per-task difference between two policies.
 // With r replicates its variance is between + within/r.
 type noise struct {
+	effect          float64 // its mean, if the gap is the target's
 	between, within float64
 	replicated      bool      // or else all of the variance is put between tasks
 	low, high       float64   // the variance's 95% interval, as multiples of it
 	shape           []float64 // the differences, scaled to mean 0 and variance 1; nil if all are equal
 	seed            uint64
-	tasks           int
-	gap             float64 // as Goal.Gap measures it
 }
 
-// fit measures the noise in a pilot's pair.
-func (s *Sample) fit(m *match, measure Measure) (*noise, error) {
+// pilotGap returns the gap that a pair shows, as Goal.Gap measures it. It turns
+// the pair so that the first has the higher value.
+func (s *Sample) pilotGap(m *match, measure Measure) (float64, error) {
 	if m.Tasks < 2 {
-		return nil, errors.New("they share fewer than two tasks")
+		return 0, errors.New("they share fewer than two tasks")
 	}
+	if measure != ByCost {
+		gap := stat.Mean(m.differences(measure), mapped(m.a, (*cell).weight))
+		if gap < 0 {
+			m.a, m.b = m.b, m.a
+		}
+		return math.Abs(gap), nil
+	}
+	j, why := s.costRatioJob(m.a, m.b, nil)
+	if why = cmp.Or(m.Unavailable, why); why != "" {
+		return 0, errors.New(why)
+	}
+	ratio := j.statistic[0].Value() / j.statistic[1].Value()
+	if ratio < 1 {
+		m.a, m.b = m.b, m.a
+	}
+	return 1 - min(ratio, 1/ratio), nil
+}
+
+// fit measures the noise in a pair that pilotGap has turned.
+func (s *Sample) fit(m *match, t Target) *noise {
 	weights := mapped(m.a, (*cell).weight)
-	n := &noise{tasks: m.Tasks, replicated: true, low: 1, high: 1, seed: s.opts.Seed}
-	if measure == ByCost {
-		if m.Unavailable != "" {
-			return nil, errors.New(m.Unavailable)
-		}
-		j, why := s.costRatioJob(m.a, m.b, nil)
-		if why != "" {
-			return nil, errors.New(why)
-		}
-		ratio := j.statistic[0].Value() / j.statistic[1].Value()
-		n.gap = 1 - min(ratio, 1/ratio)
-	} else {
-		n.gap = math.Abs(stat.Mean(m.differences(measure), weights))
-	}
+	n := &noise{replicated: true, low: 1, high: 1, seed: s.opts.Seed}
+	var values [2]attemptValue
+	values, n.effect = s.tested(m, t)
 
 	// Unequal weights make each task count for less.
 	total := stat.Sum(weights)
@@ -48,7 +58,7 @@ func (s *Sample) fit(m *match, measure Measure) (*noise, error) {
 	for side, cells := range [][]*cell{m.a, m.b} {
 		var within, perReplicate float64
 		var ok bool
-		means[side], within, perReplicate, ok = decompose(cells, s.influence(cells, measure))
+		means[side], within, perReplicate, ok = decompose(cells, values[side])
 		n.replicated = n.replicated && ok
 		n.within += float64(inflation * within)
 		inPilot += float64(inflation * within * perReplicate)
@@ -67,28 +77,43 @@ func (s *Sample) fit(m *match, measure Measure) (*noise, error) {
 		n.low, n.high = in.Low/in.Value, in.High/in.Value
 		n.shape = mapped(residuals, func(x float64) float64 { return x / math.Sqrt(in.Value) })
 	}
-	return n, nil
+	return n
 }
 
-// influence returns the value of an attempt whose mean estimates the measure. For
-// cost that is its first-order effect on the logarithm of CPSC.
-func (s *Sample) influence(cells []*cell, measure Measure) func(*task, *attempt) float64 {
-	switch measure {
-	case BySolveRate:
-		return func(_ *task, a *attempt) float64 { return indicator(a.passed()) }
-	case ByScore:
-		return func(_ *task, a *attempt) float64 { return a.credit }
+type attemptValue func(*task, *attempt) float64
+
+// tested returns, for each side of the pair, the value of an attempt that the test
+// compares, and the mean difference of those values at the target's gap. For cost
+// that is the attempt's first-order effect on the test's statistic, once the
+// dearer policy's charges are scaled to open that gap.
+func (s *Sample) tested(m *match, t Target) (values [2]attemptValue, effect float64) {
+	if t.Measure != ByCost {
+		value := func(_ *task, a *attempt) float64 {
+			if t.Measure == ByScore {
+				return a.credit
+			}
+			return indicator(a.passed())
+		}
+		return [2]attemptValue{value, value}, t.Gap
 	}
-	ratio, total := ratioOf(cells, s.variant), stat.Sum(mapped(cells, (*cell).weight))
-	charge, rate := stat.Sum(ratio.Num)/total, stat.Sum(ratio.Den)/total
-	return func(t *task, a *attempt) float64 {
-		return t.charge(a, s.variant).Dollars()/charge - indicator(a.passed())/rate
+	total, scale := stat.Sum(mapped(m.a, (*cell).weight)), [2]float64{(1 - t.PilotGap) / (1 - t.Gap), 1}
+	var charge, rate [2]float64
+	for side, cells := range [][]*cell{m.a, m.b} {
+		ratio := ratioOf(cells, s.variant)
+		charge[side], rate[side] = scale[side]*stat.Sum(ratio.Num)/total, stat.Sum(ratio.Den)/total
 	}
+	charges, rates := charge[0]+charge[1], rate[0]+rate[1]
+	for side := range values {
+		values[side] = func(t *task, a *attempt) float64 {
+			return 2*scale[side]*t.charge(a, s.variant).Dollars()/charges - 2*indicator(a.passed())/rates
+		}
+	}
+	return values, 2*(charge[0]-charge[1])/charges - 2*(rate[0]-rate[1])/rates
 }
 
 // decompose returns each cell's mean value, the pooled variance within cells, and
 // the mean of 1/replicates. It is not ok unless most cells have replicates.
-func decompose(cells []*cell, value func(*task, *attempt) float64) (means []float64, within, perReplicate float64, ok bool) {
+func decompose(cells []*cell, value attemptValue) (means []float64, within, perReplicate float64, ok bool) {
 	var variances, freedom []float64
 	for _, c := range cells {
 		values := mapped(c.scored, func(a *attempt) float64 { return value(c.task, a) })

@@ -136,17 +136,18 @@ func (s *Sample) design(o *Outlook, goal Goal) error {
 	if err != nil {
 		return err
 	}
-	model, err := s.fit(s.match(pair[0], pair[1]), t.Measure)
-	if err != nil {
-		return fmt.Errorf("cannot plan for %s and %s: %w", pair[0].name, pair[1].name, err)
+	m := s.match(pair[0], pair[1])
+	if t.PilotGap, err = s.pilotGap(m, t.Measure); err != nil {
+		return fmt.Errorf("cannot plan for %s and %s: %w", m.A, m.B, err)
 	}
-	t.A, t.B, t.PilotTasks, t.PilotGap, t.Gap = pair[0].name, pair[1].name, model.tasks, model.gap, cmp.Or(goal.Gap, model.gap)
+	t.A, t.B, t.PilotTasks, t.Gap = m.A, m.B, m.Tasks, cmp.Or(goal.Gap, t.PilotGap)
 	if t.Gap < slack {
 		return fmt.Errorf("the pilot shows no gap between %s and %s: give the gap to detect", t.A, t.B)
 	}
+	model := s.fit(m, t)
 	var designs []Design
 	for _, r := range s.replicateChoices(model) {
-		test := model.simulated(t, r)
+		test := model.simulated(t, r, model.trial(t, r, 1).needed(t.Power))
 		d := Design{Replicates: r, Tasks: test.needed(t.Power)}
 		if d.Tasks >= mostTasks {
 			return fmt.Errorf("a gap of %.3g needs more than %d tasks: give a larger one", t.Gap, mostTasks)
@@ -165,7 +166,7 @@ func (s *Sample) design(o *Outlook, goal Goal) error {
 		o.Notes = append(o.Notes, "The pilot lacks replicates, so it cannot say what more of them would buy.")
 	}
 	if run := o.Run; run != nil {
-		run.Power = schema.Some(model.simulated(t, s.counted(run.Replicates)).power(run.Tasks))
+		run.Power = schema.Some(model.simulated(t, s.counted(run.Replicates), run.Tasks).power(run.Tasks))
 	}
 	return nil
 }

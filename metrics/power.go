@@ -23,12 +23,9 @@ type trial struct {
 // trial returns the test of a target, if the variance is scale times the pilot's.
 func (n *noise) trial(t Target, replicates int, scale float64) trial {
 	r := float64(replicates)
-	tr := trial{level: t.Alpha / float64(t.Comparisons), gap: t.Gap, variance: scale * (n.between + n.within/r)}
+	tr := trial{level: t.Alpha / float64(t.Comparisons), gap: n.effect, variance: scale * (n.between + n.within/r)}
 	tr.z = stat.NormalQuantile(1 - float64(tr.level/2))
-	switch t.Measure {
-	case ByCost:
-		tr.gap = -stat.Log(1 - t.Gap)
-	case BySolveRate:
+	if t.Measure == BySolveRate {
 		// Rates that differ by the gap vary within these bounds, whatever a small
 		// pilot happened to show.
 		tr.step = 1 / r
@@ -38,9 +35,12 @@ func (n *noise) trial(t Target, replicates int, scale float64) trial {
 }
 
 // simulated returns the trial at the pilot's variance, with its power simulated
-// from differences shaped like the pilot's.
-func (n *noise) simulated(t Target, replicates int) trial {
+// from differences shaped like the pilot's, for runs of up to about that size.
+func (n *noise) simulated(t Target, replicates, tasks int) trial {
 	tr := n.trial(t, replicates, 1)
+	if tasks > mostSimulated {
+		return tr
+	}
 	values := mapped(n.shape, func(x float64) float64 { return tr.gap + float64(x*math.Sqrt(tr.variance)) })
 	if tr.step == 1 { // a task can only be won, lost or tied
 		const parts = 20_000
@@ -49,7 +49,7 @@ func (n *noise) simulated(t Target, replicates int) trial {
 		values = slices.Concat(slices.Repeat([]float64{1}, wins), slices.Repeat([]float64{-1}, losses), make([]float64, max(0, parts-wins-losses)))
 	}
 	if len(values) > 0 {
-		tr.curve = stat.PowerCurve(values, tr.z, tr.step, mostSimulated, n.seed)
+		tr.curve = stat.PowerCurve(values, tr.z, tr.step, 2*tasks, n.seed)
 	}
 	return tr
 }

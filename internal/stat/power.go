@@ -1,7 +1,5 @@
 package stat
 
-import "math"
-
 // powerTrials is how many runs [PowerCurve] simulates. Its error is under a point.
 const powerTrials = 4000
 
@@ -17,7 +15,7 @@ func PowerCurve(values []float64, z, step float64, most int, seed uint64) []floa
 		for n := 1; n <= most; n++ {
 			d := values[(s.next()>>32)*uint64(len(values))>>32]
 			sum, squares = sum+d, squares+float64(d*d)
-			if sum-step > z*math.Sqrt(squares) {
+			if x := sum - step; x > 0 && x*x > z*z*squares {
 				found[n]++
 			}
 		}
