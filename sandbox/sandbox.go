@@ -32,12 +32,14 @@ type Sandbox interface {
 	Exec(context.Context, Command) (Result, error)
 
 	// CopyIn unpacks a tar archive under dir, which it creates if need be.
-	// Paths and links resolve inside the sandbox, never on the host.
+	// Paths and links resolve inside the sandbox, never on the host. Entries keep
+	// their modes, and their owners where the sandbox has such users. Folders that
+	// exist and are not in the archive stay as they are.
 	CopyIn(ctx context.Context, dir string, tar io.Reader) error
 
 	// CopyOut writes a file or folder as a tar archive whose entries start with
 	// the last element of path. A missing path gives an error that matches
-	// fs.ErrNotExist.
+	// fs.ErrNotExist. A link, even at path itself, is written as a link.
 	CopyOut(ctx context.Context, path string, tar io.Writer) error
 
 	// Close kills every process and removes every file, even if the context has

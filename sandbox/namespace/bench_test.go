@@ -14,21 +14,23 @@ import (
 	"github.com/assay-eval/assay/sandbox"
 )
 
-// race runs ours and a baseline by turns, and reports their medians.
-func race(b *testing.B, baselineName string, ours, baseline func()) {
-	var times [2][]time.Duration
+// inTurn runs steps by turns, and returns the median milliseconds of each.
+func inTurn(b *testing.B, steps ...func()) []float64 {
+	times := make([][]float64, len(steps))
 	for b.Loop() {
-		for i, f := range []func(){ours, baseline} {
+		for i, step := range steps {
 			begin := time.Now()
-			f()
-			times[i] = append(times[i], time.Since(begin))
+			step()
+			times[i] = append(times[i], time.Since(begin).Seconds()*1000)
 		}
 	}
-	median := func(d []time.Duration) float64 { return slices.Sorted(slices.Values(d))[len(d)/2].Seconds() * 1000 }
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(times[0]), "ms")
-	b.ReportMetric(median(times[1]), baselineName+"-ms")
-	b.ReportMetric(median(times[0])/median(times[1]), "ratio")
+	var medians []float64
+	for _, t := range times {
+		slices.Sort(t)
+		medians = append(medians, t[len(t)/2])
+	}
+	return medians
 }
 
 func run(b *testing.B, box sandbox.Sandbox, args ...string) {
@@ -37,8 +39,9 @@ func run(b *testing.B, box sandbox.Sandbox, args ...string) {
 	}
 }
 
-// BenchmarkStart times a whole life: start, run true, and clean up. Bubblewrap
-// gets the same namespaces, but a read-only /usr and no filter.
+// BenchmarkStart times from nothing to the exit of a first command, and then the
+// cleaning up. Bubblewrap gets the same namespaces, but a read-only /usr in place
+// of overlays, and no filter.
 func BenchmarkStart(b *testing.B) {
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
@@ -47,20 +50,27 @@ func BenchmarkStart(b *testing.B) {
 	args := strings.Fields(`--unshare-all --die-with-parent --new-session --cap-drop ALL --ro-bind /usr /usr
 		--symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp /bin/true`)
 	p := newProvider(b, "")
-	race(b, "bwrap", func() {
-		box := start(b, p, host)
+	var box *box
+	ms := inTurn(b, func() {
+		box = start(b, p, host)
 		run(b, box, "true")
-		must(b, box.Close(b.Context()))
-	}, func() { must(b, exec.Command(bwrap, args...).Run()) })
+	}, func() { must(b, box.Close(b.Context())) }, func() { must(b, exec.Command(bwrap, args...).Run()) })
+	b.ReportMetric(ms[0], "start-ms")
+	b.ReportMetric(ms[1], "close-ms")
+	b.ReportMetric(ms[2], "bwrap-ms")
+	b.ReportMetric(ms[0]/ms[2], "start/bwrap")
 }
 
 func BenchmarkExec(b *testing.B) {
 	box := start(b, newProvider(b, ""), host)
-	race(b, "bare", func() { run(b, box, "bash", "-c", "true") }, func() {
+	ms := inTurn(b, func() { run(b, box, "bash", "-c", "true") }, func() {
 		cmd := exec.Command("/bin/bash", "-c", "true")
 		cmd.Env = []string{"LANG=C.UTF-8", "HOME=/root"}
 		must(b, cmd.Run())
 	})
+	b.ReportMetric(ms[0], "exec-ms")
+	b.ReportMetric(ms[1], "bare-ms")
+	b.ReportMetric(ms[0]/ms[1], "exec/bare")
 }
 
 func BenchmarkFork(b *testing.B) {
