@@ -39,3 +39,50 @@ func ExampleScore() {
 	// Output:
 	// Use small: it costs $0.0264 per success (95% interval $0.0186 to $0.0534) with 93.3% solved, and is the cheapest of 2 eligible policies in 100% of resamples.
 }
+
+func ExampleCollect() {
+	// Any iterator will do, such as importer.Rows or ledger.Rows.
+	stream := func(yield func(schema.Row, error) bool) {
+		for _, row := range results() {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}
+	sample, err := metrics.Collect(stream, schema.RepairLoop(), metrics.Options{Floor: schema.Some(0.95)})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, p := range sample.Score().Policies {
+		cost, _ := p.CPSC.Realized.Get()
+		fmt.Printf("%s: $%.4f, eligible: %v\n", p.Name, cost.Value, p.Eligible)
+	}
+	// Output:
+	// small: $0.0264, eligible: false
+	// large: $0.2717, eligible: true
+}
+
+func ExampleCompare() {
+	c, err := metrics.Compare(results(), schema.RepairLoop(), metrics.Options{}, metrics.Family{Against: "large"})
+	if err != nil {
+		log.Fatal(err)
+	}
+	pair := c.Pairs[0]
+	fmt.Printf("%s loses %d of %d tasks (p = %v) at %.3f times the cost per success\n",
+		pair.A, pair.SolveRate.Losses, pair.Tasks, pair.SolveRate.Holm, pair.Cost.Ratio.Value)
+	// Output: small loses 2 of 30 tasks (p = 0.5) at 0.097 times the cost per success
+}
+
+func ExamplePlan() {
+	outlook, err := metrics.Plan(results(), schema.RepairLoop(), metrics.Options{}, metrics.Goal{Tasks: 300, Replicates: 2})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("expect to spend", outlook.Run.Expected)
+	// Output: expect to spend $177.80
+}
+
+func ExampleWilson() {
+	fmt.Println(metrics.Wilson(81, 263))
+	// Output: 0.308 [0.2553, 0.3662]
+}

@@ -49,7 +49,7 @@ func (n *noise) simulated(t Target, replicates, tasks int) trial {
 		values = slices.Concat(slices.Repeat([]float64{1}, wins), slices.Repeat([]float64{-1}, losses), make([]float64, max(0, parts-wins-losses)))
 	}
 	if len(values) > 0 {
-		tr.curve = stat.PowerCurve(values, tr.z, tr.step, 2*tasks, n.seed)
+		tr.curve = stat.PowerCurve(values, tr.level, tr.step, 2*tasks, n.seed)
 	}
 	return tr
 }
@@ -70,5 +70,10 @@ func (t trial) power(tasks int) float64 {
 
 // needed returns the tasks that reach the power, and never very few.
 func (t trial) needed(power float64) int {
+	for tasks := fewTasks; tasks < len(t.curve); tasks++ {
+		if t.power(tasks) >= power {
+			return tasks
+		}
+	}
 	return fewTasks + sort.Search(mostTasks-fewTasks, func(more int) bool { return t.power(fewTasks+more) >= power })
 }

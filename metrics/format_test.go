@@ -1,0 +1,60 @@
+package metrics_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
+)
+
+// The fixture holds version 1 of the three results. It must always open, and the
+// same rows must give the same figures to the last bit on every architecture.
+func TestFormatV1(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	rows := edited(slices.Concat(runs("a", 0, "PP PF PX PP CP"), runs("b", 0, "PP PP FP PP PP")), func(_ int, r *schema.Row) {
+		r.Cost.List, r.Score = schema.Some(schema.Nanos(random.Int64N(1e9))), schema.Some(float64(random.IntN(8))/7)
+		r.Calibration = &schema.Calibration{Budget: someUSD(1), Replacement: someUSD(0.7), ReplacementLow: someUSD(0.3), ReplacementHigh: someUSD(1.1)}
+	})
+	opts := metrics.Options{Floor: schema.Some(0.8), Resamples: 1000}
+	type results struct {
+		Score   *metrics.Result     `json:"score"`
+		Compare *metrics.Comparison `json:"compare"`
+		Plan    *metrics.Outlook    `json:"plan"`
+	}
+	fresh, err := json.Marshal(results{
+		mustScore(t, rows, opts), mustCompare(t, rows, schema.RepairLoop(), opts, ""), mustPlan(t, rows, metrics.Goal{Gap: 0.5, Tasks: 9}),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := os.ReadFile("testdata/results-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var stored results
+	if err := json.Unmarshal(data, &stored); err != nil {
+		t.Fatal(err)
+	}
+	if again, _ := json.Marshal(stored); !bytes.Equal(again, fresh) {
+		equal(t, "results", strings.Split(string(fresh), ","), strings.Split(string(again), ","))
+	}
+}
+
+func TestNamesStayText(t *testing.T) {
+	r := mustScore(t, runs("=cmd|<b>\x1b[2J", 1, "P P"), metrics.Options{})
+	for format, want := range map[metrics.Format]string{metrics.Text: "=cmd|<b> [2J", metrics.Markdown: `=cmd\|\<b\> \[2J`, metrics.CSV: "'=cmd"} {
+		var out strings.Builder
+		equal(t, "error", r.WriteDetails(&out, format), nil)
+		mentions(t, out.String(), want)
+		if format != metrics.CSV && strings.Contains(out.String(), "\x1b") || format == metrics.Markdown && strings.Contains(out.String(), "<b>") {
+			t.Errorf("the name is live in %s:\n%s", format, &out)
+		}
+	}
+	mentions(t, r.Write(nil, "yaml"), "unknown format")
+}
