@@ -1,6 +1,6 @@
-// Quickstart runs the starter suite with three scripted stand-ins, and prints
-// their ranking by cost per verified completion. It needs Linux, and no key,
-// daemon or image:
+// Quickstart runs the starter suite with three scripted stand-ins, prints their
+// ranking by cost per verified completion, and writes a report. It needs Linux,
+// and no key, daemon or image:
 //
 //	go run ./examples/quickstart
 //
@@ -9,6 +9,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"flag"
@@ -21,9 +22,12 @@ import (
 
 	"github.com/assay-eval/assay/examples/starter"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/experiment/report"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/namespace"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/ledger"
 )
 
 func main() {
@@ -83,8 +87,24 @@ func quickstart(ctx context.Context, out string, stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprint(stdout, result)
+	page := filepath.Join(out, "report.html")
+	if err := writeReport(ctx, out, page); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(stdout, "%v\nThe report is in %s\n", result, page)
 	return err
+}
+
+func writeReport(ctx context.Context, run, path string) error {
+	contents, err := ledger.Read(run)
+	if err != nil {
+		return err
+	}
+	var page bytes.Buffer
+	if err := report.Write(ctx, &page, contents.Rows, schema.RepairLoop(), report.Options{Title: "The starter suite"}); err != nil {
+		return err
+	}
+	return os.WriteFile(path, page.Bytes(), 0o666)
 }
 
 func sandboxes(context.Context, string) (sandbox.Provider, error) {

@@ -12,6 +12,7 @@ func (e Env) commands() []*cobra.Command {
 		e.scoreCommand(),
 		e.compareCommand(),
 		e.planCommand(),
+		e.reportCommand(),
 		e.gateCommand(),
 		e.canaryCommand(),
 		e.calibrateCommand(),

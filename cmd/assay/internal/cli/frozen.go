@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"iter"
 	"os"
 	"path/filepath"
 
@@ -21,6 +22,14 @@ func addPolicyFlag(cmd *cobra.Command) {
 // sampleUnderPolicy reads the rows at paths, under a frozen policy if the
 // command has one.
 func (e Env) sampleUnderPolicy(cmd *cobra.Command, in *input, how *analysis, paths []string) (*metrics.Sample, error) {
+	rows, err := e.rowsUnderPolicy(cmd, in, how, paths)
+	if err != nil {
+		return nil, err
+	}
+	return how.collect(rows)
+}
+
+func (e Env) rowsUnderPolicy(cmd *cobra.Command, in *input, how *analysis, paths []string) (iter.Seq2[schema.Row, error], error) {
 	path, err := cmd.Flags().GetString(policyFlag)
 	if err != nil {
 		return nil, err
@@ -31,7 +40,7 @@ func (e Env) sampleUnderPolicy(cmd *cobra.Command, in *input, how *analysis, pat
 		}
 	}
 	if path == "" {
-		return how.collect(in.stream(e, paths))
+		return in.stream(e, paths), nil
 	}
 	policy, err := calibrate.LoadPolicy(path)
 	if err != nil {
@@ -51,11 +60,11 @@ func (e Env) sampleUnderPolicy(cmd *cobra.Command, in *input, how *analysis, pat
 	if !cmd.Flags().Changed("floor") {
 		how.floor = policy.Reliability
 	}
-	return how.collect(func(yield func(schema.Row, error) bool) {
+	return func(yield func(schema.Row, error) bool) {
 		for _, row := range rows {
 			if !yield(row, nil) {
 				return
 			}
 		}
-	})
+	}, nil
 }

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/experiment/calibration"
+	"github.com/assay-eval/assay/experiment/report"
+	"github.com/assay-eval/assay/schema/importer"
+)
+
+type reportFlags struct {
+	routeFlags // for its input, and its --default-arm
+	how        analysis
+	title, out string
+}
+
+func (e Env) reportCommand() *cobra.Command {
+	var r reportFlags
+	cmd := &cobra.Command{
+		Use:   "report PATH...",
+		Short: "Write the answer and the evidence as one HTML page",
+		Long: `Report writes one HTML file that needs no network. It opens with what to use,
+what that costs per success and how sure that is, and goes on to as much as the
+results allow. For a run folder, each cell of its task map opens trajectories;
+for a calibration's folder, it adds the funnel and the stability labels.`,
+		Example: `  assay report runs/today --out report.html
+  assay report results.csv --floor 0.7 --title "March models" --out march.html`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error { return r.write(e, cmd, paths) },
+	}
+	r.in.addFlags(cmd)
+	r.how.addFlags(cmd)
+	addPolicyFlag(cmd)
+	f := cmd.Flags()
+	f.StringVar(&r.out, "out", "report.html", "write the page to `FILE`")
+	f.StringVar(&r.title, "title", "", "the page's `TITLE`")
+	f.StringArrayVar(&r.defaultArms, "default-arm", nil, "the reasoning arm that stands for a model in ladders, as `MODEL=ARM` (repeatable)")
+	return cmd
+}
+
+func (r *reportFlags) write(e Env, cmd *cobra.Command, paths []string) error {
+	stream, err := e.rowsUnderPolicy(cmd, &r.in, &r.how, paths)
+	if err != nil {
+		return err
+	}
+	rows, err := importer.Collect(stream)
+	if err != nil {
+		return err
+	}
+	protocol, scoring, err := r.how.settings()
+	if err != nil {
+		return err
+	}
+	opts := report.Options{Title: r.title, Scoring: scoring}
+	if err := r.describeModels(&opts.Routing, rows); err != nil {
+		return err
+	}
+	// A calibration's labels speak of its own ranking, and of no other.
+	if info, err := os.Stat(paths[0]); err == nil && info.IsDir() && len(paths) == 1 && len(scoring.Phases) == 0 && !cmd.Flags().Changed(policyFlag) {
+		if opts.Calibration, err = calibration.ReadResult(paths[0]); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	var page bytes.Buffer
+	if err := report.Write(cmd.Context(), &page, rows, protocol, opts); err != nil {
+		return err
+	}
+	if err := e.deliver(page.Bytes(), r.out, append(paths, r.in.prices)); err != nil || r.out == "" {
+		return err
+	}
+	fmt.Fprintln(e.Stderr, "The report is in", r.out)
+	return nil
+}

@@ -1,0 +1,182 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/assay-eval/assay/internal/words"
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
+)
+
+func variantName(v metrics.Variant) string { return strings.ReplaceAll(string(v), "_", "-") }
+
+func basisName(b schema.CostBasis) string {
+	if b == schema.ListPrice {
+		return "list price"
+	}
+	return "recorded cost"
+}
+
+func (f *findings) answer() answer {
+	r, best := f.score, f.score.Recommendation
+	a := answer{Verdict: strings.ReplaceAll(string(best.Verdict), "_", " "), Sentence: best.Sentence, Warnings: r.Warnings}
+	attempts, spend := 0, schema.Some(schema.USD{})
+	for _, p := range r.Policies {
+		attempts, spend = attempts+p.Attempts, schema.Sum(spend, p.Spend)
+	}
+	a.Facts = []fact{{fmt.Sprint(len(r.Policies)), "policies"}, {fmt.Sprint(len(r.Tasks)), "tasks"}, {fmt.Sprint(attempts), "scored attempts"}}
+	if spend.OK() {
+		a.Facts = append(a.Facts, fact{money(spend).Text, "at " + basisName(r.CostBasis)})
+	}
+	a.check(r.ExcludedAsFailures, "With excluded attempts counted as failures")
+	a.check(r.WithoutSuspects, "Without the suspect tasks")
+	if ladder := f.ladderSentence(); ladder != "" {
+		a.Checks = append(a.Checks, ladder)
+	}
+	if c := f.calibration; c != nil && c.Stability != nil && len(c.Stability.Labels) > 0 {
+		a.Checks = append(a.Checks, "The recommendation is "+words.ListUpTo(c.Stability.Labels, 6)+".")
+	}
+	return a
+}
+
+func (a *answer) check(alt *metrics.Alternative, reading string) {
+	switch {
+	case alt == nil:
+	case alt.Changed:
+		a.Checks = append(a.Checks, fmt.Sprintf("%s, the answer changes to %s.", reading, cmp.Or(alt.Winner, "no eligible policy")))
+	default:
+		a.Checks = append(a.Checks, reading+", the answer stays the same.")
+	}
+}
+
+func (f *findings) some(has func(metrics.Policy) bool) bool {
+	return slices.ContainsFunc(f.score.Policies, has)
+}
+
+func (f *findings) policyCell(p metrics.Policy) cell {
+	var remarks []string
+	c, best := text(p.Name), f.score.Recommendation
+	switch {
+	case p.Name == best.Policy:
+		c.Class, remarks = "text best", append(remarks, "cheapest eligible")
+	case slices.Contains(best.Tied, p.Name):
+		remarks = append(remarks, "not told apart from it")
+	case !p.Eligible:
+		remarks = append(remarks, p.Ineligible)
+	}
+	if p.Coverage < 1-1e-9 {
+		remarks = append(remarks, "covers "+words.Percent(p.Coverage)+" of the basket")
+	}
+	if p.StandIn {
+		remarks = append(remarks, "scripted stand-in")
+	}
+	c.Sub = strings.Join(remarks, " · ")
+	return c
+}
+
+func (f *findings) ranking() section {
+	s, r := section{ID: "ranking", Title: "Ranking"}, f.score
+	variants, unavailable := f.variants()
+	partial := f.some(func(p metrics.Policy) bool { return p.Credit != nil && p.Credit.Partial })
+	g := newGrid("#", "Policy", "Solved", "Solve rate")
+	if partial {
+		g.Head = append(g.Head, "Score")
+	}
+	for _, v := range variants {
+		g.Head = append(g.Head, "Per success, "+variantName(v))
+	}
+	g.Head = append(g.Head, "Chance cheapest", "Spend")
+	scale := f.costScale()
+	for _, p := range r.Policies {
+		rank, solved := missing(""), cell{Text: fmt.Sprintf("%d/%d", p.Successes, p.Attempts), Key: fmt.Sprint(p.Successes)}
+		if p.Rank > 0 {
+			rank = whole(p.Rank)
+		}
+		row := []cell{rank, f.policyCell(p), solved, estimate(p.SolveRate, words.Percent)}
+		if partial && p.Credit == nil {
+			row = append(row, missing(""))
+		} else if partial {
+			row = append(row, estimate(schema.Some(p.Credit.Score), words.Percent))
+		}
+		for _, v := range variants {
+			row = append(row, f.costCell(p, v, scale))
+		}
+		g.add(append(row, optional(p.ProbCheapest, words.Percent), money(p.Spend))...)
+	}
+	s.add(block{Table: g, List: unavailable, Text: fmt.Sprintf(
+		"Cheapest first, by %s cost per success, with 95%% intervals over tasks. To be recommended, a policy must solve %s.",
+		variantName(r.Variant), words.Percent(r.Floor))})
+	return s
+}
+
+// variants returns the ranking one and the others that some policy has, and why
+// the rest are unavailable.
+func (f *findings) variants() (shown []metrics.Variant, reasons []string) {
+	shown = []metrics.Variant{f.score.Variant}
+	for _, v := range []metrics.Variant{metrics.ReferenceBudget, metrics.Realized, metrics.Escalation} {
+		switch {
+		case v == f.score.Variant:
+		case f.some(func(p metrics.Policy) bool { return p.CPSC.Of(v).OK() }):
+			shown = append(shown, v)
+		case len(f.score.Policies) > 0:
+			reasons = append(reasons, fmt.Sprintf("The %s variant is unavailable: %s.", variantName(v), f.score.Policies[0].Unavailable[v]))
+		}
+	}
+	return shown, reasons
+}
+
+func (f *findings) costScale() logScale {
+	var bounds []float64
+	for _, p := range f.score.Policies {
+		e, _ := p.CPSC.Of(f.score.Variant).Get()
+		bounds = append(bounds, e.Low, e.Value, e.High)
+	}
+	return newLogScale(bounds, 1.1)
+}
+
+func (f *findings) costCell(p metrics.Policy, v metrics.Variant, scale logScale) cell {
+	e, ok := p.CPSC.Of(v).Get()
+	if !ok {
+		return missing(p.Unavailable[v])
+	}
+	c := estimate(schema.Some(e), words.Dollars)
+	if v == f.score.Variant {
+		c.Range = &whisker{hundredths(100 * scale.at(e.Low)), hundredths(100 * (scale.at(e.High) - scale.at(e.Low))), hundredths(100 * scale.at(e.Value))}
+	}
+	return c
+}
+
+func (f *findings) tax() section {
+	s, b := section{ID: "tax", Title: "What failures add"}, newBars(words.Dollars, "successful work", "reliability tax")
+	for _, p := range f.score.Policies {
+		if p.WorkCost.OK() && p.ReliabilityTax.OK() {
+			b.add(p.Name, p.WorkCost.Or(0), p.ReliabilityTax.Or(0))
+		}
+	}
+	if b.laidOut() != nil {
+		s.add(block{Bars: b, Text: "Cost per success is what a successful attempt costs, plus each success's share of the charge for the failures."})
+	}
+	return s
+}
+
+func (f *findings) method() section {
+	s, r := section{ID: "method", Title: "Method"}, f.score
+	notes := []string{
+		fmt.Sprintf("Protocol %s, at %s. Basket: %s.", r.Protocol, basisName(r.CostBasis), r.Basket),
+		fmt.Sprintf("Intervals: %s, from %d resamples of whole tasks, seed %d. They say how a figure might move on other tasks like these.", r.Interval, r.Resamples, r.Seed),
+	}
+	for _, sheet := range r.Sheets {
+		notes = append(notes, fmt.Sprintf("Price sheet %s.", sheet))
+	}
+	for _, short := range r.Underfilled {
+		notes = append(notes, fmt.Sprintf("The basket's cell %s has %d of %s.", short.Cell, short.Tasks, words.Count(short.Target, "task")))
+	}
+	for _, e := range r.Extensions {
+		notes = append(notes, fmt.Sprintf("The extension rule asks %s of %s: %s.", words.Count(e.Attempts, "more attempt"), e.Policy, e.Reason))
+	}
+	s.add(block{List: slices.Concat(notes, r.Notes)})
+	return s
+}

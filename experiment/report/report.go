@@ -1,0 +1,123 @@
+// Package report writes results as one HTML page for people to read.
+//
+// The page opens with the answer in a sentence, and then shows as much as the
+// rows allow. It needs no network and no other file, and reads well in light and
+// dark, on a phone and in print. Names and model output always stay text.
+package report
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"github.com/assay-eval/assay/calibrate"
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/strategy/replay"
+)
+
+// Options configures a page. The zero value is a good default.
+type Options struct {
+	Title string
+
+	// Scoring configures the ranking and the comparisons.
+	Scoring metrics.Options
+
+	// Routing configures the replay behind the ladders. By default it evaluates
+	// only the fixed baselines and the best ladder, on the ranking's cost basis.
+	Routing replay.Options
+
+	// Calibration, if set, adds its funnel and stability labels. The rows should
+	// be those that [calibrate.Policy.Apply] returns.
+	Calibration *calibrate.Result
+}
+
+// findings is all that the sections draw on.
+type findings struct {
+	rows        []schema.Row
+	protocol    schema.Protocol
+	score       *metrics.Result
+	comparison  *metrics.Comparison // nil with one policy
+	routing     *replay.Result      // nil if the rows cannot be replayed
+	noRouting   string              // why
+	calibration *calibrate.Result
+}
+
+// Write analyses the rows under the protocol, and writes the page. The same
+// rows and options give the same bytes. A row that was read from a run's folder
+// brings its trajectory along, shortened as far as the page's size demands.
+func Write(ctx context.Context, w io.Writer, rows []schema.Row, protocol schema.Protocol, opts Options) error {
+	f, err := analyse(ctx, rows, protocol, opts)
+	if err != nil {
+		return err
+	}
+	attempts := f.attempts()
+	p := page{Title: cmp.Or(opts.Title, "Cost per verified completion"), Answer: f.answer(), Attempts: attempts}
+	for _, s := range []section{
+		f.ranking(), f.frontier(), f.tax(), f.heatMap(attempts), f.pairs(), f.stops(), f.effort(), f.tokens(),
+		f.capability(), f.budgets(), f.method(),
+	} {
+		if len(s.Blocks) > 0 {
+			p.Sections = append(p.Sections, s)
+		}
+	}
+	return p.write(w)
+}
+
+// maxPairwise is the most policies whose every pair is compared.
+const maxPairwise = 40
+
+func analyse(ctx context.Context, rows []schema.Row, protocol schema.Protocol, opts Options) (*findings, error) {
+	sample, err := metrics.Collect(func(yield func(schema.Row, error) bool) {
+		for _, row := range rows {
+			if !yield(row, nil) {
+				return
+			}
+		}
+	}, protocol, opts.Scoring)
+	if err != nil {
+		return nil, err
+	}
+	f := &findings{rows: selected(rows, opts.Scoring), protocol: protocol, score: sample.Score(), calibration: opts.Calibration}
+	if len(f.score.Policies) < 2 {
+		return f, nil
+	}
+	var family metrics.Family
+	if len(f.score.Policies) > maxPairwise {
+		family.Against = f.score.Policies[0].Name
+	}
+	if f.comparison, err = sample.Compare(family); err != nil {
+		return nil, err
+	}
+	// Many good rankings cannot be replayed, such as those of models that share no task.
+	if f.routing, err = replay.Evaluate(ctx, f.rows, f.routingOptions(opts)); err != nil {
+		f.noRouting = err.Error()
+	}
+	return f, ctx.Err()
+}
+
+// selected returns the rows that the ranking reads.
+func selected(rows []schema.Row, opts metrics.Options) []schema.Row {
+	phases := opts.Phases
+	if len(phases) == 0 && slices.ContainsFunc(rows, func(r schema.Row) bool { return r.Phase == "" }) {
+		phases = []string{""}
+	}
+	return slices.DeleteFunc(slices.Clone(rows), func(r schema.Row) bool {
+		return len(phases) > 0 && !slices.Contains(phases, r.Phase) ||
+			len(opts.Only) > 0 && !slices.Contains(opts.Only, r.Label()) || slices.Contains(opts.Without, r.Task.Name)
+	})
+}
+
+func (f *findings) routingOptions(opts Options) replay.Options {
+	o := opts.Routing
+	if o.Protocol == (schema.Protocol{}) {
+		o.Protocol = schema.Routing()
+		o.Protocol.Cost = f.score.CostBasis
+	}
+	if o.Only == nil {
+		o.Only = []string{"always-cheap", "always-frontier", "price-cascade", bestLadder}
+	}
+	o.Seed, o.Resamples = cmp.Or(o.Seed, opts.Scoring.Seed), cmp.Or(o.Resamples, opts.Scoring.Resamples)
+	return o
+}
