@@ -43,11 +43,11 @@ func TestInABrowser(t *testing.T) {
 
 	const order = `[...document.querySelectorAll("#ranking tbody tr")].map(row => row.cells[0].textContent)`
 	const sortBySpend = `document.querySelector("#ranking th:last-child button").click()`
-	b.want(order, "1,2,3")
+	b.want(order, "1,2,–")
 	b.eval(sortBySpend)
-	b.want(order, "3,1,2") // $0.60, $1.20 and $10.80, which would sort otherwise as text
+	b.want(order, "–,1,2") // $0.60, $1.20 and $10.80
 	b.eval(sortBySpend)
-	b.want(order, "2,1,3")
+	b.want(order, "2,1,–")
 
 	b.eval(`document.querySelector("[data-policy=steady] [data-cell]").click()`)
 	b.want(`document.querySelector("dialog").open`, "true")

@@ -36,19 +36,22 @@ func leader(m mark, r rect) rect {
 // placeLabels gives each named datum, in order, the nearest free place. One that
 // finds none falls back to its short name, and then to its tooltip.
 func placeLabels(data []datum, marks []mark) (labels []label) {
-	var taken, texts []rect
+	var taken, texts, leaders []rect
 	for _, m := range marks {
 		taken = append(taken, rect{m.X - markRadius, m.Y - markRadius, m.X + markRadius, m.Y + markRadius})
 	}
 	for i, d := range data {
 		for _, name := range []string{shorten(d.name, longestLabel), d.short} {
 			width, m := letterWidth*float64(utf8.RuneCountInString(name)), marks[i]
-			r, found := freePlace(m, width+4, taken, texts)
+			r, found := freePlace(m, width+4, slices.Concat(taken, leaders), texts)
+			if !found { // a line behind some text is better than no name
+				r, found = freePlace(m, width+4, taken, nil)
+			}
 			if name == "" || !found {
 				continue
 			}
 			x, y := r.nearest(m)
-			taken, texts = append(taken, r, leader(m, r)), append(texts, r)
+			taken, texts, leaders = append(taken, r), append(texts, r), append(leaders, leader(m, r))
 			labels = append(labels, label{
 				X: hundredths(r.left + 2), Y: hundredths(r.bottom - 4), Width: hundredths(width), Text: name,
 				FromX: m.X, FromY: m.Y, ToX: hundredths(x), ToY: hundredths(y),

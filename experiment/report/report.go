@@ -38,7 +38,7 @@ type findings struct {
 	rows        []schema.Row
 	protocol    schema.Protocol
 	score       *metrics.Result
-	comparison  *metrics.Comparison // nil with one policy
+	comparison  *metrics.Comparison // nil unless two policies are scored
 	routing     *replay.Result      // nil if the rows cannot be replayed
 	noRouting   string              // why
 	calibration *calibrate.Result
@@ -80,12 +80,13 @@ func analyse(ctx context.Context, rows []schema.Row, protocol schema.Protocol, o
 		return nil, err
 	}
 	f := &findings{rows: selected(rows, opts.Scoring), protocol: protocol, score: sample.Score(), calibration: opts.Calibration}
-	if len(f.score.Policies) < 2 {
+	scored := slices.DeleteFunc(slices.Clone(f.score.Policies), func(p metrics.Policy) bool { return p.Attempts == 0 })
+	if len(scored) < 2 {
 		return f, nil
 	}
 	var family metrics.Family
 	if len(f.score.Policies) > maxPairwise {
-		family.Against = f.score.Policies[0].Name
+		family.Against = scored[0].Name
 	}
 	if f.comparison, err = sample.Compare(family); err != nil {
 		return nil, err
