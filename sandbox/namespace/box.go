@@ -107,7 +107,7 @@ func (b *box) call(req *helper.Request, streams ...int) (*call, error) {
 		return nil, err
 	}
 	c := &call{helper.NewConn(socket), socket}
-	err = b.pass(append([]int{remote}, streams...))
+	err = pass(b.control, append([]int{remote}, streams...)...)
 	_ = unix.Close(remote)
 	if err == nil {
 		err = c.Send(req)
@@ -117,19 +117,6 @@ func (b *box) call(req *helper.Request, streams ...int) (*call, error) {
 		return nil, b.lost(err)
 	}
 	return c, nil
-}
-
-func (b *box) pass(fds []int) error {
-	raw, err := b.control.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var sendErr error
-	err = raw.Write(func(fd uintptr) bool {
-		sendErr = unix.Sendmsg(int(fd), []byte{0}, unix.UnixRights(fds...), nil, unix.MSG_NOSIGNAL)
-		return !errors.Is(sendErr, unix.EAGAIN)
-	})
-	return cmp.Or(err, sendErr)
 }
 
 // lost explains a broken connection.
@@ -145,7 +132,7 @@ func (b *box) reply(c *call) (exitCode int, err error) {
 	if err := c.Receive(&reply); err != nil {
 		return 0, b.lost(err)
 	}
-	return reply.ExitCode, reply.Err()
+	return reply.Value, reply.Err()
 }
 
 // order makes a request that must be carried out whatever becomes of the

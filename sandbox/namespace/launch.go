@@ -6,48 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
 )
-
-// helperEnv is all the environment that a helper gets.
-var helperEnv = []string{"GOMAXPROCS=2", "GOGC=25"}
-
-// program is a sealed copy of this executable, which all helpers share. A
-// script that starts with #!/proc/self/exe reaches the helper's executable, so
-// that must not be the user's file.
-var program = sync.OnceValues(func() (*os.File, error) {
-	self, err := os.Open("/proc/self/exe")
-	if err != nil {
-		return nil, err
-	}
-	defer self.Close()
-	const flags = unix.MFD_CLOEXEC | unix.MFD_ALLOW_SEALING
-	fd, err := unix.MemfdCreate(helper.InitName, flags|unix.MFD_EXEC)
-	if errors.Is(err, unix.EINVAL) { // before Linux 6.3
-		fd, err = unix.MemfdCreate(helper.InitName, flags)
-	}
-	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
-	}
-	sealed := os.NewFile(uintptr(fd), helper.InitName)
-	defer sealed.Close()
-	if _, err := io.Copy(sealed, self); err != nil {
-		return nil, err
-	}
-	if _, err := unix.FcntlInt(sealed.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_SEAL|unix.F_SEAL_SHRINK|unix.F_SEAL_GROW|unix.F_SEAL_WRITE); err != nil {
-		return nil, os.NewSyscallError("sealing the helper", err)
-	}
-	return os.Open("/proc/self/fd/" + strconv.Itoa(fd))
-})
 
 // launch starts a sandbox, from a copy of the upper layer clone if that is set.
 func (p *Provider) launch(ctx context.Context, s settings, clone string) (*box, error) {
@@ -79,40 +45,29 @@ func (p *Provider) launch(ctx context.Context, s settings, clone string) (*box, 
 }
 
 func (b *box) startHelper() error {
-	exe, err := program()
-	if err != nil {
-		return err
-	}
-	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
-	if err != nil {
-		return err
-	}
-	defer null.Close()
 	control, remote, err := socketPair()
 	if err != nil {
 		return err
 	}
-	theirs := os.NewFile(uintptr(remote), "control")
-	defer theirs.Close()
 	b.control = control
-	flags := uintptr(unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS)
-	if !b.network {
-		flags |= unix.CLONE_NEWNET
+	conn, users := helper.NewConn(control), b.provider.users
+	err = conn.Send(&helper.Launch{Network: b.network, UIDs: users.uids, GIDs: users.gids, SetGroups: users.many})
+	if err == nil {
+		err = pass(b.provider.session.janitor, remote)
 	}
-	users := b.provider.users
-	b.process, err = os.StartProcess("/proc/self/fd/4", []string{helper.InitName}, &os.ProcAttr{
-		Env:   helperEnv,
-		Files: []*os.File{null, null, null, theirs, exe},
-		Sys: &syscall.SysProcAttr{
-			Setsid: true, Cloneflags: flags,
-			UidMappings: users.uids, GidMappings: users.gids, GidMappingsEnableSetgroups: users.many,
-			Credential: &syscall.Credential{NoSetGroups: !users.many},
-		},
-	})
+	_ = unix.Close(remote)
+	var reply helper.Reply
+	if err == nil {
+		err = conn.Receive(&reply)
+	}
 	if err != nil {
-		return fmt.Errorf("creating namespaces: %w", errors.Unwrap(err))
+		return fmt.Errorf("lost contact with the process %s: %w", helper.JanitorName, err)
 	}
-	return nil
+	if err := reply.Err(); err != nil {
+		return fmt.Errorf("creating namespaces: %w", err)
+	}
+	b.process, err = os.FindProcess(reply.Value)
+	return err
 }
 
 func (b *box) configure(ctx context.Context, setup *helper.Setup) error {
@@ -130,18 +85,4 @@ func (b *box) configure(ctx context.Context, setup *helper.Setup) error {
 		return fmt.Errorf("the sandbox's first process ended while starting: %w", err)
 	}
 	return reply.Err()
-}
-
-// socketPair returns the host's end, which honours deadlines, and the helper's.
-func socketPair() (*os.File, int, error) {
-	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, -1, os.NewSyscallError("socketpair", err)
-	}
-	return pollable(fds[0]), fds[1], nil
-}
-
-func pollable(fd int) *os.File {
-	_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, unix.O_NONBLOCK) // cannot fail on a new pipe or socket
-	return os.NewFile(uintptr(fd), "sandbox")
 }

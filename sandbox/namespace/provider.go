@@ -111,8 +111,8 @@ func (p *Provider) Sweep(ctx context.Context, run string) error {
 	return errors.Join(p.closeBoxes(ctx, func(b *box) bool { return b.run == run }), p.session.sweep(run))
 }
 
-// Close closes every sandbox and ends the process that would clean up after a
-// crash. Exiting without it leaves nothing behind either. Cached images stay.
+// Close closes every sandbox and ends the Provider's own small process.
+// Exiting without it leaves nothing behind either. Cached images stay.
 func (p *Provider) Close() error {
 	return errors.Join(p.closeBoxes(context.Background(), func(*box) bool { return true }), p.session.close())
 }

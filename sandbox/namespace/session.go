@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -48,8 +47,9 @@ func stateDir(dir string) (string, error) {
 // A session is the folder of one Provider's sandboxes. A lock shows that its
 // owner lives, and a janitor process removes it when the owner has gone.
 type session struct {
-	dir   string
-	close func() error
+	dir     string
+	janitor *os.File
+	close   func() error
 }
 
 func lockOf(dir string) *flock.Flock { return flock.New(dir, flock.SetFlag(os.O_RDONLY)) }
@@ -60,19 +60,15 @@ func newSession(state string) (*session, error) {
 		return nil, err
 	}
 	lock := lockOf(dir)
-	janitor := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{helper.JanitorName, dir}, Env: helperEnv, Dir: "/",
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of reach of Ctrl-C
+	if err := lock.Lock(); err != nil {
+		return nil, errors.Join(err, os.Remove(dir))
 	}
-	lifeline, err := janitor.StdinPipe()
-	if err == nil {
-		err = cmp.Or(lock.Lock(), janitor.Start())
-	}
+	janitor, wait, err := startJanitor(dir)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("preparing %s: %w", dir, err), lock.Close(), os.Remove(dir))
+		return nil, errors.Join(fmt.Errorf("this program cannot run itself from memory, as a namespace sandbox needs (see sysctl vm.memfd_noexec): %w", err), lock.Close(), os.Remove(dir))
 	}
-	return &session{dir, sync.OnceValue(func() error {
-		return errors.Join(lifeline.Close(), janitor.Wait(), lock.Close())
+	return &session{dir, janitor, sync.OnceValue(func() error {
+		return errors.Join(janitor.Close(), wait(), lock.Close())
 	})}, nil
 }
 

@@ -76,7 +76,7 @@ func prepare(setup *Setup) (*spawner, error) {
 	return newSpawner(cgroup), confine(setup.Seccomp)
 }
 
-// accept receives the socket of one request, then any streams of its command.
+// accept receives, over the control socket, the socket of one request, then any streams of its command.
 func accept() ([]int, error) {
 	oob := make([]byte, unix.CmsgSpace(4*4))
 	for {

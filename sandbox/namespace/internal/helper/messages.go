@@ -2,6 +2,8 @@
 
 package helper
 
+import "syscall"
+
 // The names under which the host program runs itself.
 const (
 	InitName    = "assay-sandbox-init"
@@ -11,7 +13,27 @@ const (
 // Hostname is every sandbox's host name.
 const Hostname = "sandbox"
 
-// Setup is the first message on the control socket. Its paths are the host's.
+// Launch is the first message on a control socket, which the janitor answers
+// with the ID of the helper that it has started.
+type Launch struct {
+	Network    bool
+	UIDs, GIDs []syscall.SysProcIDMap
+	SetGroups  bool
+}
+
+func (l *Launch) fields(c *codec) {
+	idMap := func(c *codec, m *syscall.SysProcIDMap) {
+		number(c, &m.ContainerID)
+		number(c, &m.HostID)
+		number(c, &m.Size)
+	}
+	flag(c, &l.Network)
+	list(c, &l.UIDs, idMap)
+	list(c, &l.GIDs, idMap)
+	flag(c, &l.SetGroups)
+}
+
+// Setup is the helper's first message. Its paths are the host's.
 type Setup struct {
 	Dir     string // the sandbox's own folder, which gains Upper
 	Clone   string // if set, another sandbox's Upper to start from

@@ -7,7 +7,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -77,23 +76,4 @@ func empty(pinned, top, depth int) (int, error) {
 		}
 	}
 	return len(children), err
-}
-
-// janitor waits until the host closes its standard input or dies, and then
-// removes dir, a folder of sandboxes. They may still be dying, so it retries.
-func janitor(dir string) {
-	_, _ = rawFile(0).Read(make([]byte, 1))
-	for range 100 {
-		names, err := listDir(dir)
-		for _, name := range names {
-			err = errors.Join(err, RemoveSandbox(dir+"/"+name))
-		}
-		if err == nil {
-			err = unix.Rmdir(dir)
-		}
-		if err == nil || errors.Is(err, unix.ENOENT) {
-			return
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
 }

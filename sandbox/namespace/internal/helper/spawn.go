@@ -41,7 +41,7 @@ func (s *spawner) start(req *Request, streams []int, finish func(*Reply)) {
 	}
 	fail := func(what string, err error, code int) {
 		_, _ = fmt.Fprintf(rawFile(streams[2]), "%.200s: %v\n", what, err)
-		finish(&Reply{ExitCode: code})
+		finish(&Reply{Value: code})
 	}
 	dir, err := resolveDir(req.Path)
 	if err != nil {
@@ -128,9 +128,9 @@ func (s *spawner) reap() {
 		s.mu.Unlock()
 		switch {
 		case ok && status.Signaled():
-			cmd.finish(&Reply{ExitCode: 128 + int(status.Signal())})
+			cmd.finish(&Reply{Value: 128 + int(status.Signal())})
 		case ok:
-			cmd.finish(&Reply{ExitCode: status.ExitStatus()})
+			cmd.finish(&Reply{Value: status.ExitStatus()})
 		}
 	}
 }

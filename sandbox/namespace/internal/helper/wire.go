@@ -105,13 +105,13 @@ func list[T any](c *codec, v *[]T, each func(*codec, *T)) {
 
 // A Reply ends every exchange.
 type Reply struct {
-	ExitCode int
-	message  string
-	errno    syscall.Errno
+	Value   int // an exit status, or a process ID
+	message string
+	errno   syscall.Errno
 }
 
 func (r *Reply) fields(c *codec) {
-	number(c, &r.ExitCode)
+	number(c, &r.Value)
 	text(c, &r.message)
 	number(c, &r.errno)
 }

@@ -1,0 +1,70 @@
+//go:build linux
+
+package helper
+
+import (
+	"errors"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// janitor starts helpers for the host until that hangs up or dies, and then
+// removes dir, the folder of their sandboxes.
+//
+// The host could start them itself, but a new user namespace needs a full fork,
+// whose cost grows with the heap. The janitor's stays tiny.
+func janitor(dir string) {
+	unix.CloseOnExec(controlFD)
+	_ = closeInherited() // each helper does so again, and reports a failure
+	for {
+		fds, err := accept()
+		if err != nil {
+			break
+		}
+		go launch(rawFile(fds[0]))
+	}
+	// The sandboxes may still be dying.
+	for try := 0; try < 100 && except(removeSession(dir), unix.ENOENT) != nil; try++ {
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+// launch answers a Launch on what then becomes the helper's control socket.
+func launch(control rawFile) {
+	defer control.close()
+	conn := NewConn(control)
+	var l Launch
+	if conn.Receive(&l) != nil {
+		return
+	}
+	// CLONE_PARENT makes the helper the host's child, to kill and to wait for.
+	flags := uintptr(unix.CLONE_PARENT | unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS)
+	if !l.Network {
+		flags |= unix.CLONE_NEWNET
+	}
+	pid, err := syscall.ForkExec("/proc/self/exe", []string{InitName}, &syscall.ProcAttr{
+		Env:   syscall.Environ(),
+		Files: []uintptr{0, 1, 2, uintptr(control)},
+		Sys: &syscall.SysProcAttr{
+			Setsid: true, Cloneflags: flags,
+			UidMappings: l.UIDs, GidMappings: l.GIDs, GidMappingsEnableSetgroups: l.SetGroups,
+			Credential: &syscall.Credential{NoSetGroups: !l.SetGroups},
+		},
+	})
+	reply := replyTo(err)
+	reply.Value = pid
+	_ = conn.Send(reply) // if the host has gone, the helper will notice too
+}
+
+func removeSession(dir string) error {
+	names, err := listDir(dir)
+	for _, name := range names {
+		err = errors.Join(err, RemoveSandbox(dir+"/"+name))
+	}
+	if err != nil {
+		return err
+	}
+	return unix.Rmdir(dir)
+}
