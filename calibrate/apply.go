@@ -24,6 +24,7 @@ func (p *Policy) Apply(rows []schema.Row) (applied []schema.Row, notes []string,
 	tasks := p.stamped()
 	groups := map[group]sample{}
 	outside := map[string]bool{}
+	moved := map[Identification]int{}
 	var own, otherBasis int
 	for _, r := range rows {
 		t, ok := tasks[r.Task.Name]
@@ -39,11 +40,15 @@ func (p *Policy) Apply(rows []schema.Row) (applied []schema.Row, notes []string,
 			if scored(r) && r.Cost.Sheet != p.Sheet {
 				otherBasis++
 			}
+			if scored(r) && ranUnder(r) != t.Limits {
+				_, how := Truncate(r, t.Limits)
+				moved[how]++
+			}
 			g := group{phase, r.Cohort, r.Label(), r.Task.Name}
 			groups[g] = append(groups[g], r)
 		}
 	}
-	applied, cut, err := applyToGroups(groups, tasks)
+	applied, err = applyToGroups(groups, tasks)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -57,7 +62,9 @@ func (p *Policy) Apply(rows []schema.Row) (applied []schema.Row, notes []string,
 	}
 	note(own, "left out %s of the calibration's own phases", counted(own, "row"))
 	note(len(outside), "left out tasks that the frozen policy lacks: %s", strings.Join(sortedKeys(outside), ", "))
-	note(cut, "%s ran under other limits, and their results under the frozen policy are %s", counted(cut, "row"), ByTruncation)
+	for _, how := range []Identification{ByTruncation, ByCoverage} {
+		note(moved[how], "%s ran under other limits, and their results under the frozen policy are %s", counted(moved[how], "row"), how)
+	}
 	note(otherBasis, "nothing shows that the costs of %s are at the prices of the frozen budgets", counted(otherBasis, "row"))
 	return applied, notes, nil
 }
@@ -73,21 +80,19 @@ func (p *Policy) checkRow(r schema.Row, t PolicyTask) error {
 	return sameTask(t.Task, r.Task)
 }
 
-// applyToGroups also counts the rows that had run under other limits.
-func applyToGroups(groups map[group]sample, tasks map[string]PolicyTask) (applied []schema.Row, other int, err error) {
+func applyToGroups(groups map[group]sample, tasks map[string]PolicyTask) (applied []schema.Row, err error) {
 	for _, g := range slices.SortedFunc(maps.Keys(groups), byGroup) {
 		s, t := groups[g], tasks[g.task]
 		slices.SortStableFunc(s, byAttempt)
-		other += s.count(func(r schema.Row) bool { return ranUnder(r) != t.Limits })
 		cut := s.under(t.Limits)
 		if len(cut.censored) > 0 {
 			r := cut.censored[0]
-			return nil, 0, fmt.Errorf("%s: %s: it ran under %s, and its row does not show how it would have ended under %s",
+			return nil, fmt.Errorf("%s: %s: it ran under %s, and its row does not show how it would have ended under %s",
 				describe(r), RerunRequired, describeLimits(ranUnder(r)), describeLimits(t.Limits))
 		}
 		applied = append(applied, t.stamp(cut.rows)...)
 	}
-	return applied, other, nil
+	return applied, nil
 }
 
 func byGroup(a, b group) int {

@@ -74,7 +74,7 @@ func (c *calibration) rank() (*metrics.Result, error) {
 			groups[g] = s
 		}
 	}
-	rows, _, err := applyToGroups(groups, c.frozen)
+	rows, err := applyToGroups(groups, c.frozen)
 	if err != nil {
 		return nil, err
 	}
