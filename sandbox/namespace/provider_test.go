@@ -141,6 +141,31 @@ func TestCgroupVersion2(t *testing.T) {
 	}
 }
 
+// This needs no controller, so it also runs where version 1 has them all.
+func TestCommandsEnterVersion2Cgroup(t *testing.T) {
+	p := newProvider(t, "")
+	own, err := os.ReadFile("/proc/self/cgroup")
+	must(t, err)
+	_, path, _ := strings.Cut(string(own), "0::")
+	root := cgroupRoot
+	if _, err := os.Stat(root + "/cgroup.controllers"); err != nil {
+		root += "/unified"
+	}
+	cgroup, err := os.MkdirTemp(filepath.Join(root, strings.TrimSpace(path)), "assay-test")
+	if err != nil {
+		t.Skip(err)
+	}
+	defer func() { must(t, os.Remove(cgroup)) }()
+	b := &box{provider: p, dir: filepath.Join(p.session.dir, "manual")}
+	must(t, os.Mkdir(b.dir, 0o700))
+	must(t, b.startHelper())
+	defer func() { must(t, b.Close(t.Context())) }()
+	must(t, b.configure(t.Context(), &helper.Setup{
+		Dir: b.dir, Mounts: start(t, p, host).image.mounts(p.network[0]), Seccomp: p.seccomp, CgroupDir: cgroup,
+	}))
+	expect(t, b, "grep -l "+filepath.Base(cgroup)+" /proc/self/cgroup /proc/1/cgroup", "/proc/self/cgroup")
+}
+
 // The helper starts quickly only while it is initialised before these are.
 func TestHelperImports(t *testing.T) {
 	out, err := exec.Command("go", "list", "-deps", "./internal/helper").Output()

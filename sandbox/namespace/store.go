@@ -124,7 +124,7 @@ func flush(dir string) error {
 	return filepath.WalkDir(dir, func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			if fd, err := unix.Open(name, unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
-				defer unix.Close(fd) //nolint:errcheck // opened for reading
+				defer unix.Close(fd)
 				return unix.SyncFileRange(fd, 0, 0, unix.SYNC_FILE_RANGE_WRITE)
 			}
 		}

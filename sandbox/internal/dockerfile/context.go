@@ -2,7 +2,6 @@ package dockerfile
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -16,8 +15,6 @@ import (
 
 	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
-
-	"github.com/assay-eval/assay/internal/textfile"
 )
 
 // A buildContext is a host folder less what its .dockerignore names. No link
@@ -32,12 +29,12 @@ func openContext(dir string) (*buildContext, error) {
 	if _, err := os.Stat(name); err != nil {
 		name = filepath.Join(dir, ".dockerignore")
 	}
-	text, err := textfile.Read(name, maxSize)
+	text, err := readLines(name)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	c := new(buildContext)
-	patterns, err := ignorefile.ReadAll(bytes.NewReader(text))
+	patterns, err := ignorefile.ReadAll(text)
 	if err == nil {
 		c.ignore, err = patternmatcher.New(patterns)
 	}

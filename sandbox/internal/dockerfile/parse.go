@@ -3,9 +3,9 @@
 package dockerfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -44,12 +44,18 @@ func (in *instruction) fault(err error) error {
 	return fmt.Errorf("%s: %s: %w", in.where, in.name, err)
 }
 
-func parse(path string) (*file, error) {
+// readLines returns a file's text with every line ending as a line feed.
+func readLines(path string) (io.Reader, error) {
 	text, err := textfile.Read(path, maxSize)
+	return strings.NewReader(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))), err
+}
+
+func parse(path string) (*file, error) {
+	text, err := readLines(path)
 	if err != nil {
 		return nil, err
 	}
-	result, err := parser.Parse(bytes.NewReader(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))))
+	result, err := parser.Parse(text)
 	if located := (*parser.LocationError)(nil); errors.As(err, &located) && len(located.Locations) > 0 && len(located.Locations[0]) > 0 {
 		return nil, fmt.Errorf("%s:%d: %w", path, max(1, located.Locations[0][0].Start.Line), err)
 	} else if err != nil {

@@ -78,6 +78,7 @@ func TestDigestFollowsContent(t *testing.T) {
 	first := digest(t, text, "a.txt", "1")
 	for name, same := range map[string]string{
 		"saved on Windows": digest(t, "\ufeff"+strings.ReplaceAll(text, "\n", "\r\n"), "a.txt", "1"),
+		"carriage returns": digest(t, strings.ReplaceAll(text, "\n", "\r"), "a.txt", "1", "b.txt", "", ".dockerignore", "x\rb.txt\r"),
 		"comment":          digest(t, "# note\n\n"+text, "a.txt", "1"),
 		"unused file":      digest(t, text, "a.txt", "1", "other", ""),
 		"ignored file":     digest(t, text, "a.txt", "1", "b.txt", "", ".dockerignore", "\ufeff# note\r\n/b.txt \r\n"),

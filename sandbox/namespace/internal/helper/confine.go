@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -66,7 +67,13 @@ func joinCgroups(setup *Setup) (int, error) {
 	}
 	// A detached mount, so that ".." leads nowhere.
 	fd, err := unix.OpenTree(unix.AT_FDCWD, setup.CgroupDir, unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
-	return fd, pathError("open cgroup", setup.CgroupDir, err)
+	if err == nil {
+		// A cgroup that cannot be entered must fail the start, not each command.
+		// Running no program gets as far as ENOENT only if it can be.
+		_, err = syscall.ForkExec("", nil, &syscall.ProcAttr{Sys: &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: fd}})
+		err = except(err, unix.ENOENT)
+	}
+	return fd, pathError("enter cgroup", setup.CgroupDir, err)
 }
 
 // nameAndConnect sets the host name and, in a network namespace of the
