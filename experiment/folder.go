@@ -86,6 +86,14 @@ func (m manifest) advance(plan *Plan, b *book) (manifest, error) {
 	if !slices.ContainsFunc(b.rows, func(r schema.Row) bool { return observed(&r) }) {
 		return next, nil
 	}
+	if found := append(m.differences(next), m.replaced(plan, b)...); len(found) > 0 {
+		return m, errors.New(strings.Join(found, ", "))
+	}
+	return next, nil
+}
+
+// differences names the conditions of attempts that the next manifest changes.
+func (m manifest) differences(next manifest) []string {
 	found := stored.Differences("sandbox.network", m.Network, next.Network)
 	for _, from := range slices.Sorted(maps.Keys(m.Images)) {
 		found = append(found, stored.Differences(fmt.Sprintf("sandbox.images.%q", from), m.Images[from], next.Images[from])...)
@@ -93,10 +101,7 @@ func (m manifest) advance(plan *Plan, b *book) (manifest, error) {
 	if m.Judge != nil {
 		found = append(found, stored.Differences("judge", m.Judge, next.Judge)...)
 	}
-	if found = append(found, m.replaced(plan, b)...); len(found) > 0 {
-		return m, errors.New(strings.Join(found, ", "))
-	}
-	return next, nil
+	return found
 }
 
 // replaced describes a policy that has left the plan as another joined it, which

@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"context"
+	"errors"
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/pricing"
@@ -13,8 +14,9 @@ import (
 // is safe for concurrent use.
 type Attempter interface {
 	// Attempt reserves through the meter before it spends anything: call by call,
-	// or Job.Worst at once where the calls are made out of the meter's reach. A
-	// reservation that it leaves unsettled is charged in full.
+	// or in lump sums, such as Job.Worst, where the calls are made out of the
+	// meter's reach. A lump sum is settled with a call that has no Step or Usage. A
+	// reservation that is left unsettled is charged in full.
 	//
 	// A fault is best reported as the row's Stop. After an error with no Stop, the
 	// run makes an excluded row from what the meter saw.
@@ -34,7 +36,47 @@ type Preparation struct {
 	Plan  *Plan
 	Run   string // the label of the run's sandboxes
 	Cache string // a folder in which to keep evidence between resumes
+
+	Needs Needs
+
+	// Shared says that other work is under way with the same label, so that no
+	// sandbox may be removed.
+	Shared bool
 }
+
+// Needs is what a plan asks of a machine that runs its attempts. Like a [Job], it
+// can be sent there as JSON.
+type Needs struct {
+	Models    []Access      `json:"models"`
+	Judge     *Access       `json:"judge,omitzero"`
+	Sandbox   SandboxConfig `json:"sandbox"`
+	Preflight bool          `json:"preflight"` // grade each task before it is used
+	Workers   int           `json:"workers"`   // attempts at a time, on all machines
+}
+
+// A Resumer is an [Attempter] whose attempts outlive the process that began them.
+type Resumer interface {
+	// Resume waits for an attempt that an earlier process left, and returns as
+	// Attempt would have. It is called for all such attempts at once, before
+	// Prepare. If the attempt cannot be found, its error matches [ErrLost].
+	Resume(ctx context.Context, attempt Unfinished, meter agent.Meter) (Result, error)
+}
+
+// Unfinished is an attempt that has used its meter and has no row.
+type Unfinished struct {
+	ID, Run string // as in its [Job]
+
+	// Spent is what it has settled, and Unsettled the part of that for calls whose
+	// usage never arrived.
+	Spent, Unsettled schema.USD
+
+	// Settle ends its latest reservation. It is nil if none is open.
+	Settle agent.Settle
+}
+
+// ErrLost is matched by an [Attempter]'s error when the machine or process that
+// ran the attempt is gone. The attempt is recorded as interrupted.
+var ErrLost = errors.New("the attempt was lost")
 
 // Job describes one attempt. It survives a round trip through JSON and holds no
 // key and no path of the host, so it can be sent to another machine.

@@ -11,27 +11,35 @@ import (
 	"github.com/assay-eval/assay/verifier/audit"
 )
 
+func (p *Plan) needs() Needs {
+	c := &p.config
+	needs := Needs{Judge: p.judge, Sandbox: c.Sandbox, Preflight: or(c.Preflight, true), Workers: c.Workers}
+	for _, policy := range p.Policies {
+		needs.Models = append(needs.Models, policy.access)
+	}
+	return needs
+}
+
 // Prepare implements [Preparer]. It makes every client, so that a missing key is
 // found first, and grades each task's reference solution and untouched tree.
 func (l *Local) Prepare(ctx context.Context, p Preparation) (map[string]string, error) {
-	plan := p.Plan
-	f := &faults{file: plan.config.File}
-	for i, policy := range plan.Policies {
-		_, err := l.client(policy.access)
+	f := &faults{file: p.Plan.config.File}
+	for i, access := range p.Needs.Models {
+		_, err := l.client(access)
 		f.add(modelKey(i), err)
 	}
-	if plan.judge != nil {
-		_, err := l.client(*plan.judge)
+	if p.Needs.Judge != nil {
+		_, err := l.client(*p.Needs.Judge)
 		f.add("judge", err)
 	}
-	boxes, err := l.sandboxes(ctx, plan.config.Sandbox, p.Run)
+	boxes, err := l.sandboxes(ctx, p.Needs.Sandbox, p.Run)
 	f.add("sandbox", err)
-	if sweeper, ok := boxes.Provider.(sandbox.Sweeper); ok {
+	if sweeper, ok := boxes.Provider.(sandbox.Sweeper); ok && !p.Shared {
 		if err := sweeper.Sweep(ctx, p.Run); err != nil {
 			l.log().Warn("the sandboxes that this run left behind could not all be removed", "error", err)
 		}
 	}
-	if err := f.err(); err != nil || !or(plan.config.Preflight, true) {
+	if err := f.err(); err != nil || !p.Needs.Preflight {
 		return nil, err
 	}
 	return l.preflight(ctx, p, boxes)
@@ -40,7 +48,7 @@ func (l *Local) Prepare(ctx context.Context, p Preparation) (map[string]string, 
 func (l *Local) preflight(ctx context.Context, p Preparation, boxes verifier.Sandboxes) (map[string]string, error) {
 	l.log().Info("checking each task's reference solution and untouched tree", "tasks", len(p.Plan.Tasks))
 	report, err := audit.Preflight(ctx, p.Plan.Tasks, audit.Options{
-		Sandboxes: boxes, Cache: p.Cache, Workers: min(p.Plan.config.Workers, runtime.GOMAXPROCS(0)),
+		Sandboxes: boxes, Cache: p.Cache, Workers: min(p.Needs.Workers, runtime.GOMAXPROCS(0)),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("pre-flight check: %w", err)

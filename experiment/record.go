@@ -16,6 +16,7 @@ import (
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment/internal/stored"
+	"github.com/assay-eval/assay/experiment/internal/wall"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -30,20 +31,25 @@ func (r *Run) attempt(ctx context.Context, cell Cell, answered func()) (schema.R
 
 	account := r.wall.Account(head.ID, &head)
 	result, err := r.attempter.Attempt(ctx, job, tappedMeter{account, func(call *schema.Call) {
-		if call.Fault == "" && call.Usage.OK() {
+		if call.Fault == "" && (call.Usage.OK() || !call.List.Or(schema.USD{}).IsZero()) { // a lump sum has no usage
 			answered()
 		}
 	}})
+	return r.conclude(ctx, account, head, cell, result, err)
+}
+
+// conclude closes an attempt's account, and records what its attempter returned.
+func (r *Run) conclude(ctx context.Context, account *wall.Account, head schema.Row, cell Cell, result Result, err error) (schema.Row, error) {
 	calls, _ := account.Close()
 	if result.Row.Stop == "" {
-		result.Row = metered(schema.Row{Started: head.Started, Finished: time.Now().UTC()}, calls)
+		result.Row = salvaged(schema.Row{Started: head.Started, Finished: time.Now().UTC()}, calls)
 		result.Row.Stop, result.Row.Detail = stopOf(ctx, err), fmt.Sprint(cmp.Or(err, errNoStop))
 	}
 	// Only the wall has seen a judge's lost calls, and reservations left open.
 	if unsettled := metered(schema.Row{}, calls).Cost.Unsettled; result.Row.Cost.Unsettled.Less(unsettled) {
 		result.Row.Cost.Unsettled = unsettled
 	}
-	row := r.plan.Sheet.PriceRow(r.stamp(result.Row, cell, rerun))
+	row := r.plan.Sheet.PriceRow(r.stamp(result.Row, cell, head.Rerun))
 	if row.Stop == schema.StopInterrupted && len(calls) == 0 && ctx.Err() != nil {
 		return row, nil // it was cancelled before it began
 	}
@@ -79,7 +85,7 @@ func stopOf(ctx context.Context, err error) schema.Stop {
 	switch {
 	case errors.Is(err, agent.ErrSpendWall):
 		return schema.StopSpendWall
-	case ctx.Err() != nil:
+	case ctx.Err() != nil || errors.Is(err, ErrLost):
 		return schema.StopInterrupted
 	}
 	return schema.StopHarnessFault
@@ -152,6 +158,20 @@ func metered(row schema.Row, calls []schema.Call) schema.Row {
 		}
 	}
 	return row
+}
+
+// salvaged is metered for an attempt that left no row of its own. A lump sum then
+// stands for calls whose usage never arrived.
+func salvaged(row schema.Row, calls []schema.Call) schema.Row {
+	var itemised []schema.Call
+	for _, c := range calls {
+		if c.Step != 0 || c.Usage.OK() {
+			itemised = append(itemised, c)
+		} else {
+			row.Cost.Unsettled = row.Cost.Unsettled.Add(c.Unsettled).Add(recorded(c).Or(schema.USD{}))
+		}
+	}
+	return metered(row, itemised)
 }
 
 // recorded returns the provider's charge for a call, or else its list price.

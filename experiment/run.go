@@ -44,6 +44,7 @@ type Run struct {
 	progress  func(Summary)
 	log       *slog.Logger
 	broken    map[string]string
+	altered   bool // the sandbox or judge is not that of the last start
 
 	book    *book
 	ledger  *ledger.Writer
@@ -56,7 +57,8 @@ type Run struct {
 
 // Open starts a run in dir, or takes up the one that is there. It refuses a plan
 // that the folder's rows were not made under, records the attempts that a crash
-// cut short, and checks keys, sandboxes and tasks. It spends nothing.
+// cut short, and checks keys, sandboxes and tasks. It starts no attempt, and
+// waits for those that a [Resumer] still has under way.
 func Open(ctx context.Context, plan *Plan, dir string, opts Options) (_ *Run, err error) {
 	r := &Run{plan: plan, dir: dir, attempter: opts.Attempter, progress: opts.Progress}
 	defer func() {
@@ -76,7 +78,7 @@ func Open(ctx context.Context, plan *Plan, dir string, opts Options) (_ *Run, er
 	if err := r.furnish(opts.Logger); err != nil {
 		return nil, err
 	}
-	if err := r.openWall(); err != nil {
+	if err := r.openWall(ctx); err != nil {
 		return nil, err
 	}
 	if r.attempter == nil {
@@ -94,9 +96,11 @@ func (r *Run) furnish(logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	before := m
 	if m, err = m.advance(r.plan, r.book); err != nil {
 		return changed(r.dir, err)
 	}
+	r.altered = len(before.differences(m)) > 0
 	r.id = m.Run
 	if r.label, err = m.sandboxLabel(r.dir); err != nil {
 		return err
@@ -124,8 +128,8 @@ func (r *Run) furnish(logger *slog.Logger) error {
 }
 
 // openWall takes up the spend of earlier processes, and gives each attempt that
-// one of them left unfinished its excluded row.
-func (r *Run) openWall() error {
+// one of them left unfinished its row: an excluded one, unless it ran on elsewhere.
+func (r *Run) openWall(ctx context.Context) error {
 	path := filepath.Join(r.dir, spendFile)
 	history, err := wall.Read(path, r.book.rows)
 	if err != nil {
@@ -137,8 +141,11 @@ func (r *Run) openWall() error {
 	if len(history.Lost) == 0 {
 		return nil
 	}
+	if resumer, ok := r.attempter.(Resumer); ok {
+		return r.takeUp(ctx, resumer, history)
+	}
 	for i, head := range history.Lost {
-		row := metered(head, head.Calls)
+		row := salvaged(head, head.Calls)
 		row.Stop, row.Detail = schema.StopInterrupted, "the process ended during the attempt"
 		history.Lost[i] = r.plan.Sheet.PriceRow(row)
 		r.book.add(history.Lost[i])
@@ -152,7 +159,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 		r.log.Warn(warning)
 	}
 	if p, ok := r.attempter.(Preparer); ok {
-		if r.broken, err = p.Prepare(ctx, Preparation{Plan: r.plan, Run: r.label, Cache: filepath.Join(r.dir, preflightDir)}); err != nil {
+		if r.broken, err = p.Prepare(ctx, Preparation{Plan: r.plan, Run: r.label, Cache: filepath.Join(r.dir, preflightDir), Needs: r.plan.needs()}); err != nil {
 			return err
 		}
 	}

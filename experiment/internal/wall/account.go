@@ -55,6 +55,11 @@ func (a *Account) Reserve(ctx context.Context, worst schema.USD) (agent.Settle, 
 		return nil, err
 	}
 	a.head = nil
+	return a.opened(number, worst, held), nil
+}
+
+// opened notes a reservation that is on disk, and returns the way to end it.
+func (a *Account) opened(number int, worst, held schema.USD) agent.Settle {
 	settle := func(call schema.Call, charge schema.USD) error {
 		if charge.Less(schema.USD{}) {
 			call.Unsettled, charge = worst, worst
@@ -69,7 +74,7 @@ func (a *Account) Reserve(ctx context.Context, worst schema.USD) (agent.Settle, 
 		call.Unsettled = worst
 		return settle(call, worst)
 	}
-	return settle, nil
+	return settle
 }
 
 func (a *Account) settle(number int, held schema.USD, s settlement) error {

@@ -52,6 +52,8 @@ type History struct {
 	// Lost holds the attempts that reserved money and have no row: each one's
 	// head, with its calls.
 	Lost []schema.Row
+
+	accounts map[string]*replayed
 }
 
 // Open continues the journal at path from its history, or creates it. A missing
@@ -68,7 +70,7 @@ func Open(path string, limit schema.Opt[schema.USD], past Totals) (*Wall, error)
 // A reservation that was never settled counts in full, and so does a row that
 // the journal does not know, so deleting the journal frees no money.
 func Read(path string, rows []schema.Row) (History, error) {
-	r := replay{recorded: map[string]bool{}, accounts: map[string]*replayed{}}
+	r := replay{recorded: map[string]bool{}, History: History{accounts: map[string]*replayed{}}}
 	for i := range rows {
 		r.recorded[rows[i].ID] = true
 	}
@@ -91,6 +93,7 @@ func Read(path string, rows []schema.Row) (History, error) {
 			r.add(settlement{call: schema.Call{Unsettled: rows[i].Cost.Unsettled}, charge: Charge(rows[i].Cost)})
 		}
 	}
+	maps.DeleteFunc(r.accounts, func(_ string, a *replayed) bool { return a.head == nil })
 	return r.History, nil
 }
 
@@ -106,7 +109,6 @@ func Charge(c schema.Cost) schema.USD {
 type replay struct {
 	History
 	recorded map[string]bool
-	accounts map[string]*replayed
 	order    []string
 }
 
@@ -114,6 +116,9 @@ type replayed struct {
 	head  *schema.Row // nil unless it is an attempt with no row
 	open  map[int]schema.USD
 	calls []schema.Call
+
+	reserved int // the number of its last reservation
+	spent    schema.USD
 }
 
 func (r *replay) read(path string) error {
@@ -147,7 +152,7 @@ func (r *replay) visit(_ int, line []byte) error {
 	case e.USD.Less(schema.USD{}):
 		return fmt.Errorf("the amount %v is negative", e.USD)
 	case e.Event == reserve:
-		a.open[e.Number] = e.USD
+		a.open[e.Number], a.reserved = e.USD, max(a.reserved, e.Number)
 	case e.Event == settle && e.Call != nil:
 		delete(a.open, e.Number)
 		r.book(a, settlement{call: *e.Call, charge: e.USD, over: e.Over})
@@ -160,6 +165,6 @@ func (r *replay) visit(_ int, line []byte) error {
 func (r *replay) book(a *replayed, s settlement) {
 	r.add(s)
 	if a.head != nil {
-		a.calls = append(a.calls, s.call)
+		a.calls, a.spent = append(a.calls, s.call), a.spent.Add(s.charge)
 	}
 }

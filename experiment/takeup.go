@@ -1,0 +1,55 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/assay-eval/assay/experiment/internal/wall"
+	"github.com/assay-eval/assay/schema"
+)
+
+// takeUp waits for the attempts that ran on after their process ended, and
+// records each as that process would have.
+func (r *Run) takeUp(ctx context.Context, resumer Resumer, history wall.History) error {
+	r.log.Warn("the last process ended during some attempts, which are being picked up before any other starts", "attempts", len(history.Lost))
+	// Until every account is open again, the wall counts too much as spent.
+	accounts := make([]wall.Reopened, len(history.Lost))
+	for i, head := range history.Lost {
+		accounts[i] = r.wall.Reopen(history, head.ID)
+	}
+	var all errgroup.Group
+	for i, head := range history.Lost {
+		all.Go(func() error { return r.resume(ctx, resumer, head, accounts[i]) })
+	}
+	if err := all.Wait(); err != nil {
+		return err
+	}
+	return context.Cause(ctx)
+}
+
+var errOutdated = errors.New("the experiment changed during the attempt")
+
+func (r *Run) resume(ctx context.Context, resumer Resumer, head schema.Row, account wall.Reopened) error {
+	attempt := Unfinished{ID: head.ID, Run: r.label, Spent: account.Spent, Unsettled: account.Unsettled, Settle: account.Settle}
+	head.Calls = nil
+	if r.altered || r.plan.tasks[head.Task.Name] == nil || r.plan.policies[head.Label()] == nil || r.plan.checkRow(head) != nil {
+		// Its result is of no use to this plan, so it is stopped and only paid for.
+		stopped, cancel := context.WithCancelCause(ctx)
+		cancel(errOutdated)
+		_, _ = resumer.Resume(stopped, attempt, account)
+		calls, _ := account.Close()
+		row := r.plan.Sheet.PriceRow(salvaged(head, calls))
+		row.Detail, row.Finished = errOutdated.Error(), time.Now().UTC()
+		return r.store(&row, Result{})
+	}
+	cell := Cell{
+		Task: head.Task.Name, Policy: head.Label(), Phase: head.Phase, Cohort: head.Cohort, Replicate: head.Replicate,
+		Limits: head.Limits, Pressure: head.Task.Pressure, Calibration: head.Calibration, Labels: head.Labels,
+	}
+	result, err := resumer.Resume(ctx, attempt, account)
+	_, err = r.conclude(ctx, account.Account, head, cell, result, err)
+	return err
+}
