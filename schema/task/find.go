@@ -65,7 +65,7 @@ func expand(pattern string) ([]string, error) {
 	matches := []string{pattern}
 	if !exists(pattern) { // a folder's real name may hold brackets
 		var err error
-		if matches, err = filepath.Glob(pattern); err != nil {
+		if matches, err = filepath.Glob(filepath.Clean(pattern)); err != nil {
 			return nil, fmt.Errorf("%s: %w", pattern, err)
 		}
 	}

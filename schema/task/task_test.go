@@ -239,7 +239,7 @@ func TestLinksStayInThePackage(t *testing.T) {
 
 func TestFind(t *testing.T) {
 	b, a := tasktest.Write(t, "b [old]", nil), tasktest.Write(t, "a", nil)
-	got, err := task.Find(b, filepath.Dir(a), filepath.Join(filepath.Dir(a), "*"))
+	got, err := task.Find(b, filepath.Dir(a), filepath.Join(filepath.Dir(a), "*")+"/")
 	if diff := cmp.Diff([]string{a, b}, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}

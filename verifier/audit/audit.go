@@ -228,7 +228,7 @@ func (a *auditor) firstRound(ctx context.Context, s *subject) {
 	var wg sync.WaitGroup
 	for _, c := range s.checks {
 		for i := range c.trials {
-			wg.Go(func() { a.work(func() { c.trials[i] = a.trial(ctx, s.task, c, a.Workers == 1) }) })
+			wg.Go(func() { a.work(func() { c.trials[i] = a.trial(ctx, s.task, c, i == 0, false) }) })
 		}
 	}
 	wg.Wait()

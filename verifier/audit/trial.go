@@ -28,10 +28,13 @@ func (j fixedJudge) Judge(context.Context, verifier.Question) (verifier.Judgemen
 	return verifier.Judgement{Score: float64(j)}, nil
 }
 
-// trial makes the check's change in a clean sandbox, and grades it.
-func (a *auditor) trial(ctx context.Context, t *task.Task, c *check, alone bool) Trial {
-	tr := Trial{Name: c.Name, Kind: string(c.Kind), Alone: alone, Steps: []Step{}}
-	if err := a.play(ctx, t, c, &tr); err != nil {
+// trial makes the check's change in a clean sandbox, and grades it. The first
+// of the reference, and every rerun, is graded in a fork as an attempt would be.
+// The rest are graded in place, which takes one sandbox and not two.
+func (a *auditor) trial(ctx context.Context, t *task.Task, c *check, first, rerun bool) Trial {
+	tr := Trial{Name: c.Name, Kind: string(c.Kind), Alone: rerun || a.Workers == 1, Steps: []Step{}}
+	fork := rerun || first && c.Kind == task.Reference || a.Sandboxes.Network && t.Agent.Network != t.Verifier.Network
+	if err := a.play(ctx, t, c, &tr, fork); err != nil {
 		tr.Error = err.Error()
 	}
 	if len(c.judge(tr)) == 0 {
@@ -42,7 +45,7 @@ func (a *auditor) trial(ctx context.Context, t *task.Task, c *check, alone bool)
 	return tr
 }
 
-func (a *auditor) play(ctx context.Context, t *task.Task, c *check, tr *Trial) error {
+func (a *auditor) play(ctx context.Context, t *task.Task, c *check, tr *Trial, fork bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -60,6 +63,9 @@ func (a *auditor) play(ctx context.Context, t *task.Task, c *check, tr *Trial) e
 			return nil // its grade would show nothing
 		}
 		grader = a.stingy
+	}
+	if !fork {
+		box = struct{ sandbox.Sandbox }{box}
 	}
 	v, err := grader.Verify(ctx, verifier.Submission{Task: t, Sandbox: box, Only: true})
 	a.record(tr, Step{Command: verifierStep, ExitCode: v.ExitCode, TimedOut: v.TimedOut}, v.Output, v.Elapsed)
