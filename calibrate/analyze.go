@@ -48,6 +48,7 @@ type calibration struct {
 	categories []string
 	taken      map[group]sample      // the pre-registered part of each group
 	frozen     map[string]PolicyTask // the policy's tasks, once there is one
+	gates      []Gate                // those applied so far
 	result     *Result
 }
 
@@ -124,6 +125,14 @@ func (c *calibration) waiting() bool { return c.result.Status == Incomplete }
 
 func (c *calibration) stop(reason string) { c.result.Status, c.result.Reason = Stopped, reason }
 
+// passGate notes that every task has been through a gate, unless attempts are missing.
+func (c *calibration) passGate(gate Gate) {
+	if !c.waiting() {
+		c.gates = append(c.gates, gate)
+		c.stopIfEmpty()
+	}
+}
+
 // stopIfEmpty ends a calibration whose every task has been rejected.
 func (c *calibration) stopIfEmpty() {
 	if len(c.standing(0)) == 0 {
@@ -137,7 +146,7 @@ func (c *calibration) warn(format string, args ...any) {
 
 func (c *calibration) finish() {
 	r := c.result
-	r.Funnel = c.plan.Suite.funnel(r.Tasks)
+	r.Funnel = c.plan.Suite.funnel(r.Tasks, c.gates)
 	if len(r.Pending) > 0 {
 		next := r.Pending[0]
 		r.Reason = fmt.Sprintf("the %s phase lacks %s, the first being %s on %s",

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
@@ -160,57 +159,4 @@ func sameTask(a, b schema.Task) error {
 		return fmt.Errorf("task %q is not the version that was calibrated; a revised task starts the calibration again", a.Name)
 	}
 	return nil
-}
-
-// checkFresh refuses a confirmation row that took part in selection, under
-// whatever label, or that began before selection had ended.
-func (p *pool) checkFresh() error {
-	selection := map[string]schema.Row{}
-	var last schema.Row
-	for _, g := range p.order {
-		for _, r := range p.groups[g] {
-			if scored(r) && (g.phase == PhaseAdmission || g.phase == PhasePermissive) {
-				for _, mark := range fingerprints(r) {
-					selection[mark] = r
-				}
-				if r.Started.After(last.Started) {
-					last = r
-				}
-			}
-		}
-	}
-	for _, g := range p.order {
-		for _, r := range p.groups[g] {
-			if g.phase != PhaseConfirmation || !scored(r) {
-				continue
-			}
-			for _, mark := range fingerprints(r) {
-				if used, ok := selection[mark]; ok {
-					return fmt.Errorf("%s: this confirmation row took part in selection, as %s; confirmation needs fresh attempts", describe(r), describe(used))
-				}
-			}
-			if !r.Started.IsZero() && r.Started.Before(last.Started) {
-				return fmt.Errorf("%s: this confirmation attempt began before the last attempt of selection, %s; confirmation needs fresh attempts", describe(r), describe(last))
-			}
-		}
-	}
-	return nil
-}
-
-// fingerprints returns the marks by which a copy of a row gives itself away.
-func fingerprints(r schema.Row) []string {
-	var marks []string
-	add := func(kind, value string) {
-		marks = append(marks, strings.Join([]string{kind, r.Label(), r.Task.Name, value}, "\x00"))
-	}
-	if r.ID != "" {
-		add("id", r.ID)
-	}
-	if r.Trajectory != "" {
-		add("trajectory", r.Provenance.Run+"\x00"+r.Trajectory)
-	}
-	if !r.Started.IsZero() {
-		add("started", r.Started.UTC().String())
-	}
-	return marks
 }

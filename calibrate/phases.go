@@ -34,9 +34,7 @@ func (c *calibration) admit() error {
 			}
 		}
 	}
-	if !c.waiting() {
-		c.stopIfEmpty()
-	}
+	c.passGate(GateCeiling)
 	return nil
 }
 
@@ -77,7 +75,7 @@ func (c *calibration) assignPressure() error {
 		}
 	}
 	c.result.Taxonomies = []Taxonomy{c.plan.Pressure.taxonomy(admitted, 2), c.plan.Pressure.taxonomy(admitted, 3)}
-	c.stopIfEmpty()
+	c.passGate(GatePressure)
 	return nil
 }
 
@@ -117,7 +115,7 @@ func (c *calibration) chooseBudgets() error {
 			}
 		}
 	}
-	c.stopIfEmpty()
+	c.passGate(GateBudget)
 	return nil
 }
 
@@ -147,9 +145,7 @@ func (c *calibration) confirm() error {
 			}
 		}
 	}
-	if !c.waiting() {
-		c.stopIfEmpty()
-	}
+	c.passGate(GateConfirmation)
 	return nil
 }
 

@@ -90,6 +90,8 @@ func (c *calibration) repriced(name string, sheet *pricing.Sheet) (variant, erro
 		}
 		if !budget.Value.OK() {
 			v.notes = append(v.notes, noBandNote(task.Name))
+		} else if !budget.Checked {
+			v.notes = append(v.notes, "the budget of "+task.Name+" fails its check")
 		}
 		t := c.policyTask(task, AnchorResult{Budget: &budget})
 		t.Calibration.Weight = frozen.Calibration.Weight

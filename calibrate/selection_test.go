@@ -224,7 +224,6 @@ func TestFunnel(t *testing.T) {
 		{Name: "authored", Remaining: 4},
 		{Name: "construct", Remaining: 3, Rejected: map[string]string{"deleted": "needs a specialist"}},
 		{Name: "quality", Remaining: 2, Rejected: map[string]string{"c": "its reference solution fails"}},
-		{Name: "ceiling", Remaining: 2},
 		{Name: "pressure", Remaining: 2},
 		{Name: "budget", Remaining: 1, Rejected: map[string]string{"b": "only 0 of 4 proposal attempts passed within the highest band"}},
 		{Name: "confirmation", Remaining: 1},
@@ -245,6 +244,7 @@ func TestNoSeparationStopsBeforeConfirmation(t *testing.T) {
 	// The floor is twenty times cheaper, which is price and not separation.
 	result, in := mustCollect(t, scoringPlan(), when("*/*/weak", passes(0.001, 4)))
 	same(t, "status", result.Status, calibrate.Stopped)
+	same(t, "the last gate applied", result.Funnel[len(result.Funnel)-1].Name, "pressure")
 	if result.Policy != nil || !strings.Contains(result.Reason, "no separation") || len(in.Rows) != 30 {
 		t.Errorf("policy %v, reason %q, %d rows", result.Policy, result.Reason, len(in.Rows))
 	}

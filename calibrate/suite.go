@@ -28,7 +28,8 @@ type Rejection struct {
 	Reason string `json:"reason"`
 }
 
-// Stage is one step of the candidate funnel.
+// Stage is one step of the candidate funnel. A gate that the plan skips, or that
+// the calibration has not reached, has none.
 type Stage struct {
 	// Name is "patterns" (if the plan counts them), "authored", or a [Gate].
 	Name      string            `json:"name"`
@@ -54,9 +55,10 @@ func (s SuitePlan) rejection(task string) Rejection {
 	return Rejection{}
 }
 
-// funnel counts the tasks through the gates. A task that review rejected need
-// not exist any more.
-func (s SuitePlan) funnel(tasks []TaskResult) []Stage {
+// funnel counts the tasks through the gates that were applied, so that one which
+// was skipped or not yet reached never looks passed. A task that review rejected
+// need not exist any more.
+func (s SuitePlan) funnel(tasks []TaskResult, applied []Gate) []Stage {
 	all := map[string]Rejection{}
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(s.ConstructRejects)), slices.Collect(maps.Keys(s.QualityRejects))) {
 		all[name] = s.rejection(name)
@@ -69,7 +71,7 @@ func (s SuitePlan) funnel(tasks []TaskResult) []Stage {
 		stages = append(stages, Stage{Name: "patterns", Remaining: s.Patterns})
 	}
 	stages = append(stages, Stage{Name: "authored", Remaining: len(all)})
-	for _, gate := range []Gate{GateConstruct, GateQuality, GateCeiling, GatePressure, GateBudget, GateConfirmation} {
+	for _, gate := range append([]Gate{GateConstruct, GateQuality}, applied...) {
 		rejected := map[string]string{}
 		for name, rejection := range all {
 			if rejection.Gate == gate {

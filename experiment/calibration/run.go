@@ -77,7 +77,7 @@ func register(ctx context.Context, run *experiment.Run, reg registration, dir st
 // drive keeps no state of its own: the rows alone say what comes next, so a
 // resumed calibration decides exactly as an uninterrupted one does.
 func drive(ctx context.Context, run *experiment.Run, dir string, opts Options) (Outcome, error) {
-	var stopped error
+	var outcome Outcome
 	for {
 		result, err := Recompute(dir)
 		if err != nil {
@@ -89,8 +89,8 @@ func drive(ctx context.Context, run *experiment.Run, dir string, opts Options) (
 		if len(result.Pending) == 0 {
 			return Outcome{Result: result}, nil
 		}
-		if stopped != nil {
-			return Outcome{result, stopped}, nil
+		if outcome.Result = result; outcome.Stopped != nil {
+			return outcome, nil //nolint:nilerr // being cut short is an outcome, with a result to show
 		}
 		if opts.Phase != nil {
 			opts.Phase(result.Pending[len(result.Pending)-1].Phase, len(result.Pending))
@@ -99,7 +99,7 @@ func drive(ctx context.Context, run *experiment.Run, dir string, opts Options) (
 		if err != nil {
 			return Outcome{}, err
 		}
-		stopped = whyUnfinished(summary, result.Pending)
+		outcome.Stopped = whyUnfinished(summary, result.Pending)
 	}
 }
 

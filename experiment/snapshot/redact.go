@@ -173,7 +173,7 @@ func (r *redactor) value(key, s string) (string, int) {
 		return s, 0
 	}
 	if key == "detail" || key == "notes" {
-		more := 0
+		var more int
 		clean, more = apply(r.inMessages, clean)
 		count += more
 	}
