@@ -22,9 +22,9 @@ func TestPlanAgreesWithConnorsFormula(t *testing.T) {
 	}
 	equal(t, "dollars", d.Expected, someUSD(4*float64(d.Tasks)))
 
-	// Ten comparisons raise z from 1.96 to 2.807.
+	// Ten comparisons raise z from 1.96 to 2.807, and so tasks by (3.6486/2.8016)².
 	goal.Comparisons = 10
-	if got := float64(mustPlan(t, rows, goal).Designs[0].Tasks) / float64(d.Tasks); math.Abs(got-math.Pow(3.6486/2.8016, 2)) > 0.03 {
+	if got := float64(mustPlan(t, rows, goal).Designs[0].Tasks) / float64(d.Tasks); math.Abs(got-1.696) > 0.03 {
 		t.Errorf("ten comparisons need %v times the tasks, want about 1.70", got)
 	}
 }

@@ -149,7 +149,7 @@ func TestIdentitiesAreNeverPooled(t *testing.T) {
 	equal(t, "only one", mustScore(t, rows, metrics.Options{Only: []string{"m@" + y.Short()}}).Policies[0].ID, y)
 
 	// Rows that a resumed run replaced belong with their replacements, and conflict with nothing.
-	edited(rows, func(i int, r *schema.Row) {
+	edited(rows, func(_ int, r *schema.Row) {
 		if r.PolicyID == y {
 			r.Void, r.Limits.Steps, r.Task.Digest = "replaced", 5, y
 		}

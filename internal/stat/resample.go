@@ -120,7 +120,7 @@ func pack(columns [][]float64) [][]float64 {
 }
 
 // tileGo sets a tile of sums, whose rows are width apart, to the product of
-// tileRows rows of counts and a panel.
+// tileRows rows of counts and a panel. Its sums are exact, so they may be fused.
 func tileGo(counts, panel, sums []float64, tasks, width int) {
 	for r := range tileRows {
 		var s0, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11 float64
