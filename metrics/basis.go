@@ -78,7 +78,11 @@ func whyUnpriced(attempts []*attempt, basis schema.CostBasis) string {
 	if len(missing) == 0 {
 		return ""
 	}
-	why := fmt.Sprintf("no %s for %d of %s", basisName(basis), len(missing), count(len(attempts), "scored attempt"))
+	what := "cost"
+	if slices.ContainsFunc(missing, func(a *attempt) bool { return a.list.OK() || a.recorded.OK() }) {
+		what = basisName(basis)
+	}
+	why := fmt.Sprintf("no %s for %d of %s", what, len(missing), count(len(attempts), "scored attempt"))
 	reasons := map[string]bool{}
 	for _, a := range missing {
 		switch {

@@ -83,6 +83,14 @@ func (s *Sample) recommend(entries []*entry) Recommendation {
 		r.Verdict = CannotTell
 	}
 	r.Sentence = s.explain(r, best, len(eligible))
+	// These might win if they were run on more tasks, so the answer must name them.
+	untried := filter(entries, func(e *entry) bool {
+		return e.cost < best.cost && e.rate()+slack >= s.opts.floor() && !e.Eligible
+	})
+	if len(untried) > 0 {
+		r.Sentence += "; cheaper, but on too few tasks to judge: " + list(mapped(untried, (*entry).shownName))
+	}
+	r.Sentence += "."
 	return r
 }
 
@@ -164,12 +172,12 @@ func (s *Sample) explain(r Recommendation, best *entry, eligible int) string {
 	}
 	switch {
 	case eligible == 1:
-		return fmt.Sprintf("Use %s: it costs %s, and is the only eligible policy at the %s floor.",
+		return fmt.Sprintf("Use %s: it costs %s, and is the only eligible policy at the %s floor",
 			best.shownName(), figures, percent(s.opts.floor()))
 	case r.Verdict == Recommended:
-		return fmt.Sprintf("Use %s: it costs %s, and is %s.", best.shownName(), figures, sure)
+		return fmt.Sprintf("Use %s: it costs %s, and is %s", best.shownName(), figures, sure)
 	}
-	return fmt.Sprintf("Cannot tell %s apart from %s: it leads at %s, and is %s.", best.shownName(), list(r.Tied), figures, sure)
+	return fmt.Sprintf("Cannot tell %s apart from %s: it leads at %s, and is %s", best.shownName(), list(r.Tied), figures, sure)
 }
 
 func (s *Sample) explainNone(entries []*entry) string {

@@ -53,6 +53,7 @@ func TestEasyTasksAloneDoNotWin(t *testing.T) {
 	r := mustScore(t, slices.Concat(full, runs("few", 2, "P P")), metrics.Options{})
 	equal(t, "winner", r.Recommendation.Policy, "full")
 	mentions(t, named(t, r, "few").Ineligible, "20% of the basket")
+	mentions(t, r.Recommendation, "too few tasks to judge: few.")
 
 	// It skipped only the dear task, but is dearer on all that they share.
 	rec := mustScore(t, slices.Concat(full, runs("most", 2, tasksOf(9, "P"))), metrics.Options{}).Recommendation
