@@ -9,14 +9,13 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment/internal/stored"
 	"github.com/assay-eval/assay/experiment/internal/wall"
+	"github.com/assay-eval/assay/internal/version"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -107,7 +106,7 @@ func (r *Run) stamp(row schema.Row, cell Cell, rerun int) schema.Row {
 		row.Labels = labels
 	}
 	p := &row.Provenance
-	p.Runner, p.RunnerVersion, p.Run = cmp.Or(p.Runner, "assay"), cmp.Or(p.RunnerVersion, runnerVersion()), r.id
+	p.Runner, p.RunnerVersion, p.Run = cmp.Or(p.Runner, "assay"), cmp.Or(p.RunnerVersion, version.String()), r.id
 	p.Billing, p.Serving = policy.billing, policy.serving
 	p.Channel, p.LatencySource = policy.channel(row), cmp.Or(p.LatencySource, "client_wall_clock")
 	return row
@@ -128,17 +127,6 @@ func (p *Policy) channel(row schema.Row) schema.Billing {
 	}
 	return schema.BillingPaid
 }
-
-var runnerVersion = sync.OnceValue(func() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append([]*debug.Module{&info.Main}, info.Deps...) {
-			if module.Path == "github.com/assay-eval/assay" && module.Version != "" {
-				return module.Version
-			}
-		}
-	}
-	return "(devel)"
-})
 
 // metered gives a row the accounts of an attempt of which only the meter's calls
 // are known.

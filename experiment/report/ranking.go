@@ -79,13 +79,13 @@ func (f *findings) policyCell(p metrics.Policy) cell {
 
 func (f *findings) ranking() section {
 	s, r := section{ID: "ranking", Title: "Ranking"}, f.score
-	variants, unavailable := f.variants()
+	others, unavailable := f.otherVariants()
 	partial := f.some(func(p metrics.Policy) bool { return p.Credit != nil && p.Credit.Partial })
-	g := newGrid("#", "Policy", "Solved", "Solve rate")
+	g := newGrid("#", "Policy", "Per success, "+variantName(r.Variant), "Solve rate", "Solved")
 	if partial {
 		g.Head = append(g.Head, "Score")
 	}
-	for _, v := range variants {
+	for _, v := range others {
 		g.Head = append(g.Head, "Per success, "+variantName(v))
 	}
 	g.Head = append(g.Head, "Chance cheapest", "Spend")
@@ -95,13 +95,13 @@ func (f *findings) ranking() section {
 		if p.Rank > 0 {
 			rank = whole(p.Rank)
 		}
-		row := []cell{rank, f.policyCell(p), solved, estimate(p.SolveRate, words.Percent)}
+		row := []cell{rank, f.policyCell(p), f.costCell(p, r.Variant, scale), estimate(p.SolveRate, words.Percent), solved}
 		if partial && p.Credit == nil {
 			row = append(row, missing(""))
 		} else if partial {
 			row = append(row, estimate(schema.Some(p.Credit.Score), words.Percent))
 		}
-		for _, v := range variants {
+		for _, v := range others {
 			row = append(row, f.costCell(p, v, scale))
 		}
 		g.add(append(row, optional(p.ProbCheapest, words.Percent), money(p.Spend))...)
@@ -112,10 +112,9 @@ func (f *findings) ranking() section {
 	return s
 }
 
-// variants returns the ranking one and the others that some policy has, and why
-// the rest are unavailable.
-func (f *findings) variants() (shown []metrics.Variant, reasons []string) {
-	shown = []metrics.Variant{f.score.Variant}
+// otherVariants returns those, beside the ranking one, that some policy has, and
+// why the rest are unavailable.
+func (f *findings) otherVariants() (shown []metrics.Variant, reasons []string) {
 	for _, v := range []metrics.Variant{metrics.ReferenceBudget, metrics.Realized, metrics.Escalation} {
 		switch {
 		case v == f.score.Variant:

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/assay-eval/assay/internal/version"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -94,7 +95,7 @@ func (b *builder) build(opts Options, attachments []attachment) (*Manifest, erro
 		}
 	}
 	m := &Manifest{
-		Version: manifestVersion, Assay: cmp.Or(opts.version, assayVersion()), Commit: opts.Commit,
+		Version: manifestVersion, Assay: cmp.Or(opts.version, version.String()), Commit: opts.Commit,
 		Protocol: opts.Protocol.Name, Declared: opts.Declared,
 	}
 	summary, figures, err := derive(b.dir, m)

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 
 	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/schema"
@@ -146,16 +144,4 @@ func parseManifest(data []byte) (*Manifest, error) {
 func encode(v any) ([]byte, error) {
 	data, err := json.MarshalIndent(v, "", "  ")
 	return append(data, '\n'), err
-}
-
-// assayVersion returns the version of this module in the running program.
-func assayVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range slices.Concat([]*debug.Module{&info.Main}, info.Deps) {
-			if module.Path == "github.com/assay-eval/assay" && module.Version != "" {
-				return module.Version
-			}
-		}
-	}
-	return "(devel)"
 }

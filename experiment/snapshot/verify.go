@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/version"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -91,7 +92,7 @@ func (v *Verification) checkFigures(dir string, manifest []byte) {
 		return
 	}
 	// Another release may word its sentences differently, and add fields.
-	c := comparison{lenient: v.Manifest.Assay != assayVersion()}
+	c := comparison{lenient: v.Manifest.Assay != version.String()}
 	again := *v.Manifest
 	again.Summary = summary
 	if figures[ManifestFile], err = encode(&again); err != nil {

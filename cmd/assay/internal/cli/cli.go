@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/internal/version"
 )
 
 // Env is what the commands take from the program around them.
@@ -57,11 +58,16 @@ completion, and says how sure that is.
 
 Exit status: 0 done or passed, 1 a check said no, 2 bad usage or input,
 3 undecided or unfinished.`,
+		Example: `  assay init my-experiment
+  assay run my-experiment/experiment.toml --out runs/first
+  assay report runs/first --out report.html
+  assay score results.csv`,
+		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetOut(e.Stdout)
 	root.SetErr(e.Stderr)
-	root.AddCommand(e.commands()...)
+	e.addCommands(root)
 	return root
 }
