@@ -3,6 +3,7 @@ package metrics
 import (
 	"slices"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -87,7 +88,7 @@ func (s *Sample) withoutSuspects(r *Result) *Alternative {
 		}
 	}
 	if len(suspect) > 0 {
-		r.Warnings = append(r.Warnings, "suspect tasks that have no rows here: "+list(sortedKeys(suspect)))
+		r.Warnings = append(r.Warnings, "suspect tasks that have no rows here: "+words.List(sortedKeys(suspect)))
 	}
 	if len(found) == 0 {
 		return nil

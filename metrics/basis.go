@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -82,7 +83,7 @@ func whyUnpriced(attempts []*attempt, basis schema.CostBasis) string {
 	if slices.ContainsFunc(missing, func(a *attempt) bool { return a.list.OK() || a.recorded.OK() }) {
 		what = basisName(basis)
 	}
-	why := fmt.Sprintf("no %s for %d of %s", what, len(missing), count(len(attempts), "scored attempt"))
+	why := fmt.Sprintf("no %s for %d of %s", what, len(missing), words.Count(len(attempts), "scored attempt"))
 	reasons := map[string]bool{}
 	for _, a := range missing {
 		switch {
@@ -93,7 +94,7 @@ func whyUnpriced(attempts []*attempt, basis schema.CostBasis) string {
 		}
 	}
 	if len(reasons) > 0 {
-		why += ": " + list(sortedKeys(reasons))
+		why += ": " + words.List(sortedKeys(reasons))
 	}
 	return why
 }

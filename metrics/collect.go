@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -151,7 +152,7 @@ func (c *collector) choosePhase(s *Sample) error {
 			s.note("The rows scored are of phase %s.", quoted(phases))
 		}
 	case phases[0] == "":
-		s.warn("%s of the calibration phases %s are left out", count(len(c.attempts)-counts[""], "row"), quoted(phases[1:]))
+		s.warn("%s of the calibration phases %s are left out", words.Count(len(c.attempts)-counts[""], "row"), quoted(phases[1:]))
 		c.attempts = slices.DeleteFunc(c.attempts, func(a *attempt) bool { return a.phase != "" })
 	default:
 		return fmt.Errorf("the rows are of several phases of a calibration, %s: choose which to score (--phase, or Options.Phases)", quoted(phases))

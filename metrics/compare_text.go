@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -31,13 +32,13 @@ func (c *Comparison) summary(p *page) {
 			t.Add(c.name(pair.A), c.name(pair.B), pair.Unavailable, absent, absent, absent)
 		} else {
 			t.Add(c.name(pair.A), c.name(pair.B), showEstimate(schema.Some(cost.Ratio), func(x float64) string { return fmt.Sprintf("%.3g", x) }),
-				show(cost.ProbCheaper, percent), pValue(cost.P), pValue(cost.Holm))
+				show(cost.ProbCheaper, words.Percent), pValue(cost.P), pValue(cost.Holm))
 		}
 	}
 	p.table("Cost per success, "+c.Variant.title(), t)
-	family := "Holm's adjustment covers all pairs, " + count(len(c.Pairs), "comparison") + " for each measure."
+	family := "Holm's adjustment covers all pairs, " + words.Count(len(c.Pairs), "comparison") + " for each measure."
 	if c.Against != "" {
-		family = "Holm's adjustment covers " + count(len(c.Pairs), "comparison") + " against " + c.Against + " for each measure."
+		family = "Holm's adjustment covers " + words.Count(len(c.Pairs), "comparison") + " against " + c.Against + " for each measure."
 	}
 	p.footer(c.Analysis, append([]string{family}, c.unmatched()...)...)
 	p.say(c.tierLines(c.Outcome.title(), c.Tiers)...)
@@ -73,7 +74,7 @@ func (c *Comparison) unmatched() []string {
 	var lines []string
 	for _, name := range sortedKeys(lacks) {
 		if tasks := slices.Compact(slices.Sorted(slices.Values(lacks[name]))); len(tasks) > 0 {
-			lines = append(lines, fmt.Sprintf("Unmatched, since %s has no scored attempt there: %s.", name, listOf(tasks, 4*listed)))
+			lines = append(lines, fmt.Sprintf("Unmatched, since %s has no scored attempt there: %s.", name, words.ListUpTo(tasks, mostChoices)))
 		}
 	}
 	return lines

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/stat"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -68,7 +69,7 @@ func lacksCharge(tasks []*task, v Variant) string {
 	if len(lacking) == len(tasks) {
 		return what
 	}
-	return what + " for " + list(mapped(lacking, func(t *task) string { return t.Name }))
+	return what + " for " + words.List(mapped(lacking, func(t *task) string { return t.Name }))
 }
 
 // chooseVariant fixes the variant that ranks.
@@ -90,13 +91,13 @@ func (s *Sample) chooseVariant() error {
 		return fmt.Errorf("cannot rank by %s CPSC: there is %s", s.variant, why)
 	}
 	if n := len(filter(tasks, func(t *task) bool { return t.BudgetIsLimit })); n > 0 {
-		s.note("On %d of %s B_t is not calibrated: a failure is charged the dollar limit that it ran under.", n, count(len(tasks), "task"))
+		s.note("On %d of %s B_t is not calibrated: a failure is charged the dollar limit that it ran under.", n, words.Count(len(tasks), "task"))
 	}
 	bare := filter(tasks, func(t *task) bool {
 		return t.Replacement.OK() && !t.ReplacementLow.OK() && !t.ReplacementHigh.OK()
 	})
 	if len(bare) > 0 && lacksCharge(tasks, Escalation) == "" {
-		s.note("On %d of %s R_t has no interval, so escalation intervals take it as exact.", len(bare), count(len(tasks), "task"))
+		s.note("On %d of %s R_t has no interval, so escalation intervals take it as exact.", len(bare), words.Count(len(tasks), "task"))
 	}
 	return nil
 }

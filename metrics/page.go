@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -106,7 +107,7 @@ func showEstimate(o schema.Opt[Estimate], format func(float64) string) string {
 }
 
 func showUSD(o schema.Opt[schema.USD]) string {
-	return show(o, func(usd schema.USD) string { return dollars(usd.Dollars()) })
+	return show(o, func(usd schema.USD) string { return words.Dollars(usd.Dollars()) })
 }
 
 // points writes a difference of rates or scores in percentage points.

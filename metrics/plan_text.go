@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -22,7 +23,7 @@ func (o *Outlook) name(policy string) string {
 
 func (t *Target) describe(gap float64) string {
 	if t.Measure == ByCost {
-		return percent(gap)
+		return words.Percent(gap)
 	}
 	return fmt.Sprintf("%.3g points", 100*gap)
 }
@@ -31,16 +32,16 @@ func (o *Outlook) summary(p *page) {
 	if t := o.Target; t != nil {
 		level := fmt.Sprintf("%v", t.Alpha)
 		if t.Comparisons > 1 {
-			level += " over " + count(t.Comparisons, "comparison")
+			level += " over " + words.Count(t.Comparisons, "comparison")
 		}
 		p.say(fmt.Sprintf("To detect a gap of %s in %s between %s and %s, with %s power at level %s:",
-			t.describe(t.Gap), t.Measure.title(), o.name(t.A), o.name(t.B), percent(t.Power), level))
+			t.describe(t.Gap), t.Measure.title(), o.name(t.A), o.name(t.B), words.Percent(t.Power), level))
 		designs := table.New("Replicates", "Tasks", "Tasks, given the pilot's noise", "Power", "Expected cost", "High cost")
 		for _, d := range o.Designs {
-			designs.Add(d.Replicates, d.Tasks, fmt.Sprintf("%d to %d", d.TasksLow, d.TasksHigh), percent(d.Power), showUSD(d.Expected), showUSD(d.High))
+			designs.Add(d.Replicates, d.Tasks, fmt.Sprintf("%d to %d", d.TasksLow, d.TasksHigh), words.Percent(d.Power), showUSD(d.Expected), showUSD(d.High))
 		}
 		p.table("", designs)
-		p.say(fmt.Sprintf("The pilot shows a gap of %s on %s.", t.describe(t.PilotGap), count(t.PilotTasks, "shared task")))
+		p.say(fmt.Sprintf("The pilot shows a gap of %s on %s.", t.describe(t.PilotGap), words.Count(t.PilotTasks, "shared task")))
 	}
 	if run := o.Run; run != nil {
 		costs := table.New("Policy", "Expected cost", "High cost")
@@ -48,9 +49,9 @@ func (o *Outlook) summary(p *page) {
 			costs.Add(o.name(name), showUSD(run.Policies[name].Expected), showUSD(run.Policies[name].High))
 		}
 		costs.Add("All", showUSD(run.Expected), showUSD(run.High))
-		p.table(fmt.Sprintf("A run of %s with %s", count(run.Tasks, "task"), count(run.Replicates, "replicate")), costs)
+		p.table(fmt.Sprintf("A run of %s with %s", words.Count(run.Tasks, "task"), words.Count(run.Replicates, "replicate")), costs)
 		if power, ok := run.Power.Get(); ok {
-			p.say("That run has " + percent(power) + " power to detect the gap.")
+			p.say("That run has " + words.Percent(power) + " power to detect the gap.")
 		}
 	}
 	method := o.Analysis

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -100,13 +101,13 @@ func (s *Sample) checkPolicies() error {
 		}
 	}
 	if standIns := s.standIns(); len(standIns) > 0 {
-		s.note("Stand-ins are scripted, and say nothing about any real model: %s.", list(standIns))
+		s.note("Stand-ins are scripted, and say nothing about any real model: %s.", words.List(standIns))
 	}
 	if len(mixed) > 0 {
-		s.warn("rows with no identity are pooled by label although they differ in %s: %s", list(sortedKeys(fields)), list(mixed))
+		s.warn("rows with no identity are pooled by label although they differ in %s: %s", words.List(sortedKeys(fields)), words.List(mixed))
 	}
 	if n := len(s.tasks); n < fewTasks {
-		s.warn("with only %s, intervals are rough and the ranking may not hold on others", count(n, "task"))
+		s.warn("with only %s, intervals are rough and the ranking may not hold on others", words.Count(n, "task"))
 	}
 	return nil
 }
@@ -159,13 +160,13 @@ func (s *Sample) checkMissing() error {
 		}
 		if s.protocol.Missing == schema.RefuseMissing {
 			return fmt.Errorf("%s has no scored attempt on %s, and the %s protocol needs every task",
-				p.name, list(s.lacking(cells)), s.protocol.Name)
+				p.name, words.List(s.lacking(cells)), s.protocol.Name)
 		}
 		partial = append(partial, fmt.Sprintf("%s (%d)", p.name, len(cells)))
 	}
 	if len(partial) > 0 {
 		s.warn("of %s, some policies are scored on fewer, so their figures describe other work: %s",
-			count(len(s.tasks), "task"), list(partial))
+			words.Count(len(s.tasks), "task"), words.List(partial))
 		if s.protocol.Missing == schema.ImputeCell {
 			s.note("Missing cells are left out here. Only the replay of routing strategies imputes them.")
 		}
@@ -189,10 +190,10 @@ func (s *Sample) lacking(cells []*cell) []string {
 func describeLimits(l schema.Limits) string {
 	var parts []string
 	if l.Submissions > 0 {
-		parts = append(parts, count(l.Submissions, "submission"))
+		parts = append(parts, words.Count(l.Submissions, "submission"))
 	}
 	if l.Steps > 0 {
-		parts = append(parts, count(l.Steps, "step"))
+		parts = append(parts, words.Count(l.Steps, "step"))
 	}
 	if usd := dollarLimit(l); usd.OK() {
 		parts = append(parts, usd.String())

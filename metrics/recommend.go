@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/stat"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -57,14 +58,16 @@ func (s *Sample) admit(entries []*entry) {
 		case e.Coverage < leastCoverage*widest*(1-slack):
 			e.Ineligible = coversOnly(e.Coverage)
 		case e.rate()+slack < s.opts.floor():
-			e.Ineligible = "below the " + percent(s.opts.floor()) + " floor"
+			e.Ineligible = "below the " + words.Percent(s.opts.floor()) + " floor"
 		default:
 			e.Eligible = true
 		}
 	}
 }
 
-func coversOnly(share float64) string { return "covers only " + percent(share) + " of the basket" }
+func coversOnly(share float64) string {
+	return "covers only " + words.Percent(share) + " of the basket"
+}
 
 func (e *entry) rate() float64 { return e.SolveRate.Or(Estimate{}).Value }
 
@@ -88,7 +91,7 @@ func (s *Sample) recommend(entries []*entry) Recommendation {
 		return e.cost < best.cost && e.rate()+slack >= s.opts.floor() && !e.Eligible
 	})
 	if len(untried) > 0 {
-		r.Sentence += "; cheaper, but on too few tasks to judge: " + list(mapped(untried, (*entry).shownName))
+		r.Sentence += "; cheaper, but on too few tasks to judge: " + words.List(mapped(untried, (*entry).shownName))
 	}
 	r.Sentence += "."
 	return r
@@ -161,23 +164,23 @@ func (s *Sample) tiedWith(best *entry, rivals []*entry) []string {
 
 func (s *Sample) explain(r Recommendation, best *entry, eligible int) string {
 	cost := r.CPSC.Or(Estimate{})
-	figures := dollars(cost.Value) + " per success"
+	figures := words.Dollars(cost.Value) + " per success"
 	if s.opts.Interval != NoIntervals {
-		figures += " (95% interval " + span(cost, dollars) + ")"
+		figures += " (95% interval " + span(cost, words.Dollars) + ")"
 	}
-	figures += " with " + percent(best.rate()) + " solved"
+	figures += " with " + words.Percent(best.rate()) + " solved"
 	sure := fmt.Sprintf("the cheapest of %d eligible policies", eligible)
 	if p, ok := r.ProbCheapest.Get(); ok {
-		sure += " in " + percent(p) + " of resamples"
+		sure += " in " + words.Percent(p) + " of resamples"
 	}
 	switch {
 	case eligible == 1:
 		return fmt.Sprintf("Use %s: it costs %s, and is the only eligible policy at the %s floor",
-			best.shownName(), figures, percent(s.opts.floor()))
+			best.shownName(), figures, words.Percent(s.opts.floor()))
 	case r.Verdict == Recommended:
 		return fmt.Sprintf("Use %s: it costs %s, and is %s", best.shownName(), figures, sure)
 	}
-	return fmt.Sprintf("Cannot tell %s apart from %s: it leads at %s, and is %s", best.shownName(), list(r.Tied), figures, sure)
+	return fmt.Sprintf("Cannot tell %s apart from %s: it leads at %s, and is %s", best.shownName(), words.List(r.Tied), figures, sure)
 }
 
 func (s *Sample) explainNone(entries []*entry) string {
@@ -196,17 +199,17 @@ func (s *Sample) explainNone(entries []*entry) string {
 		}
 	}
 	text := fmt.Sprintf("none reaches the %s floor; the most reliable is %s, with %s solved",
-		percent(s.opts.floor()), surest.shownName(), percent(surest.rate()))
+		words.Percent(s.opts.floor()), surest.shownName(), words.Percent(surest.rate()))
 	if surest.rate()+slack >= s.opts.floor() {
-		text = fmt.Sprintf("%s has %s solved but cannot be recommended (%s)", surest.shownName(), percent(surest.rate()), surest.Ineligible)
+		text = fmt.Sprintf("%s has %s solved but cannot be recommended (%s)", surest.shownName(), words.Percent(surest.rate()), surest.Ineligible)
 	}
 	switch cheapest := entries[0]; {
 	case cheapest.Rank == 0:
 	case cheapest == surest:
-		text += " at " + dollars(cheapest.cost) + " per success"
+		text += " at " + words.Dollars(cheapest.cost) + " per success"
 	default:
 		text += fmt.Sprintf(", and the cheapest is %s, at %s per success with %s solved",
-			cheapest.shownName(), dollars(cheapest.cost), percent(cheapest.rate()))
+			cheapest.shownName(), words.Dollars(cheapest.cost), words.Percent(cheapest.rate()))
 	}
 	return none + text + "."
 }

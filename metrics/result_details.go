@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -52,9 +53,9 @@ func (r *Result) anatomyTable(p *page) {
 		}
 		if cost, ok := policy.CPSC.Of(r.Variant).Get(); ok && cost.Value > 0 {
 			c := slices.MaxFunc(policy.Cells, func(a, b Cell) int { return cmp.Compare(a.Contribution.Or(0), b.Contribution.Or(0)) })
-			dearest = c.Task + ", " + percent(c.Contribution.Or(0)/cost.Value)
+			dearest = c.Task + ", " + words.Percent(c.Contribution.Or(0)/cost.Value)
 		}
-		t.Add(policy.shownName(), show(policy.WorkCost, dollars), show(policy.ReliabilityTax, dollars),
+		t.Add(policy.shownName(), show(policy.WorkCost, words.Dollars), show(policy.ReliabilityTax, words.Dollars),
 			showUSD(d.FailureSpend), showUSD(d.FailureCharge), gap, dearest)
 	}
 	p.table("What the cost per success is made of", t)
@@ -64,7 +65,7 @@ func (r *Result) outcomeTable(p *page) {
 	t := table.New("Policy", "First submission passes", "Submissions to success", "Successes by submission", "Cap hits", "Stops")
 	for _, policy := range r.scoredPolicies() {
 		d := policy.Diagnostics
-		t.Add(policy.shownName(), showEstimate(d.FirstSubmit, percent), mean(d.SubmissionsToSuccess, plain),
+		t.Add(policy.shownName(), showEstimate(d.FirstSubmit, words.Percent), mean(d.SubmissionsToSuccess, plain),
 			cmp.Or(counts(d.SuccessesAt, ": "), absent), d.CapHits, counts(d.Stops, " "))
 	}
 	p.table("How attempts ended", t)
@@ -106,7 +107,7 @@ func (r *Result) taskTable(p *page) {
 		if task.BudgetIsLimit {
 			budget += " (the limit)"
 		}
-		t.Add(task.Name, percent(task.Weight), budget, task.BudgetAttempts, showUSD(task.Replacement),
+		t.Add(task.Name, words.Percent(task.Weight), budget, task.BudgetAttempts, showUSD(task.Replacement),
 			showUSD(task.ReplacementLow)+" to "+showUSD(task.ReplacementHigh), task.ReplacementAttempts)
 	}
 	p.table("What a failure is charged", t)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -33,7 +34,7 @@ func (r *Result) body(p *page) {
 	r.lossTable(p)
 	r.exclusionTable(p)
 	for _, s := range r.Slices {
-		p.table(fmt.Sprintf("%s = %s: %s, %s of the basket", s.By, s.Value, count(s.Tasks, "task"), percent(s.Weight)), r.ranking(s.Policies))
+		p.table(fmt.Sprintf("%s = %s: %s, %s of the basket", s.By, s.Value, words.Count(s.Tasks, "task"), words.Percent(s.Weight)), r.ranking(s.Policies))
 		p.say(s.Recommendation.Sentence)
 	}
 }
@@ -46,7 +47,7 @@ func (r *Result) conclusion(p *page) {
 		checks = append(checks, a.sentence("With excluded attempts counted as failures"))
 	}
 	if a := r.WithoutSuspects; a != nil {
-		checks = append(checks, a.sentence(fmt.Sprintf("Without %s (%s)", count(len(a.Tasks), "suspect task"), list(a.Tasks))))
+		checks = append(checks, a.sentence(fmt.Sprintf("Without %s (%s)", words.Count(len(a.Tasks), "suspect task"), words.List(a.Tasks))))
 	}
 	p.say(checks...)
 }
@@ -58,16 +59,16 @@ func (r *Result) ranking(policies []Policy) *table.Table {
 	for _, p := range policies {
 		rank, cost, remarks := absent, p.Unavailable[r.Variant], []string(nil)
 		if p.Rank > 0 {
-			rank, cost = strconv.Itoa(p.Rank), showEstimate(p.CPSC.Of(r.Variant), dollars)
+			rank, cost = strconv.Itoa(p.Rank), showEstimate(p.CPSC.Of(r.Variant), words.Dollars)
 		}
 		if p.Rank > 0 && !p.Eligible {
 			remarks = append(remarks, p.Ineligible)
 		}
 		if p.Coverage < 1 && p.Attempts > 0 && (p.Eligible || p.Ineligible != coversOnly(p.Coverage)) {
-			remarks = append(remarks, "covers "+percent(p.Coverage)+" of the basket")
+			remarks = append(remarks, "covers "+words.Percent(p.Coverage)+" of the basket")
 		}
-		t.Add(rank, p.shownName(), fmt.Sprintf("%d/%d", p.Successes, p.Attempts), showEstimate(p.SolveRate, percent),
-			showUSD(p.Spend), cost, show(p.ProbCheapest, percent), list(remarks))
+		t.Add(rank, p.shownName(), fmt.Sprintf("%d/%d", p.Successes, p.Attempts), showEstimate(p.SolveRate, words.Percent),
+			showUSD(p.Spend), cost, show(p.ProbCheapest, words.Percent), words.List(remarks))
 	}
 	return t
 }
@@ -84,7 +85,7 @@ func (r *Result) otherVariants(p *page) {
 	t := table.New(append([]string{"Policy"}, mapped(others, Variant.title)...)...)
 	for _, policy := range r.Policies {
 		t.Add(append([]any{policy.shownName()}, mapped(others, func(v Variant) any {
-			return cmp.Or(policy.Unavailable[v], showEstimate(policy.CPSC.Of(v), dollars))
+			return cmp.Or(policy.Unavailable[v], showEstimate(policy.CPSC.Of(v), words.Dollars))
 		})...)...)
 	}
 	p.table("Cost per success, with failures charged otherwise", t)
@@ -108,13 +109,13 @@ func (r *Result) bookedApart() []string {
 	var parts []string
 	for i, amount := range []schema.USD{other, judge, unsettled} {
 		if what := [...]string{" on attempts that are not scored", " on model judges", " at most on calls that never settled"}; !amount.IsZero() {
-			parts = append(parts, dollars(amount.Dollars())+what[i])
+			parts = append(parts, words.Dollars(amount.Dollars())+what[i])
 		}
 	}
 	if len(parts) == 0 {
 		return nil
 	}
-	return []string{"Booked apart from these figures: " + list(parts) + "."}
+	return []string{"Booked apart from these figures: " + words.List(parts) + "."}
 }
 
 func (r *Result) shortfalls() []string {
@@ -122,7 +123,7 @@ func (r *Result) shortfalls() []string {
 		return nil
 	}
 	cells := mapped(r.Underfilled, func(s Shortfall) string { return fmt.Sprintf("%s (%d of %d)", s.Cell, s.Tasks, s.Target) })
-	return []string{fmt.Sprintf("Partial basket, with %s coverage. Short of tasks: %s.", percent(r.Coverage), list(cells))}
+	return []string{fmt.Sprintf("Partial basket, with %s coverage. Short of tasks: %s.", words.Percent(r.Coverage), words.List(cells))}
 }
 
 func (r *Result) extensionNotes() []string {
@@ -130,7 +131,7 @@ func (r *Result) extensionNotes() []string {
 		return nil
 	}
 	asked := mapped(r.Extensions, func(x Extension) string { return fmt.Sprintf("%d of %s (%s)", x.Attempts, x.Policy, x.Reason) })
-	return []string{fmt.Sprintf("To reach %d replicates, the extension rule asks for more attempts: %s.", r.Extensions[0].Replicates, list(asked))}
+	return []string{fmt.Sprintf("To reach %d replicates, the extension rule asks for more attempts: %s.", r.Extensions[0].Replicates, words.List(asked))}
 }
 
 func (a *Alternative) sentence(premise string) string {
@@ -152,7 +153,7 @@ func (r *Result) exclusionTable(p *page) {
 	t := table.New("Policy", "Excluded", "Causes", "Solve rate if failures", "Cost per success if failures")
 	for _, alt := range r.ExcludedAsFailures.Policies {
 		if policy, _ := r.Policy(alt.Name); policy.Excluded > 0 {
-			t.Add(policy.shownName(), policy.Excluded, counts(policy.Exclusions, " "), show(alt.SolveRate, percent), show(alt.CPSC, dollars))
+			t.Add(policy.shownName(), policy.Excluded, counts(policy.Exclusions, " "), show(alt.SolveRate, words.Percent), show(alt.CPSC, words.Dollars))
 		}
 	}
 	p.table("Excluded attempts", t)
@@ -167,9 +168,9 @@ func (r *Result) creditTable(p *page) {
 	t := table.New("Policy", "Score", "Run to run", "k", "Best of k", "Full credit", "Tasks: any/all full", "Within-task SD")
 	for _, policy := range r.scoredPolicies() {
 		c := policy.Credit
-		t.Add(policy.shownName(), showEstimate(schema.Some(c.Score), percent),
-			show(c.RunToRun, func(e Estimate) string { return span(e, percent) }), c.K, percent(c.BestOfK),
-			percent(c.FullCredit), fmt.Sprintf("%d/%d of %d", c.AnyFull, c.AllFull, policy.Tasks), show(c.WithinTaskSD, percent))
+		t.Add(policy.shownName(), showEstimate(schema.Some(c.Score), words.Percent),
+			show(c.RunToRun, func(e Estimate) string { return span(e, words.Percent) }), c.K, words.Percent(c.BestOfK),
+			words.Percent(c.FullCredit), fmt.Sprintf("%d/%d of %d", c.AnyFull, c.AllFull, policy.Tasks), show(c.WithinTaskSD, words.Percent))
 	}
 	p.table("Credit", t)
 }
@@ -183,7 +184,7 @@ func (r *Result) lossTable(p *page) {
 	for _, policy := range graded {
 		b, g := policy.Credit.Blockers, policy.Credit.Gates
 		t.Add(policy.shownName(), b.Runs, show(b.MeanLoss, plain), g.Runs, show(g.MeanLoss, plain),
-			fmt.Sprintf("%.1f", 100*(b.Score+g.Score)), dollars(policy.JudgeSpend.Dollars()))
+			fmt.Sprintf("%.1f", 100*(b.Score+g.Score)), words.Dollars(policy.JudgeSpend.Dollars()))
 	}
 	p.table("Credit lost to blockers and gates", t)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -42,7 +43,7 @@ func (s *Sample) describeTasks(labels []string) error {
 		}
 	}
 	for _, doubt := range sortedKeys(doubts) {
-		s.warn("attempts are pooled although %s on %s: %s", doubt, count(len(doubts[doubt]), "task"), list(doubts[doubt]))
+		s.warn("attempts are pooled although %s on %s: %s", doubt, words.Count(len(doubts[doubt]), "task"), words.List(doubts[doubt]))
 	}
 	return nil
 }
