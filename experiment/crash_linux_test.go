@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -65,6 +66,14 @@ func (l *lab) accounted() (total schema.USD) {
 	return total
 }
 
+// kills is fewer under the race detector, which makes each start many times slower.
+func kills() int {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return 10
+	}
+	return 100
+}
+
 func TestKilledAtAHundredPoints(t *testing.T) {
 	l := newLab(t, 1)
 	localOptions(l)
@@ -81,7 +90,7 @@ func TestKilledAtAHundredPoints(t *testing.T) {
 	random := rand.New(rand.NewPCG(6, 2))
 	var settings string
 	var finished []string
-	for kill := range 100 {
+	for kill := range kills() {
 		// A point is a number of billed calls, or the start, and a time after it.
 		at, calls := &point{reached: make(chan struct{})}, random.IntN(8)
 		if at.calls.Store(int32(calls)); calls == 0 {

@@ -49,8 +49,8 @@ func (r *Run) conclude(ctx context.Context, account *wall.Account, head schema.R
 		result.Row.Cost.Unsettled = unsettled
 	}
 	row := r.plan.Sheet.PriceRow(r.stamp(result.Row, cell, head.Rerun))
-	if row.Stop == schema.StopInterrupted && len(calls) == 0 && ctx.Err() != nil {
-		return row, nil // it was cancelled before it began
+	if cancelled := ctx.Err() != nil; cancelled && row.Stop == schema.StopInterrupted && len(calls) == 0 {
+		return row, nil // it never began
 	}
 	if err := r.store(&row, result); err != nil {
 		err = fmt.Errorf("an attempt cannot be recorded, so no more calls are made: %w", err)

@@ -54,10 +54,10 @@ func localOptions(l *lab) experiment.Options {
 func (l *lab) state() string { return filepath.Join(l.dir, "sandboxes") }
 
 // leftovers returns the folders and processes of sandboxes that are still there
-// after they have had time to go.
+// after they have had time to go. Names with a dot are a provider's own.
 func (l *lab) leftovers() (left []string) {
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		folders, _ := filepath.Glob(filepath.Join(l.state(), "*", "live", "*", "*", "*"))
+		folders, _ := filepath.Glob(filepath.Join(l.state(), "*", "live", "*", "[^.]*"))
 		mounts, _ := filepath.Glob("/proc/[0-9]*/mountinfo")
 		left = slices.Concat(folders, slices.DeleteFunc(mounts, func(path string) bool {
 			data, _ := os.ReadFile(path)

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -41,12 +42,14 @@ func BenchmarkConcurrentAttempts(b *testing.B) {
 				}
 				return reply
 			}), fmt.Sprintf("replicates = %d\nworkers = %[1]d\nmax_usd = 1000", attempts), "openai-chat")
+			before := treeSeconds()
 			for b.Loop() {
 				tr.out = b.TempDir()
 				tr.run(0)
 				sampling.Wait()
 			}
 			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N*steps), "x-ideal")
+			b.ReportMetric((treeSeconds()-before)/float64(b.N), "cpu-s/op")
 			b.ReportMetric(float64(kilobytes)/1024, "MB-in-all")
 		})
 	}
@@ -63,6 +66,17 @@ func treeKilobytes(pid string) (total int) {
 		children, _ := os.ReadFile(list)
 		for child := range bytes.FieldsSeq(children) {
 			total += treeKilobytes(string(child))
+		}
+	}
+	return total
+}
+
+// treeSeconds returns the CPU time of this process and its ended descendants.
+func treeSeconds() (total float64) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		if syscall.Getrusage(who, &usage) == nil {
+			total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 		}
 	}
 	return total
