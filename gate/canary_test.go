@@ -84,11 +84,11 @@ func TestCanaryFiguresByHand(t *testing.T) {
 func TestCanaryRefusesUnmatchedLanes(t *testing.T) {
 	type runs = []gate.Run
 	for want, spoil := range map[string]func(off, on runs){
-		"only one has other, t0":   func(_, on runs) { on[0].Task = "other" },
-		"there twice":              func(_, on runs) { on[0].Task = "t1" },
-		"intervention was not off": func(off, _ runs) { off[0].GovernanceLatencyMS = 1 },
-		"tokens is -1":             func(_, on runs) { on[0].Tokens = schema.Some[int64](-1) },
-		"false_stops exceeds":      func(_, on runs) { on[0].FalseStops = 1 },
+		"only one has other and t0": func(_, on runs) { on[0].Task = "other" },
+		"there twice":               func(_, on runs) { on[0].Task = "t1" },
+		"intervention was not off":  func(off, _ runs) { off[0].GovernanceLatencyMS = 1 },
+		"tokens is -1":              func(_, on runs) { on[0].Tokens = schema.Some[int64](-1) },
+		"false_stops exceeds":       func(_, on runs) { on[0].FalseStops = 1 },
 	} {
 		off, on := lane(1000), lane(600)
 		spoil(off, on)

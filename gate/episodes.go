@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -78,7 +79,7 @@ func (r *Result) firstReplicates(episodes []schema.Episode, strategy string) (ma
 		}
 	}
 	if later := len(seen) - len(first); later > 0 {
-		r.Caveats = append(r.Caveats, fmt.Sprintf("%s has %d later replicates, which do not count", strategy, later))
+		r.Caveats = append(r.Caveats, fmt.Sprintf("only first replicates count, which leaves out %s of %s", words.Count(later, "episode"), strategy))
 	}
 	return first, nil
 }
@@ -87,6 +88,14 @@ func hasNegativeCost(e schema.Episode) bool {
 	var zero schema.USD
 	return e.Overhead.Less(zero) || e.CacheAware.Or(zero).Less(zero) ||
 		slices.ContainsFunc(e.Attempts, func(a schema.Attempt) bool { return a.Cost.Or(zero).Less(zero) })
+}
+
+// hasCost is false for a total of zero over attempts that were paid for, since no
+// cache saves everything: the total was lost.
+func hasCost(e schema.Episode) bool {
+	total, totalled := e.CacheAware.Get()
+	plain, priced := e.Cost().Get()
+	return totalled && priced && (!total.IsZero() || plain.IsZero())
 }
 
 // admit turns a strategy's episodes into an arm, and records its coverage and
@@ -102,7 +111,7 @@ func (r *Result) admit(name string, tasks []string, episodes map[string]schema.E
 			absent = append(absent, task)
 			continue
 		}
-		if !e.CacheAware.OK() || !e.Cost().OK() {
+		if !hasCost(e) {
 			unpriced = append(unpriced, task)
 		}
 		if e.Measured() {
@@ -120,6 +129,9 @@ func (r *Result) admit(name string, tasks []string, episodes map[string]schema.E
 	if replayed {
 		r.Caveats = append(r.Caveats, name+" is a replayed cascade, which assumes a free, perfect verifier and a fresh context for each attempt")
 	}
+	if imputed := len(tasks) - len(absent) - coverage.Measured; imputed > 0 {
+		r.Caveats = append(r.Caveats, fmt.Sprintf("%s rests on imputed attempts for %s, which the intervals take as observed", name, words.Count(imputed, "task")))
+	}
 	r.Coverage = append(r.Coverage, coverage)
 	return a
 }
@@ -134,7 +146,7 @@ func (r *Result) noteOpenAxes() {
 			}
 			by := "any amount"
 			if bounded {
-				by = percent(high)
+				by = words.Percent(high)
 			}
 			r.Caveats = append(r.Caveats, fmt.Sprintf("against %s, %s could still be higher by %s", c.Baseline, a.Axis, by))
 		}

@@ -235,3 +235,52 @@ func TestEpisodeOrderNeverMatters(t *testing.T) {
 		}
 	})
 }
+
+func TestARouterThatLooksDearerDoesNotPass(t *testing.T) {
+	// It halves the sessions and is a tenth cheaper on 98 tasks, but two cost $40
+	// more: $260 against $200. One resample in eight holds neither of those two.
+	episodes := against(100, func(task int) outcome {
+		o := scaled(0.9)(task)
+		if task < 2 {
+			o.dollars += 40
+		}
+		return o
+	})
+	for i := 100; i < len(episodes); i++ {
+		o := plain((i - 100) / 2)
+		o.sessions = 2
+		episodes[i] = episode(episodes[i].Strategy, (i-100)/2, o)
+	}
+	r := judge(t, episodes, quick())
+	if cost := r.Comparisons[0].Axes[0]; cost.Delta != schema.Some(0.3) || cost.Low.Or(0) >= 0 || r.Verdict != gate.Inconclusive || !strings.Contains(r.Reason, "may be worse on cost") {
+		t.Errorf("got %s (%s) with %+v", r.Verdict, r.Reason, cost)
+	}
+}
+
+func TestSolvingNothingCheaplyDoesNotPass(t *testing.T) {
+	episodes := against(100, scaled(0.1))
+	for i := range episodes {
+		episodes[i].Attempts[0].Passed = false
+	}
+	if r := judge(t, episodes, quick()); r.Verdict != gate.Inconclusive || !strings.Contains(r.Reason, "no verified successes") {
+		t.Errorf("got %s (%s)", r.Verdict, r.Reason)
+	}
+}
+
+func TestATotalOfZeroOverPaidAttemptsIsMissing(t *testing.T) {
+	episodes := against(100, plain)
+	for i := range 50 {
+		episodes[i].CacheAware = schema.Some(schema.USD{})
+	}
+	if r := judge(t, episodes, quick()); r.Verdict != gate.Untested || !strings.Contains(r.Reason, "no recorded cost") {
+		t.Errorf("got %s (%s)", r.Verdict, r.Reason)
+	}
+}
+
+func TestAPassSaysWhatWasImputed(t *testing.T) {
+	episodes := against(100, scaled(0.5))
+	episodes[1].Attempts[0].ImputedFrom = "weaker"
+	if r := judge(t, episodes, quick()); r.Verdict != gate.Pass || !strings.Contains(fmt.Sprint(r.Caveats), "router rests on imputed attempts for 1 task,") {
+		t.Errorf("got %s with %q", r.Verdict, r.Caveats)
+	}
+}

@@ -1,11 +1,10 @@
 package gate
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -57,14 +56,5 @@ func (f figures) difference(finding Finding, intervals bool) Difference {
 	return d
 }
 
-func percent(share float64) string { return fmt.Sprintf("%g%%", round(100*share, 2)) }
-
-// some lists the first few names, so that a message stays short.
-func some(names []string) string {
-	const shown = 3
-	names = slices.Sorted(slices.Values(names))
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
+// some names the first few tasks, whatever order they came in.
+func some(tasks []string) string { return words.ListUpTo(slices.Sorted(slices.Values(tasks)), 3) }

@@ -3,6 +3,8 @@ package gate
 import (
 	"fmt"
 	"strings"
+
+	"github.com/assay-eval/assay/internal/words"
 )
 
 // compare judges the router against one baseline. axes follows c.Axes.
@@ -12,7 +14,7 @@ func (c Criteria) compare(baseline string, quality figures, axes []figures, inte
 	var mayBeBetter, mayBeWorse []string
 	for i, f := range axes {
 		name, delta := string(c.Axes[i]), f.delta.rounded()
-		finding := c.axis(delta)
+		finding := c.axis(c.Axes[i], delta)
 		out.Axes = append(out.Axes, AxisResult{c.Axes[i], f.difference(finding, intervals)})
 		found[finding] = append(found[finding], name)
 		if delta.low < -c.Tolerance {
@@ -34,6 +36,8 @@ func (c Criteria) compare(baseline string, quality figures, axes []figures, inte
 		return verdict(Fail, "it is worse on", found[Worse]...)
 	case len(mayBeBetter) == 0:
 		return verdict(Fail, "it is better on no axis")
+	case quality.router == 0: // against a weak baseline, doing nothing would win
+		return verdict(Inconclusive, "it has no verified successes")
 	case out.Quality.Finding != NonInferior:
 		return verdict(Inconclusive, "the pass rate is not shown to be within the margin")
 	case len(mayBeWorse) > 0:
@@ -54,7 +58,9 @@ func (c Criteria) quality(delta span) Finding {
 	return Unclear
 }
 
-func (c Criteria) axis(delta span) Finding {
+// axis gives cost no benefit of the doubt: a router that looks dearer must not
+// pass because a few dear tasks widen the interval.
+func (c Criteria) axis(axis Axis, delta span) Finding {
 	switch {
 	case delta.high < -c.Tolerance:
 		return Better
@@ -62,7 +68,7 @@ func (c Criteria) axis(delta span) Finding {
 		return Worse
 	case delta.low >= -c.Tolerance && delta.high <= c.Tolerance:
 		return Tie
-	case delta.low > 0 && delta.value > c.Tolerance:
+	case delta.value > c.Tolerance && (delta.low > 0 || axis == Cost):
 		return Suspect
 	}
 	return Unclear
@@ -74,7 +80,7 @@ func (r *Result) decide() {
 	for _, c := range r.Coverage {
 		if share := float64(c.Measured) / float64(c.Tasks); round(share, 9) < r.Criteria.CoverageFloor {
 			r.Blockers = append(r.Blockers, fmt.Sprintf("%s is measured on %d of %d tasks, below the floor of %s",
-				c.Arm, c.Measured, c.Tasks, percent(r.Criteria.CoverageFloor)))
+				c.Arm, c.Measured, c.Tasks, words.Percent(r.Criteria.CoverageFloor)))
 		}
 	}
 	for _, verdict := range []Verdict{Fail, Inconclusive, Pass} {

@@ -81,6 +81,6 @@ const (
 	Better  Finding = "better"  // the whole interval lies beyond the tolerance
 	Worse   Finding = "worse"   // likewise
 	Tie     Finding = "tie"     // the whole interval lies within it
-	Suspect Finding = "suspect" // surely above the baseline, and estimated beyond the tolerance
+	Suspect Finding = "suspect" // estimated beyond the tolerance, and either the cost or surely above the baseline
 	Unclear Finding = "unclear" // any other interval that crosses the tolerance
 )

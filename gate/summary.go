@@ -40,8 +40,8 @@ type CensusClaims struct {
 
 // FromSummary judges a router from a table of totals. A table has no pairs to
 // make intervals of, so its point estimates decide, and it never passes with
-// fewer tasks than could establish non-inferiority. Without a census, which is
-// the zero Census, the verdict is [Untested].
+// fewer tasks than could establish non-inferiority. Without a census of the
+// table's own tasks the verdict is [Untested].
 //
 // Missing figures give [Untested] too. An error means bad criteria, an absent
 // strategy or an impossible figure.
@@ -148,7 +148,7 @@ func (r *Result) addCensus(c Census) error {
 	r.Coverage = []Coverage{{"the router", c.RouterMeasured, c.Tasks}, {"the control", c.ControlMeasured, c.Tasks}}
 	r.Blockers = append(r.Blockers, c.contradictions()...)
 	if c.Tasks != r.Tasks {
-		r.Caveats = append(r.Caveats, fmt.Sprintf("the census counts %d tasks and the table %d, so coverage is known for part of it at best", c.Tasks, r.Tasks))
+		r.Blockers = append(r.Blockers, fmt.Sprintf("the census counts %d tasks and the table %d, so the table's coverage is unknown", c.Tasks, r.Tasks))
 	}
 	return nil
 }

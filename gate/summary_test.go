@@ -28,8 +28,15 @@ func TestVerdictsFromASummary(t *testing.T) {
 		"exactly 5 points is enough": {func(t table, _ *gate.Census) { t[0].PassRate = schema.Some(0.85) }, gate.Pass, "better"},
 		"more than 5 points is not":  {func(t table, _ *gate.Census) { t[0].PassRate = schema.Some(0.8499) }, gate.Fail, "margin"},
 		"a zero baseline":            {func(t table, _ *gate.Census) { t[2].Axes[gate.CostCV] = 0 }, gate.Fail, "Price-Cascade, it is worse on cost_cv"},
-		"three tasks": {func(t table, _ *gate.Census) { t[0].Tasks, t[1].Tasks, t[2].Tasks = 3, 3, 3 },
-			gate.Inconclusive, "3 tasks are too few"},
+		"three tasks": {func(t table, c *gate.Census) {
+			t[0].Tasks, t[1].Tasks, t[2].Tasks = 3, 3, 3
+			*c = gate.Census{Tasks: 3, RouterMeasured: 3, ControlMeasured: 3}
+		}, gate.Inconclusive, "3 tasks are too few"},
+		"a census of a few of the tasks": {func(_ table, c *gate.Census) { *c = gate.Census{Tasks: 5, RouterMeasured: 5, ControlMeasured: 5} },
+			gate.Untested, "the census counts 5 tasks and the table 100"},
+		"nothing solved": {func(t table, _ *gate.Census) {
+			t[0].PassRate, t[1].PassRate, t[2].PassRate = schema.Some(0.0), schema.Some(0.04), schema.Some(0.04)
+		}, gate.Inconclusive, "no verified successes"},
 		"a missing cost":    {func(t table, _ *gate.Census) { delete(t[0].Axes, gate.Cost) }, gate.Untested, "router has no cost"},
 		"a NaN":             {func(t table, _ *gate.Census) { t[1].Axes[gate.CostCV] = math.NaN() }, gate.Untested, "has no cost_cv"},
 		"unequal task sets": {func(t table, _ *gate.Census) { t[1].Tasks = 99 }, gate.Untested, "covers 99 tasks"},
