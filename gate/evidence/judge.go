@@ -52,11 +52,23 @@ func Judge(f Files) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	r.Version, r.CriteriaDigest = recordVersion, digest
+	r.Version, r.CriteriaDigest, r.inputs = recordVersion, digest, f.paths()
 	if digest.IsZero() {
 		r.Caveats = append(r.Caveats, "no criteria file was given, so this verdict is not pre-registered")
 	}
 	return r, nil
+}
+
+// paths lists every file that may be read, whether or not it is there.
+func (f Files) paths() []string {
+	paths := []string{f.Criteria, f.Census}
+	for _, path := range f.Evidence {
+		paths = append(paths, path, filepath.Join(path, ledger.FileName), filepath.Join(path, summaryName), filepath.Join(path, censusName))
+		if isTable(path) {
+			paths = append(paths, filepath.Join(filepath.Dir(path), censusName))
+		}
+	}
+	return paths
 }
 
 func summaryPath(paths []string) (string, bool) {
@@ -107,12 +119,14 @@ func judgeSummary(path, censusPath string, c gate.Criteria) (Record, error) {
 
 func judgeEpisodes(paths []string, c gate.Criteria) (Record, error) {
 	var episodes []schema.Episode
+	live := liveRows{}
 	for _, path := range paths {
-		more, err := readEpisodes(path)
+		contents, err := readEpisodes(path)
 		if err != nil {
 			return Record{}, err
 		}
-		episodes = append(episodes, more...)
+		episodes = append(episodes, contents.Episodes...)
+		live.add(contents)
 	}
 	slices.SortFunc(episodes, func(a, b schema.Episode) int {
 		return cmp.Or(cmp.Compare(a.Strategy, b.Strategy), cmp.Compare(a.Task, b.Task), cmp.Compare(a.Replicate, b.Replicate))
@@ -125,10 +139,13 @@ func judgeEpisodes(paths []string, c gate.Criteria) (Record, error) {
 	if c.Router, err = router(c, slices.Compact(names)); err != nil {
 		return Record{}, fmt.Errorf("%s: %w", strings.Join(paths, ", "), err)
 	}
+	caveats, errLive := live.match(episodes, c)
+	live.chargeUnsettled(episodes, c.Router)
 	result, err := gate.FromEpisodes(episodes, c)
-	if err != nil {
+	if err := cmp.Or(err, errLive); err != nil {
 		return Record{}, fmt.Errorf("%s: %w", strings.Join(paths, ", "), err)
 	}
+	result.Caveats = append(result.Caveats, caveats...)
 	return newRecord(result, "episodes", episodes)
 }
 

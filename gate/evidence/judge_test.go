@@ -141,6 +141,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 	for want, files := range map[string]evidence.Files{
 		"summary.csv:2: TotalCost_cacheaware": summary(edited(t, table, "20.25", "cheap")),
 		"summary.csv:4: ":                     summary(edited(t, table, ",3,1.8", "")),
+		"they may be fractions":               summary(edited(t, table, "91.5", "0.4", "92.0", "0.92", "93.5", "1")),
 		"it is no summary table":              summary(edited(t, table, "strategy,", "model,")),
 		"episodes.jsonl:37: ":                 episodes(write(t, filepath.Join(t.TempDir(), "episodes.jsonl"), read(t, lines)+`{"version":1,"ta`)),
 		`attempt 1 needs "passed"`:            episodes(edited(t, lines, `"passed"`, `"pass"`)),

@@ -55,22 +55,24 @@ func readLines[T any](path string, check func(v *T, line []byte) error) ([]T, er
 	return values, nil
 }
 
-// readEpisodes reads a live run's folder or ledger, or a file of episodes.
-func readEpisodes(path string) ([]schema.Episode, error) {
+// readEpisodes reads a file of episodes, or a live run's folder or ledger, which
+// also holds the rows behind them.
+func readEpisodes(path string) (ledger.Contents, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return nil, err
+		return ledger.Contents{}, err
 	case isTable(path):
-		return nil, fmt.Errorf("%s: a summary table is judged on its own", path)
+		return ledger.Contents{}, fmt.Errorf("%s: a summary table is judged on its own", path)
 	case !info.IsDir() && filepath.Base(path) != ledger.FileName:
-		return readLines(path, checkEpisode)
+		episodes, err := readLines(path, checkEpisode)
+		return ledger.Contents{Episodes: episodes}, err
 	}
 	contents, err := ledger.Read(path)
 	if err == nil && len(contents.Episodes) == 0 {
 		err = fmt.Errorf("%s: the run has no episodes: run a strategy live, or replay one with assay route --episodes", path)
 	}
-	return contents.Episodes, err
+	return contents, err
 }
 
 // checkEpisode refuses the omissions that would read as a failure or as no

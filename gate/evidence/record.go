@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/assay-eval/assay/gate"
@@ -27,6 +28,8 @@ type Record struct {
 
 	// CriteriaDigest is the SHA-256 of the criteria file, if there was one.
 	CriteriaDigest schema.ID `json:"criteria_digest"`
+
+	inputs []string // the files that it may have been read from
 }
 
 func newRecord(result gate.Result, kind string, values any) (Record, error) {
@@ -34,8 +37,23 @@ func newRecord(result gate.Result, kind string, values any) (Record, error) {
 	return Record{Result: result, Evidence: kind, EvidenceDigest: schema.Digest(data)}, err
 }
 
-// Encode returns the text of the verdict file.
-func (r Record) Encode() ([]byte, error) {
+// Write stores the verdict file at path, unless that is one of its own inputs.
+func (r Record) Write(path string) error {
+	if target, err := os.Stat(path); err == nil {
+		for _, input := range r.inputs {
+			if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
+				return fmt.Errorf("%s is also an input, and would be lost: write the verdict elsewhere", path)
+			}
+		}
+	}
+	data, err := r.encode()
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o666)
+}
+
+func (r Record) encode() ([]byte, error) {
 	var b bytes.Buffer
 	enc := json.NewEncoder(&b)
 	enc.SetIndent("", "  ")
@@ -60,7 +78,7 @@ func (r Record) Check(path string) error {
 	if err := json.Indent(&tidy, bytes.TrimSpace(stored), "", "  "); err != nil {
 		return fmt.Errorf("%s: %w: it is not JSON: %w", path, ErrDiffers, err)
 	}
-	fresh, err := r.Encode()
+	fresh, err := r.encode()
 	if err != nil {
 		return err
 	}

@@ -84,9 +84,12 @@ func readSummary(path string) ([]gate.Summary, error) {
 		return nil, err
 	}
 	var table []gate.Summary
+	signed := false
 	for {
 		cells, err := r.Next()
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) && !signed && looksFractional(table) {
+			return nil, fmt.Errorf("%s: no %s is above 1, so they may be fractions: write percentages, as 91.5 or 0.9%%", path, passColumn)
+		} else if errors.Is(err, io.EOF) {
 			return table, nil
 		} else if err != nil {
 			return nil, err
@@ -95,8 +98,21 @@ func readSummary(path string) ([]gate.Summary, error) {
 		if err != nil {
 			return nil, err
 		}
+		if i := column(r.Header, passColumn); i >= 0 && strings.Contains(cells[i], "%") {
+			signed = true
+		}
 		table = append(table, line)
 	}
+}
+
+// looksFractional spots the pass rates that a spreadsheet saves for cells shown
+// as percentages. Read as percentages, all would lie within any margin.
+func looksFractional(table []gate.Summary) bool {
+	highest := 0.0
+	for _, line := range table {
+		highest = max(highest, line.PassRate.Or(0))
+	}
+	return highest > 0 && highest <= 0.01
 }
 
 func (r summaryReader) line(cells []string) (gate.Summary, error) {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -67,11 +66,7 @@ func (e Env) gate(g gateFlags) error {
 		return err
 	}
 	if g.out != "" {
-		data, err := record.Encode()
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(g.out, data, 0o666); err != nil {
+		if err := record.Write(g.out); err != nil {
 			return err
 		}
 	}
