@@ -133,19 +133,3 @@ func TestCanaryFromRows(t *testing.T) {
 		}
 	}
 }
-
-func TestFreeze(t *testing.T) {
-	// By sha256sum, the digests of a, b, c and d start ca97, 3e23, 2e7d and 18ac.
-	smoke, canary, err := gate.Freeze([]string{"b", "c", "a", "d"}, 2)
-	if diff := cmp.Diff([][]string{{"d", "c"}, {"b", "a"}}, [][]string{smoke, canary}); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
-	if gate.SetDigest(smoke) != schema.Digest([]byte("d\nc")) {
-		t.Error("the digest is not of the names joined by newlines")
-	}
-	for _, tasks := range [][]string{{"a"}, {"a", "a", "b"}, {"a\nb", "c"}} {
-		if _, _, err := gate.Freeze(tasks, 1); err == nil {
-			t.Errorf("Freeze(%q) gave no error", tasks)
-		}
-	}
-}

@@ -51,7 +51,7 @@ func Canary(f Folder, opts gate.CanaryOptions) (gate.CanaryResult, error) {
 		return r, fmt.Errorf("%s: %w", f.Dir, err)
 	}
 	if m.TaskSet == "smoke" {
-		r.Caveats = append(r.Caveats, "a smoke set checks the pipeline, and is no evidence of performance")
+		r.Caveats = append(r.Caveats, smokeCaveat)
 	}
 	return r, nil
 }
@@ -68,14 +68,14 @@ type telemetry struct {
 }
 
 func readTelemetry(path string, merged bool) ([]gate.Run, error) {
-	lines, err := readLines(path, func(t *telemetry, _ []byte) error {
+	lines, err := readLines(path, func(t *telemetry, line []byte) error {
 		switch resolved := string(t.Resolved); {
 		case merged && resolved != "true" && resolved != "false":
 			return errors.New(`"resolved" must be true or false`)
 		case !merged && resolved != "":
 			return errors.New(`"resolved" may come only from the verifier: remove it from the metrics`)
 		}
-		return t.Validate()
+		return cmp.Or(t.Validate(), checkOverhead(line))
 	})
 	runs := make([]gate.Run, len(lines))
 	for i, t := range lines {
@@ -86,6 +86,21 @@ func readTelemetry(path string, merged bool) ([]gate.Run, error) {
 		}
 	}
 	return runs, err
+}
+
+// checkOverhead refuses a figure that was not measured. It would be read as zero,
+// and so as a saving or as a safe stop.
+func checkOverhead(line []byte) error {
+	var fields map[string]json.RawMessage
+	if err := json.Unmarshal(line, &fields); err != nil {
+		return err
+	}
+	for _, key := range []string{"governance_tokens", "governance_usd", "governance_latency_ms", "reviewed_stops", "false_stops"} {
+		if string(fields[key]) == "null" {
+			return fmt.Errorf("%s is null, and a verdict cannot rest on a guess: write what was measured, or 0 for none", key)
+		}
+	}
+	return nil
 }
 
 type prediction struct {

@@ -1,10 +1,13 @@
 package evidence_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
 
 	"github.com/assay-eval/assay/gate"
 	"github.com/assay-eval/assay/gate/evidence"
@@ -38,6 +41,7 @@ func TestCanaryFolderIsValidated(t *testing.T) {
 		{"marginal_metrics.ndjson", `700`, `"700"`, "marginal_metrics.ndjson:1: tokens"},
 		{"marginal_metrics.ndjson", `700`, `7.5`, "marginal_metrics.ndjson:1: tokens"},
 		{"marginal_metrics.ndjson", `700`, `-700`, "tokens is -700"},
+		{"marginal_metrics.ndjson", `"governance_tokens": 100`, `"governance_tokens": null`, "marginal_metrics.ndjson:1: governance_tokens is null"},
 		{"baseline_metrics.ndjson", `"governance_tokens": 0`, `"governance_tokens": 1`, "intervention was not off"},
 		{"verifier_baseline.json", `"error_ids": []`, `"error_ids": ["c"]`, "error_ids"},
 		{"verifier_baseline.json", `"incomplete_ids": []`, `"incomplete_ids": ["z"]`, "incomplete_ids"},
@@ -51,6 +55,36 @@ func TestCanaryFolderIsValidated(t *testing.T) {
 		write(t, path, strings.Replace(read(t, path), c.from, c.to, 1))
 		if _, err := evidence.Canary(evidence.Folder{Dir: dir}, gate.CanaryOptions{}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s with %s: got %v, want %q", c.file, c.to, err, c.want)
+		}
+	}
+}
+
+func TestFreeze(t *testing.T) {
+	names := func(text string) string { return write(t, filepath.Join(t.TempDir(), "names.txt"), text) }
+	// By sha256sum, the digests of a, b, c and d start ca97, 3e23, 2e7d and 18ac.
+	sets, err := evidence.Freeze(names("b\r\n c\n\na\nd"), 2)
+	if diff := cmp.Diff([][]string{{"d", "c"}, {"b", "a"}}, [][]string{sets.Smoke, sets.Canary}); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+	if "sha256:"+sets.SmokeSHA256 != schema.Digest([]byte("d\nc")).String() {
+		t.Error("the digest is not of the names joined by newlines")
+	}
+	for _, text := range []string{"a", "a\na\nb"} {
+		if _, err := evidence.Freeze(names(text), 1); err == nil {
+			t.Errorf("%q gave no error", text)
+		}
+	}
+}
+
+func TestCheckFrozen(t *testing.T) {
+	for tasks, want := range map[string]string{
+		"c a b c": "[] <nil>",
+		"d":       "no evidence of performance",
+		"a c":     "the lanes lack b, of its canary set",
+		"a b c d": "the lanes ran d, outside its canary set",
+	} {
+		if got := fmt.Sprint(evidence.CheckFrozen("testdata/canary-v1/canary.json", strings.Fields(tasks))); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %q", tasks, got, want)
 		}
 	}
 }

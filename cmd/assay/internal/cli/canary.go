@@ -1,19 +1,22 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/assay-eval/assay/gate"
 	"github.com/assay-eval/assay/gate/evidence"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
-	"github.com/assay-eval/assay/schema/importer"
 )
 
 type canaryFlags struct {
+	in        input
 	folder    evidence.Folder
 	opts      gate.CanaryOptions
 	output    verdictOutput
@@ -45,7 +48,7 @@ false_stop_risk, 3 pass_through because token counts are missing.`,
 				return e.freezeCanary(args, c.freeze)
 			}
 			c.opts.MarginPoints = schema.Some(c.margin)
-			result, err := c.compare(e, args)
+			result, err := c.compare(e, cmd, args)
 			if err != nil {
 				return err
 			}
@@ -56,7 +59,7 @@ false_stop_risk, 3 pass_through because token counts are missing.`,
 		},
 	}
 	f := cmd.Flags()
-	f.StringVar(&c.folder.TaskSets, "task-sets", "", "`FILE` of frozen task sets, if it is not canary.json near DIR")
+	f.StringVar(&c.folder.TaskSets, "task-sets", "", "the lanes must be a frozen set of `FILE` (default for DIR: canary.json near it)")
 	f.StringVar(&c.folder.OffReport, "off-report", "", "the verifier's results `FILE` for the off lane, if not in DIR")
 	f.StringVar(&c.folder.OnReport, "on-report", "", "the verifier's results `FILE` for the on lane, if not in DIR")
 	f.StringVar(&c.off, "off", "", "the `POLICY` whose rows are the off lane")
@@ -69,6 +72,7 @@ false_stop_risk, 3 pass_through because token counts are missing.`,
 	f.Float64Var(&c.opts.MaxFalseStopRate, "max-false-stops", 0, "`FRACTION` of reviewed stops that may be false")
 	f.Uint64Var(&c.opts.Seed, "seed", 0, "seed of the intervals")
 	f.IntVar(&c.freeze, "freeze", 0, "print frozen sets, with a smoke set of `N`, for a file of task names")
+	c.in.addReadingFlags(cmd)
 	c.output.addFlags(cmd)
 	cmd.MarkFlagsRequiredTogether("off", "on")
 	return cmd
@@ -85,39 +89,100 @@ func (e Env) freezeCanary(args []string, smoke int) error {
 	return e.printJSON(sets)
 }
 
-func (c canaryFlags) compare(e Env, args []string) (gate.CanaryResult, error) {
-	offPath, onPath := args[0], args[len(args)-1]
-	switch {
-	case c.merged && len(args) != 2:
-		return gate.CanaryResult{}, errors.New("--merged takes two files, off then on")
-	case c.merged:
-		off, errOff := evidence.ReadLane(offPath)
-		on, errOn := evidence.ReadLane(onPath)
-		if err := errors.Join(errOff, errOn); err != nil {
-			return gate.CanaryResult{}, err
+// refuseIdle refuses flags that the evidence given would leave unread, since each
+// of them promises a check or a choice.
+func refuseIdle(cmd *cobra.Command, given string, flags ...string) error {
+	for _, name := range flags {
+		if cmd.Flag(name).Changed {
+			return fmt.Errorf("--%s does not apply to %s", name, given)
 		}
-		return gate.Canary(off, on, c.opts)
-	case len(args) == 1 && c.off == "":
+	}
+	return nil
+}
+
+func (c *canaryFlags) compare(e Env, cmd *cobra.Command, args []string) (r gate.CanaryResult, err error) {
+	rowFlags := []string{"off", "on", "replicate", "column", "outcome", "scorer", "accept-identical"}
+	if len(args) == 1 && c.off == "" && !c.merged {
+		if err := refuseIdle(cmd, "an evidence folder; for rows, give two paths, or --off and --on", rowFlags...); err != nil {
+			return r, err
+		}
 		c.folder.Dir = args[0]
 		return evidence.Canary(c.folder, c.opts)
 	}
-	off, errOff := c.rows(e, offPath, c.off)
-	on, errOn := c.rows(e, onPath, c.on)
-	if err := errors.Join(errOff, errOn); err != nil {
-		return gate.CanaryResult{}, err
+	if err := refuseIdle(cmd, "lanes that hold their own outcomes", "off-report", "on-report"); err != nil {
+		return r, err
 	}
-	return gate.CanaryFromRows(off, on, c.opts)
+	var tasks []string
+	if !c.merged {
+		r, tasks, err = c.compareRows(e, args[0], args[len(args)-1])
+	} else if err = refuseIdle(cmd, "merged telemetry", rowFlags...); err == nil {
+		r, tasks, err = c.compareMerged(args)
+	}
+	if err != nil || c.folder.TaskSets == "" {
+		return r, err
+	}
+	caveats, err := evidence.CheckFrozen(c.folder.TaskSets, tasks)
+	r.Caveats = append(r.Caveats, caveats...)
+	return r, err
 }
 
-func (c canaryFlags) rows(e Env, path, policy string) ([]schema.Row, error) {
-	rows, err := importer.Read(importer.Options{Warn: func(message string) { e.warn(message) }}, path)
-	rows = slices.DeleteFunc(rows, func(r schema.Row) bool {
-		return policy != "" && r.Label() != policy || c.replicate >= 0 && r.Replicate != c.replicate
-	})
-	if err == nil && len(rows) == 0 {
-		err = fmt.Errorf("%s: no row is of that policy and replicate", path)
+func (c *canaryFlags) compareMerged(paths []string) (r gate.CanaryResult, tasks []string, err error) {
+	if len(paths) != 2 {
+		return r, nil, errors.New("--merged takes two files, off then on")
 	}
-	return rows, err
+	off, errOff := evidence.ReadLane(paths[0])
+	on, errOn := evidence.ReadLane(paths[1])
+	if err := errors.Join(errOff, errOn); err != nil {
+		return r, nil, err
+	}
+	for _, run := range off {
+		tasks = append(tasks, run.Task)
+	}
+	r, err = gate.Canary(off, on, c.opts)
+	return r, tasks, err
+}
+
+func (c *canaryFlags) compareRows(e Env, offPath, onPath string) (r gate.CanaryResult, tasks []string, err error) {
+	offRows, err := c.in.read(e, []string{offPath})
+	onRows := offRows
+	if err == nil && onPath != offPath {
+		onRows, err = c.in.read(e, []string{onPath})
+	}
+	if err != nil {
+		return r, nil, err
+	}
+	off, errOff := c.lane(offRows, offPath, c.off)
+	on, errOn := c.lane(onRows, onPath, c.on)
+	if err := cmp.Or(errOff, errOn); err != nil {
+		return r, nil, err
+	}
+	for i := range off {
+		tasks = append(tasks, off[i].Task.Name)
+	}
+	r, err = gate.CanaryFromRows(off, on, c.opts)
+	return r, tasks, err
+}
+
+// lane picks one policy's one replicate, or says which flag would.
+func (c *canaryFlags) lane(rows []schema.Row, path, policy string) ([]schema.Row, error) {
+	var lane []schema.Row
+	policies, replicates := map[string]bool{}, map[int]bool{}
+	for _, r := range rows {
+		policies[r.Label()] = true
+		if cmp.Or(policy, r.Label()) == r.Label() && (c.replicate < 0 || r.Replicate == c.replicate) {
+			lane, replicates[r.Replicate] = append(lane, r), true
+		}
+	}
+	names := words.List(slices.Sorted(maps.Keys(policies)))
+	switch {
+	case len(lane) == 0:
+		return nil, fmt.Errorf("%s: no row is of that policy and replicate; it holds %s", path, names)
+	case policy == "" && len(policies) > 1:
+		return nil, fmt.Errorf("%s holds %s: name each lane's policy with --off and --on", path, names)
+	case len(replicates) > 1:
+		return nil, fmt.Errorf("%s holds %d replicates, and a canary takes one: choose it with --replicate", path, len(replicates))
+	}
+	return lane, nil
 }
 
 func canaryStatus(r gate.CanaryResult) error {

@@ -27,8 +27,13 @@ type input struct {
 }
 
 func (in *input) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&in.prices, "prices", "", "price the rows' tokens with the sheet in `FILE`")
+	in.addReadingFlags(cmd)
+}
+
+// addReadingFlags is for a command that must never reprice its rows.
+func (in *input) addReadingFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringVar(&in.prices, "prices", "", "price the rows' tokens with the sheet in `FILE`")
 	f.StringArrayVar(&in.columns, "column", nil, "name a table's column, as `ROLE=NAME`, such as cost=Spend (repeatable)")
 	f.StringArrayVar(&in.outcomes, "outcome", nil, "give a table's own outcome a meaning, as `WORD=STOP`, such as crashed=harness_fault (repeatable)")
 	f.StringVar(&in.scorer, "scorer", "", "`NAME` of the Inspect scorer or Harbor reward that decides a pass")
