@@ -28,7 +28,8 @@ type MatrixOptions struct {
 
 // NewOutcomeMatrix reduces rows to one cell for each task and model: the first
 // scored replicate. Of rows that tie, one with a recorded identity is preferred,
-// then the later. A failure that made no call and cost nothing is no observation.
+// then the later, except that a live strategy's first try counts and not its
+// second. A failure that made no call and cost nothing is no observation.
 //
 // The protocol says what is censored and which cost counts. If only the other
 // cost is on record, all cells use that, with a warning.
@@ -170,6 +171,7 @@ func (b matrixBuilder) compare(x, y matrixEntry) int {
 		strings.Compare(x.arm, y.arm),
 		cmp.Compare(x.Replicate, y.Replicate),
 		matrixFalseFirst(anonymous(x), anonymous(y)),
+		matrixCompareCohorts(x, y),
 		y.Finished.Compare(x.Finished),
 		y.Started.Compare(x.Started),
 		cmp.Compare(y.Rerun, x.Rerun),
@@ -179,6 +181,16 @@ func (b matrixBuilder) compare(x, y matrixEntry) int {
 		cmp.Compare(x.Usage.Or(schema.Usage{}).Total(), y.Usage.Or(schema.Usage{}).Total()),
 		cmp.Compare(x.Steps.Or(-1), y.Steps.Or(-1)),
 	)
+}
+
+// matrixCompareCohorts puts rows that have a cohort last, and the earliest of them
+// first. They are attempts of their own, not corrections, and a live strategy
+// tries a model again only after a failure: its later try would be the best of two.
+func matrixCompareCohorts(x, y matrixEntry) int {
+	if x.Cohort == "" || y.Cohort == "" {
+		return matrixFalseFirst(x.Cohort != "", y.Cohort != "")
+	}
+	return cmp.Or(x.Started.Compare(y.Started), strings.Compare(x.Cohort, y.Cohort))
 }
 
 func matrixFalseFirst(a, b bool) int {

@@ -100,6 +100,10 @@ func TestMatrixChoosesOneRowForACell(t *testing.T) {
 		"scored":          func(loser, winner *schema.Row) { loser.Stop, winner.Replicate = schema.StopWallClock, 1 },
 		"not void":        func(loser, _ *schema.Row) { loser.Void = "replaced" },
 		"later":           func(_, winner *schema.Row) { winner.Finished = time.Unix(9, 0) },
+		"a live strategy's first try": func(loser, winner *schema.Row) {
+			winner.Cohort, winner.Started, winner.Finished = "sessions/1", time.Unix(1, 0), time.Unix(2, 0)
+			loser.Cohort, loser.Started, loser.Finished = "sessions/2", time.Unix(3, 0), time.Unix(4, 0)
+		},
 		"did work": func(loser, _ *schema.Row) {
 			loser.Steps, loser.Cost.Recorded = schema.Some(0), schema.Some(schema.USD{})
 		},
