@@ -43,7 +43,7 @@ func Impute(m *OutcomeMatrix, order []string, opts ImputeOptions) (*OutcomeMatri
 			if cells[column].Observed() {
 				continue
 			}
-			c := MatrixCell{Censored: cells[column].Censored}
+			c := MatrixCell{Censored: cells[column].Censored, CensoredCost: cells[column].CensoredCost}
 			if pass, fail := rank > weakestPass, rank < strongestFail; pass != fail {
 				from := strongestFail
 				if pass {
@@ -128,7 +128,8 @@ func imputeMedian(costs []schema.USD) schema.Opt[schema.USD] {
 
 // Bounds returns the matrix at the two extremes of its imputed cells. In the
 // best, each passes at the lowest cost seen for its model; in the worst, each
-// fails at the highest. What holds in both does not rest on the imputation.
+// fails at the highest, or at what it spent before it was censored if that is
+// more. What holds in both does not rest on the imputation.
 func (m *OutcomeMatrix) Bounds() (best, worst *OutcomeMatrix) {
 	return m.imputeExtreme(true), m.imputeExtreme(false)
 }
@@ -155,7 +156,7 @@ func (m *OutcomeMatrix) imputeExtreme(best bool) *OutcomeMatrix {
 			}
 			c.Passed = best
 			if own, ok := c.Cost.Get(); ok { // it may be a neighbour's, beyond this model's range
-				c.Cost = schema.Some(extreme([]schema.USD{own, cost.Or(own)}, schema.USD.Compare))
+				c.Cost = schema.Some(extreme([]schema.USD{own, cost.Or(own), c.CensoredCost.Or(own)}, schema.USD.Compare))
 			}
 		}
 	}

@@ -49,7 +49,7 @@ func TestImputeOutcomes(t *testing.T) {
 }
 
 func TestImputeCostsAndBounds(t *testing.T) {
-	// b costs $2.00, 2.01, 2.02 and 2.03; its censored row's 2.04 does not count.
+	// b costs $2.00, 2.01, 2.02 and 2.03; its censored row's 2.04 counts only at worst.
 	// c has never passed, and b and d are equally near to it.
 	m := matrixOf(t, matrixRows("FFFP", "FFFP", "FFFP", "FP..", "PC.."), metrics.MatrixOptions{})
 	order := []string{"a", "b", "c", "d"}
@@ -64,7 +64,7 @@ func TestImputeCostsAndBounds(t *testing.T) {
 		"by outcome":       {byOutcome.Cells[4][1], true, 2.03},
 		"weaker neighbour": {byOutcome.Cells[4][2], true, 2.03},
 		"best":             {best.Cells[4][1], true, 2},
-		"worst":            {worst.Cells[4][1], false, 2.03},
+		"worst":            {worst.Cells[4][1], false, 2.04},
 		"observed, worst":  {worst.Cells[4][0], true, 1.04},
 	} {
 		if c.cell.Passed != c.passed || c.cell.Cost != schema.Some(schema.Dollars(c.dollars)) {
@@ -124,4 +124,19 @@ func ExampleImpute() {
 	c := filled.Cells[0][filled.Column("large")]
 	fmt.Println(order, c.Passed, c.Cost, "implied by", c.ImputedFrom)
 	// Output: [small large] true $0.50 implied by small
+}
+
+func TestTheWorstBoundCoversWhatACensoredAttemptSpent(t *testing.T) {
+	rows := matrixRows("CF", "PP", "PP")
+	rows[0].Cost.Recorded = schema.Some(schema.Dollars(40)) // it ran into its cap; the model's others cost about $1
+	filled, err := metrics.Impute(matrixOf(t, rows, metrics.MatrixOptions{}), []string{"a", "b"}, metrics.ImputeOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	best, worst := filled.Bounds()
+	got := []schema.Opt[schema.USD]{best.Cells[0][0].Cost, filled.Cells[0][0].Cost, worst.Cells[0][0].Cost}
+	want := []schema.Opt[schema.USD]{schema.Some(schema.Dollars(1.01)), schema.Some(schema.Dollars(1.015)), schema.Some(schema.Dollars(40))}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
 }

@@ -38,8 +38,9 @@ type MatrixCell struct {
 	Known bool
 
 	// Censored says that the model ran and a limit cut it short, which is not an
-	// observation.
-	Censored bool
+	// observation. CensoredCost is what it had spent by then.
+	Censored     bool
+	CensoredCost schema.Opt[schema.USD]
 }
 
 // Observed reports whether the cell holds the result of a real attempt.

@@ -261,8 +261,8 @@ func (b matrixBuilder) reduce(group []matrixEntry) (c MatrixCell, unused int) {
 			unused++
 		case e.outcome.Scored():
 			c = MatrixCell{Attempt: b.attempt(e), Known: true}
-		case e.outcome == schema.Censored && !c.Known:
-			c.Censored = true
+		case e.outcome == schema.Censored && !c.Known && !c.Censored:
+			c.Censored, c.CensoredCost = true, b.Protocol.Cost.Of(*e.Row)
 		}
 	}
 	return c, unused
