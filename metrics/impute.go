@@ -62,7 +62,7 @@ func Impute(m *OutcomeMatrix, order []string, opts ImputeOptions) (*OutcomeMatri
 func (m *OutcomeMatrix) imputeColumns(order []string) []int {
 	var columns []int
 	for _, model := range order {
-		if column := m.Column(model); column >= 0 {
+		if column := slices.IndexFunc(m.Models, func(c MatrixModel) bool { return c.Name == model }); column >= 0 {
 			columns = append(columns, column)
 		}
 	}

@@ -121,7 +121,7 @@ func ExampleImpute() {
 	if err != nil {
 		panic(err)
 	}
-	c := filled.Cells[0][filled.Column("large")]
+	c := filled.Cells[0][0] // "large" is first by name
 	fmt.Println(order, c.Passed, c.Cost, "implied by", c.ImputedFrom)
 	// Output: [small large] true $0.50 implied by small
 }

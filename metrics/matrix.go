@@ -80,16 +80,6 @@ func (m *OutcomeMatrix) Count(models ...string) CellCounts {
 	return counts
 }
 
-// Column returns a model's index, or -1.
-func (m *OutcomeMatrix) Column(model string) int {
-	for column := range m.Models {
-		if m.Models[column].Name == model {
-			return column
-		}
-	}
-	return -1
-}
-
 // Select returns the matrix of the tasks whose index keep accepts. It shares its
 // cells with m.
 func (m *OutcomeMatrix) Select(keep func(task int) bool) *OutcomeMatrix {

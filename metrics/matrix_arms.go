@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -79,9 +80,13 @@ func (b matrixBuilder) splitIdentities(entries []matrixEntry) {
 func (b matrixBuilder) checkProvenance(sorted []matrixEntry) {
 	limits, digests := map[string]schema.Limits{}, map[string]schema.ID{}
 	mixedLimits, mixedDigests, standIns := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	unsettled := 0
 	for _, e := range sorted {
 		if e.outcome == schema.Excluded {
 			continue
+		}
+		if !e.Cost.Unsettled.IsZero() {
+			unsettled++
 		}
 		name := e.Task.Name
 		limits[name], digests[name] = cmp.Or(limits[name], e.Limits), cmp.Or(digests[name], e.Task.Digest)
@@ -100,6 +105,9 @@ func (b matrixBuilder) checkProvenance(sorted []matrixEntry) {
 	}
 	if names := slices.Sorted(maps.Keys(mixedDigests)); len(names) > 0 {
 		b.warn("rows ran on different versions of %d of the tasks, such as %s", len(names), names[0])
+	}
+	if unsettled > 0 {
+		b.warn("the cost of %s may be too low, since a call's usage never arrived", words.Count(unsettled, "row"))
 	}
 	if names := slices.Sorted(maps.Keys(standIns)); len(names) > 0 {
 		b.warn("scripted stand-ins, which say nothing of any real model: %s", strings.Join(names, ", "))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -209,7 +210,7 @@ func (b matrixBuilder) fill(sorted []matrixEntry) error {
 		columns[name] = i
 		b.Models = append(b.Models, MatrixModel{Name: name})
 	}
-	spare := 0
+	spare, substituted := 0, 0
 	for len(sorted) > 0 {
 		n := 1
 		for n < len(sorted) && sorted[n].Task.Name == sorted[0].Task.Name && sorted[n].column == sorted[0].column {
@@ -230,9 +231,15 @@ func (b matrixBuilder) fill(sorted []matrixEntry) error {
 			return fmt.Errorf("task %q, model %q: protocol %q allows one replicate, and there are %d", group[0].Task.Name, group[0].column, b.Protocol.Name, unused+1)
 		}
 		b.Cells[len(b.Cells)-1][column], spare = c, spare+unused
+		if c.Known && group[0].arm != "" {
+			substituted++
+		}
+	}
+	if substituted > 0 {
+		b.warn("another reasoning arm stands in for a model's default one in %s", words.Count(substituted, "cell"))
 	}
 	if spare > 0 {
-		b.warn("a cell holds its first scored replicate, so %d later or duplicate rows are not replayed", spare)
+		b.warn("a cell holds its first scored replicate, which leaves out %s", words.Count(spare, "later or duplicate row"))
 	}
 	return nil
 }

@@ -79,12 +79,15 @@ func TestMatrixResolvesArms(t *testing.T) {
 	if diff := cmp.Diff([]string{"P", "P", "F", "."}, matrixPicture(m)); diff != "" {
 		t.Error(diff)
 	}
+	if !strings.Contains(fmt.Sprint(m.Warnings), "stands in for a model's default one in 1 cell") {
+		t.Errorf("warnings %q", m.Warnings)
+	}
 	if m.Spend != schema.Some(schema.Dollars(7)) {
 		t.Errorf("spend %v, want all seven rows'", m.Spend)
 	}
 
 	m = matrixOf(t, rows, metrics.MatrixOptions{})
-	if len(m.Models) != 4 || m.Column("m[low]") < 0 || !strings.Contains(m.Warnings[0], "none is named as its default") {
+	if len(m.Models) != 4 || m.Count("m[low]").Real != 4 || !strings.Contains(m.Warnings[0], "none is named as its default") {
 		t.Errorf("with no default arm: %v, %q", m.Models, m.Warnings)
 	}
 
@@ -130,8 +133,9 @@ func TestMatrixWarns(t *testing.T) {
 		"different versions": func(r []schema.Row) {
 			r[0].Task.Digest, r[1].Task.Digest = schema.Digest(nil), schema.Digest([]byte{1})
 		},
-		"stand-ins":       func(r []schema.Row) { r[0].Model.StandIn = true },
-		"b has no scored": func(r []schema.Row) { r[1].Stop, r[3].Stop = schema.StopQuota, schema.StopQuota },
+		"1 row may be too low": func(r []schema.Row) { r[0].Cost.Unsettled = schema.Dollars(1) },
+		"stand-ins":            func(r []schema.Row) { r[0].Model.StandIn = true },
+		"b has no scored":      func(r []schema.Row) { r[1].Stop, r[3].Stop = schema.StopQuota, schema.StopQuota },
 		"uses its list_price": func(r []schema.Row) {
 			for i := range r {
 				r[i].Cost.List = schema.Some(schema.Dollars(9))

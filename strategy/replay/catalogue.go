@@ -193,7 +193,9 @@ func (s *study) addSweep() error {
 			if err := within("a sweep's threshold", threshold, 0, 1); err != nil {
 				return err
 			}
-			r = tunable[at]
+			if r = tunable[at]; r.name == bestLadder && threshold == 0 { // the search reads 0 as its default
+				return errors.New("best-ladder's threshold is a target solve rate, and must be more than 0")
+			}
 		}
 		if lack := s.lacks(r.needs); lack != "" {
 			return fmt.Errorf("the strategy %q needs %s, and no task has that", r.name, lack)

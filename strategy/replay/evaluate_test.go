@@ -265,3 +265,16 @@ func TestBadInputIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestThinEvidenceIsPointedOut(t *testing.T) {
+	r := evaluate(t, grid("PP", "FP", "FC"), replay.Options{})
+	warned(t, r, "a limit cut an attempt short on 1 of them")
+	warned(t, r, "with only 2 tasks scored")
+}
+
+func TestATargetOfZeroIsNotSweptAsTheDefault(t *testing.T) {
+	opts := replay.Options{Sweep: replay.Sweep{Strategy: "best-ladder", Thresholds: []float64{0, 0.5}}}
+	if _, err := replay.Evaluate(t.Context(), grid("PP", "FP"), quick(opts)); err == nil || !strings.Contains(err.Error(), "more than 0") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -7,10 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 )
+
+// fewTasks is the number below which resampling tasks says little.
+const fewTasks = 10
 
 // A study is the data and settings that every strategy is evaluated on. Tasks
 // are known by their index in the observed matrix.
@@ -177,12 +181,16 @@ func solvable(cells []metrics.MatrixCell) bool {
 func (s *study) selectTasks() error {
 	s.census = TaskCensus{Total: len(s.tasks), Incomplete: []string{}, UnsolvableExcluded: s.opts.ExcludeUnsolvable}
 	var gap string
+	cutShort := 0
 	for t, cells := range s.whole.filled.Cells {
 		if at := slices.IndexFunc(cells, func(c metrics.MatrixCell) bool { return !c.Known || !c.Cost.OK() }); at >= 0 {
 			s.census.Incomplete = append(s.census.Incomplete, s.tasks[t].Name)
 			lack := "outcome"
 			if cells[at].Known {
 				lack = "cost"
+			}
+			if slices.ContainsFunc(cells, func(c metrics.MatrixCell) bool { return c.Censored && !c.Known }) {
+				cutShort++
 			}
 			gap = cmp.Or(gap, fmt.Sprintf("%s has no %s for %s", s.tasks[t].Name, lack, s.observed.Models[at].Name))
 			continue
@@ -195,6 +203,9 @@ func (s *study) selectTasks() error {
 		}
 	}
 	s.census.Scored = len(s.scored)
+	if cutShort > 0 { // the hardest tasks are the likeliest to be lost this way
+		gap += fmt.Sprintf("; a limit cut an attempt short on %d of them, and the protocol repair-loop would count a cap as a failure", cutShort)
+	}
 	switch n := len(s.census.Incomplete); {
 	case n > 0 && s.opts.Protocol.Missing == schema.RefuseMissing:
 		return fmt.Errorf("protocol %q refuses a missing cell, and %s", s.opts.Protocol.Name, gap)
@@ -204,6 +215,9 @@ func (s *study) selectTasks() error {
 		return fmt.Errorf("all %d complete tasks are unsolvable, so excluding those leaves none", s.census.Unsolvable)
 	case n > 0:
 		s.warn("%d of %d tasks are incomplete and left out for every strategy: for one, %s", n, len(s.tasks), gap)
+	}
+	if len(s.scored) < fewTasks {
+		s.warn("with only %s scored, the intervals are rough and what a strategy learns is mostly chance", words.Count(len(s.scored), "task"))
 	}
 	return nil
 }
