@@ -64,7 +64,7 @@ func TestParetoDiffersByCostBasis(t *testing.T) {
 	rows[1].Cost.Recorded, rows[3].Cost.Recorded = schema.Some(schema.Dollars(1.8)), schema.Some(schema.Dollars(1.8))
 	r := evaluate(t, rows, replay.Options{Only: []string{"oracle"}, Strategies: own("twice", strategy.Ladder{Models: []string{"a"}, Tries: 2})})
 	s := summary(t, r, "twice")
-	if !s.Pareto || s.ParetoPlain || s.CPSC.RoutingPolicy.OK() || !strings.Contains(r.Text(), "no verified successes") {
+	if !s.Pareto || s.ParetoPlain || s.CPSC.RoutingPolicy.OK() || !strings.Contains(r.String(), "no verified successes") {
 		t.Errorf("pareto %v and %v, cpsc %v", s.Pareto, s.ParetoPlain, s.CPSC)
 	}
 }

@@ -104,7 +104,7 @@ func TestSameBytesWhateverTheOrderOrProcessors(t *testing.T) {
 			runtime.GOMAXPROCS(1 + 3*i)
 			kept := slices.Clone(given)
 			r := evaluate(t, given, opts)
-			data, err := json.Marshal([]any{r, r.Episodes(), r.Text(), r.Details()})
+			data, err := json.Marshal([]any{r, r.Episodes(), r.String(), r.Details()})
 			if err != nil || !reflect.DeepEqual(given, kept) {
 				t.Fatalf("the rows were changed, or: %v", err)
 			}

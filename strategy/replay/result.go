@@ -80,7 +80,7 @@ type Summary struct {
 	Tasks int    `json:"tasks"`
 	Totals
 	PassRate metrics.Estimate `json:"pass_rate"`
-	MeanCost metrics.Estimate `json:"mean_cost"` // of a task
+	MeanCost metrics.Estimate `json:"mean_cost_usd"` // of a task
 
 	Overhead   schema.USD    `json:"overhead_usd"` // part of every cost here
 	CacheAware schema.USD    `json:"cache_aware_cost_usd"`

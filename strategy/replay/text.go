@@ -7,17 +7,18 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
 
-// Text returns the main findings as tables for a terminal. Warnings are not
+// String returns the main findings as tables for a terminal. Warnings are not
 // among them. The layout may change between releases; the JSON form does not.
-func (r *Result) Text() string {
+func (r *Result) String() string {
 	return join(r.heading(), r.strategyTable(), r.ladderText(), r.sweepTable(), r.imputationText(), r.rankTable(), lines(r.Assumptions...))
 }
 
-// Details returns the tables that [Result.Text] leaves out: each strategy's
+// Details returns the tables that [Result.String] leaves out: each strategy's
 // diagnostics, the capability bands and the whole ladder frontier.
 func (r *Result) Details() string {
 	return join(r.diagnosticTable(), r.spreadTable(), r.bandTable(), r.frontierTable())
@@ -45,9 +46,9 @@ func (r *Result) heading() string {
 	if r.Finding != "" {
 		finding = "FINDING: " + r.Finding + "."
 	}
-	words := strings.NewReplacer("_", " ").Replace
+	spaced := strings.NewReplacer("_", " ").Replace
 	return lines(
-		fmt.Sprintf("Protocol %s, on %s cost. %d models, ordered by %s.", r.Protocol.Name, words(string(r.Protocol.Cost)), len(r.Models), words(r.OrderedBy)),
+		fmt.Sprintf("Protocol %s, on %s cost. %s, ordered by %s.", r.Protocol.Name, spaced(string(r.Protocol.Cost)), words.Count(len(r.Models), "model"), spaced(r.OrderedBy)),
 		fmt.Sprintf("%d of %d tasks scored out of fold (%d folds, split 1 of %d, seed %d); %d unsolvable, %s. Intervals are 95%%.",
 			r.Tasks.Scored, r.Tasks.Total, r.Folds, r.Splits, r.Seed, r.Tasks.Unsolvable, kept),
 		finding)
@@ -62,11 +63,11 @@ func (r *Result) strategyTable() string {
 		} else if s.Pareto {
 			mark = "yes"
 		}
-		points, ratio := "", ""
+		gain, ratio := "", ""
 		if s.Name != r.Baseline {
-			points, ratio = interval(s.Versus.PassRate, 100, "%+.1f"), optInterval(s.Versus.CostRatio, "%.2f", "-")
+			gain, ratio = interval(s.Versus.PassRate, points), optInterval(s.Versus.CostRatio, hundredths, "-")
 		}
-		t.Add(s.Name, s.Passes, dollars(s.Cost), perSuccess(s), points, ratio, fmt.Sprintf("%.2f", s.SessionsMean), mark, percent(1-s.Imputed.MeasuredShare))
+		t.Add(s.Name, s.Passes, dollars(s.Cost), perSuccess(s), gain, ratio, hundredths(s.SessionsMean), mark, words.Percent(1-s.Imputed.MeasuredShare))
 	}
 	return t.Text()
 }
@@ -83,7 +84,7 @@ func (r *Result) ladderText() string {
 		}
 	}
 	return lines(
-		fmt.Sprintf("Best ladder for a %s solve rate: %s (chosen by %d of %d training folds).", percent(r.Ladders.Target), rungs(r.Ladders.Best.Models), same, all),
+		fmt.Sprintf("Best ladder for a %s solve rate: %s (chosen by %d of %d training folds).", words.Percent(r.Ladders.Target), rungs(r.Ladders.Best.Models), same, all),
 		fmt.Sprintf("Out of fold, the search solved a mean of %.1f tasks (%d to %d across splits) for %s (%s to %s).",
 			s.Splits.MeanPasses, s.Splits.MinPasses, s.Splits.MaxPasses, dollars(s.Splits.MeanCost), dollars(s.Splits.MinCost), dollars(s.Splits.MaxCost)))
 }
@@ -94,7 +95,7 @@ func (r *Result) sweepTable() string {
 	}
 	t := table.New(r.Sweep[0].Name+" at threshold", "passes", "pass rate", "cost", "cost per success", "measured")
 	for _, p := range r.Sweep {
-		t.Add(p.Threshold, p.Passes, interval(p.PassRate, 100, "%.1f%%"), dollars(p.Cost), perSuccess(p.Summary), percent(p.Imputed.MeasuredShare))
+		t.Add(p.Threshold, p.Passes, interval(p.PassRate, words.Percent), dollars(p.Cost), perSuccess(p.Summary), words.Percent(p.Imputed.MeasuredShare))
 	}
 	return t.Text()
 }
@@ -102,7 +103,7 @@ func (r *Result) sweepTable() string {
 func (r *Result) imputationText() string {
 	violations, flipped := "No task has two observed models, so monotonicity is unchecked.", ""
 	if rate, ok := r.Violations.Rate.Get(); ok {
-		violations = fmt.Sprintf("A model failed where a weaker one passed on %d of %d tasks: %s.", len(r.Violations.Tasks), r.Violations.Checked, interval(rate, 100, "%.1f%%"))
+		violations = fmt.Sprintf("A model failed where a weaker one passed on %d of %d tasks: %s.", len(r.Violations.Tasks), r.Violations.Checked, interval(rate, words.Percent))
 	}
 	var names []string
 	bounds := table.New("strategy", "imputed passes", "imputed cost", "at best", "at worst")
@@ -142,7 +143,7 @@ func (r *Result) rankTable() string {
 		if e.Measured {
 			score = fmt.Sprintf("%+d", e.Copeland)
 		}
-		t.Add(e.Model, score, interval(e.PassRate, 100, "%.1f%%"), e.Cells.Real, e.Cells.Imputed, e.Cells.Unknown, stratum.Tasks, winners)
+		t.Add(e.Model, score, interval(e.PassRate, words.Percent), e.Cells.Real, e.Cells.Imputed, e.Cells.Unknown, stratum.Tasks, winners)
 	}
 	return t.Text()
 }
@@ -155,10 +156,10 @@ func (r *Result) diagnosticTable() string {
 			context = optDollars(s.Context[n-1].Cost)
 		}
 		if v, ok := s.CostCV.Get(); ok {
-			cv = fmt.Sprintf("%.2f", v)
+			cv = hundredths(v)
 		}
-		t.Add(s.Name, interval(s.PassRate, 100, "%.1f%%"), dollars(s.CacheAware), context, fmt.Sprintf("%.2f", s.Reward),
-			interval(s.Regret, 1, "%.2f"), percent(s.Accuracy), s.SessionsP95, cv)
+		t.Add(s.Name, interval(s.PassRate, words.Percent), dollars(s.CacheAware), context, hundredths(s.Reward),
+			interval(s.Regret, hundredths), words.Percent(s.Accuracy), s.SessionsP95, cv)
 	}
 	return t.Text()
 }
@@ -175,7 +176,7 @@ func (r *Result) spreadTable() string {
 func (r *Result) bandTable() string {
 	t := table.New("band", "pass rates", "prices", "weakest solver of", "models")
 	for i, b := range r.Bands {
-		t.Add(i+1, percent(b.MinRate.Value)+" to "+percent(b.MaxRate.Value), optDollars(b.MinPrice)+" to "+optDollars(b.MaxPrice), percent(b.TaskShare), strings.Join(b.Models, ", "))
+		t.Add(i+1, words.Percent(b.MinRate.Value)+" to "+words.Percent(b.MaxRate.Value), optDollars(b.MinPrice)+" to "+optDollars(b.MaxPrice), words.Percent(b.TaskShare), strings.Join(b.Models, ", "))
 	}
 	return t.Text()
 }
@@ -195,18 +196,7 @@ func rungs(models []string) string { return strings.Join(models, " > ") }
 
 func outcome(t Totals) string { return fmt.Sprintf("%d for %s", t.Passes, dollars(t.Cost)) }
 
-func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
-
-func dollars(u schema.USD) string { return fmt.Sprintf(moneyFormat(u.Dollars()), u.Dollars()) }
-
-// moneyFormat keeps three digits of a small amount, so that none shows as $0.00.
-func moneyFormat(amount float64) string {
-	decimals := 2
-	for scaled := cmp.Or(amount, 1); scaled < 1 && decimals < 9; scaled *= 10 {
-		decimals++
-	}
-	return fmt.Sprintf("$%%.%df", decimals)
-}
+func dollars(u schema.USD) string { return words.Dollars(u.Dollars()) }
 
 func optDollars(amount schema.Opt[schema.USD]) string {
 	if u, ok := amount.Get(); ok {
@@ -216,18 +206,20 @@ func optDollars(amount schema.Opt[schema.USD]) string {
 }
 
 func perSuccess(s Summary) string {
-	cpsc := s.CPSC.RoutingPolicy
-	return optInterval(cpsc, moneyFormat(cpsc.Or(metrics.Estimate{}).Value), "no verified successes")
+	return optInterval(s.CPSC.RoutingPolicy, words.Dollars, "no verified successes")
 }
 
-func interval(e metrics.Estimate, scale float64, format string) string {
-	bound := strings.NewReplacer("$", "", "%%", "").Replace(format)
-	return fmt.Sprintf(format+" ["+bound+", "+bound+"]", scale*e.Value, scale*e.Low, scale*e.High)
+func points(share float64) string { return fmt.Sprintf("%+.1f", 100*share) }
+
+func hundredths(x float64) string { return fmt.Sprintf("%.2f", x) }
+
+func interval(e metrics.Estimate, format func(float64) string) string {
+	return fmt.Sprintf("%s (%s)", format(e.Value), words.Span(e.Low, e.High, format))
 }
 
-func optInterval(o schema.Opt[metrics.Estimate], format, missing string) string {
+func optInterval(o schema.Opt[metrics.Estimate], format func(float64) string, missing string) string {
 	if e, ok := o.Get(); ok {
-		return interval(e, 1, format)
+		return interval(e, format)
 	}
 	return missing
 }

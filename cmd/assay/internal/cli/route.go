@@ -65,7 +65,7 @@ func (e Env) printRoute(result *replay.Result, flags routeFlags) error {
 		}
 		return e.printJSON(result)
 	}
-	text := result.Text()
+	text := result.String()
 	if flags.details {
 		text += "\n" + result.Details()
 	}
