@@ -40,6 +40,10 @@ type Config struct {
 	// MaxBytes is how much of each text is embedded. The default is 8,000.
 	MaxBytes int
 
+	// MaxUSD, if set, is the most that the embedder spends in its life. A request
+	// whose worst case would pass it is not sent, and gives [ErrMaxUSD].
+	MaxUSD schema.Opt[schema.USD]
+
 	// Meter, if set, is called before every request with the most that it can
 	// cost. An error stops the request, and is wrapped in Embed's. Otherwise settle
 	// is called once afterwards with the cost, which is missing if the request may
@@ -55,6 +59,7 @@ type Config struct {
 type Embedder struct {
 	config Config
 	url    string
+	budget budget
 }
 
 // New checks the configuration. It sends nothing.
@@ -67,13 +72,13 @@ func New(config Config) (*Embedder, error) {
 		return nil, errors.New("the embedder has no model")
 	case !config.Price.OK():
 		return nil, fmt.Errorf("the embedder %q has no price: give the dollars for a million tokens, or 0 if it is free", config.Model)
-	case config.Price.Or(schema.USD{}).Nanos() < 0 || config.Dimensions < 0 || config.MaxBytes < 0:
-		return nil, errors.New("an embedder's price, dimensions and byte limit cannot be negative")
+	case config.Price.Or(schema.USD{}).Nanos() < 0 || config.MaxUSD.Or(schema.USD{}).Nanos() < 0 || config.Dimensions < 0 || config.MaxBytes < 0:
+		return nil, errors.New("an embedder's price, dimensions and limits cannot be negative")
 	}
 	config.APIKey = strings.TrimSpace(config.APIKey)
 	config.MaxBytes = cmp.Or(config.MaxBytes, defaultMaxBytes)
 	config.Client = cmp.Or(config.Client, &http.Client{Timeout: time.Minute})
-	return &Embedder{config, base.JoinPath("embeddings").String()}, nil
+	return &Embedder{config: config, url: base.JoinPath("embeddings").String(), budget: budget{limit: config.MaxUSD}}, nil
 }
 
 // Name returns the model's name and any setting that changes its vectors. It
@@ -135,10 +140,14 @@ func (e *Embedder) metered(ctx context.Context, texts []string, total *strategy.
 		mostTokens += int64(len(text)) + specialTokens
 	}
 	worst := e.price(mostTokens)
+	if err := e.budget.reserve(worst); err != nil {
+		return answer{}, err
+	}
 	settle := func(schema.Opt[schema.USD]) {}
 	if e.config.Meter != nil {
 		var err error
 		if settle, err = e.config.Meter(ctx, worst); err != nil {
+			e.budget.settle(worst, schema.USD{})
 			return answer{}, err
 		}
 	}
@@ -149,6 +158,7 @@ func (e *Embedder) metered(ctx context.Context, texts []string, total *strategy.
 		billed, usage = schema.Some(e.price(tokens)), schema.Some(schema.Usage{Input: tokens})
 	}
 	settle(billed)
+	e.budget.settle(worst, billed.Or(worst))
 	total.Usage, total.Cost = schema.Sum(total.Usage, usage), total.Cost.Add(billed.Or(worst))
 	return answer, err
 }

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay-eval/assay/strategy/remote"
 	"github.com/assay-eval/assay/strategy/replay"
 )
 
@@ -41,7 +43,9 @@ The strategies are:
 				return err
 			}
 			result, err := replay.Evaluate(cmd.Context(), rows, opts)
-			if err != nil {
+			if errors.Is(err, remote.ErrMaxUSD) {
+				return fmt.Errorf("%w: raise --embed-max-usd", err)
+			} else if err != nil {
 				return err
 			}
 			if err := e.printRoute(result, flags); err != nil {

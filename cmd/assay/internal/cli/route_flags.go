@@ -24,8 +24,8 @@ type routeFlags struct {
 	defaultArms                    []string
 	gamma, threshold, cacheHitRate float64
 
-	embedder                remote.Config
-	embedKeyEnv, embedPrice string
+	embedder                             remote.Config
+	embedKeyEnv, embedPrice, embedMaxUSD string
 
 	episodes, save, saveStrategy string
 	json, details                bool
@@ -65,6 +65,7 @@ func (r *routeFlags) add(cmd *cobra.Command) {
 	f.StringVar(&r.embedder.BaseURL, "embed-url", "", "embed text through the OpenAI-compatible endpoint at `URL` (default: offline and lexical)")
 	f.StringVar(&r.embedder.Model, "embed-model", "", "`NAME` of the embedding model")
 	f.StringVar(&r.embedPrice, "embed-price", "", "its `DOLLARS` for a million tokens, or 0 if it is free")
+	f.StringVar(&r.embedMaxUSD, "embed-max-usd", "1", "the most `DOLLARS` to spend on embeddings")
 	f.StringVar(&r.embedKeyEnv, "embed-key-env", "", "`NAME` of the environment variable that holds its key")
 	cmd.MarkFlagsRequiredTogether("embed-url", "embed-model", "embed-price")
 
@@ -83,7 +84,7 @@ func (r *routeFlags) check(cmd *cobra.Command, paths []string) error {
 			return fmt.Errorf("--%s must be more than 0", name)
 		}
 	}
-	for _, pair := range [][2]string{{"save-strategy", "save"}, {"thresholds", "sweep"}, {"embed-key-env", "embed-url"}} {
+	for _, pair := range [][2]string{{"save-strategy", "save"}, {"thresholds", "sweep"}, {"embed-key-env", "embed-url"}, {"embed-max-usd", "embed-url"}} {
 		if cmd.Flag(pair[0]).Changed && !cmd.Flag(pair[1]).Changed {
 			return fmt.Errorf("--%s needs --%s", pair[0], pair[1])
 		}
@@ -174,7 +175,11 @@ func (r *routeFlags) connect(opts *replay.Options) error {
 	if err != nil {
 		return fmt.Errorf("--embed-price: %w", err)
 	}
-	config.Price, config.APIKey = schema.Some(price), os.Getenv(r.embedKeyEnv)
+	limit, err := schema.ParseUSD(r.embedMaxUSD)
+	if err != nil {
+		return fmt.Errorf("--embed-max-usd: %w", err)
+	}
+	config.Price, config.MaxUSD, config.APIKey = schema.Some(price), schema.Some(limit), os.Getenv(r.embedKeyEnv)
 	if r.embedKeyEnv != "" && config.APIKey == "" {
 		return errors.New("--embed-key-env: no environment variable of that name is set")
 	}

@@ -23,13 +23,19 @@ func TestRouteWithARemoteEmbedder(t *testing.T) {
 	t.Setenv("STAND_IN_KEY", "secret")
 	const example = "../../../../examples/strategy/"
 	var stdout, stderr strings.Builder
-	status := cli.Main(t.Context(), []string{
+	args := []string{
 		"route", example + "results.csv", "--tasks", example + "tasks.json", "--strategies", "knn", "--json",
 		"--embed-url", server.URL, "--embed-model", "stand-in", "--embed-price", "10", "--embed-key-env", "STAND_IN_KEY",
-	}, cli.Env{Stdout: &stdout, Stderr: &stderr})
+	}
+	status := cli.Main(t.Context(), args, cli.Env{Stdout: &stdout, Stderr: &stderr})
 	// The 60 tasks have 12 texts between them, at a cent each.
 	if status != 0 || !strings.Contains(stderr.String(), "embeddings cost $0.12") || !strings.Contains(stdout.String(), `"overhead_usd": 0.6,`) {
 		t.Errorf("status %d, %s%.2000s", status, &stderr, &stdout)
+	}
+
+	status = cli.Main(t.Context(), append(args, "--embed-max-usd", "0.02"), cli.Env{Stdout: io.Discard, Stderr: &stderr})
+	if status != 2 || !strings.Contains(stderr.String(), "on embeddings): raise --embed-max-usd") {
+		t.Errorf("with a limit: status %d, %s", status, &stderr)
 	}
 }
 
