@@ -11,6 +11,7 @@ import (
 type loader struct {
 	embedder Embedder
 	models   []string
+	trial    bool // the result is thrown away, so it needs no embedder
 }
 
 func (l loader) strategy(p *part, depth int) (Strategy, error) {
@@ -101,13 +102,17 @@ func (l loader) difficulty(p *part) (Predictor, error) {
 	if err != nil {
 		return nil, err
 	}
-	state := p.Difficulty
-	stray := func(at placed) bool { return at.Task < 0 || int(at.Task) >= len(state.Outcomes) }
-	if state == nil || len(state.Fit.Weights) != space.dims || slices.ContainsFunc(state.Scale, stray) {
+	if p.Difficulty == nil {
 		return nil, incomplete(p)
 	}
+	state := *p.Difficulty
+	stray := func(at placed) bool { return at.Task < 0 || int(at.Task) >= len(state.Outcomes) }
+	if len(state.Fit.Weights) != space.dims || slices.ContainsFunc(state.Scale, stray) {
+		return nil, incomplete(p)
+	}
+	state.Scale = slices.Clone(state.Scale) // on trial, the part belongs to a strategy in use
 	state.Scale.sort()
-	return &Difficulty{space, *state}, state.check(len(state.Outcomes))
+	return &Difficulty{space, state}, state.check(len(state.Outcomes))
 }
 
 func (l loader) space(p *part) (space, error) {
@@ -116,7 +121,7 @@ func (l loader) space(p *part) (space, error) {
 		return space{}, incomplete(p)
 	case l.embedder != nil && l.embedder.Name() == p.Embedder:
 		return space{l.embedder, p.Dims}, nil
-	case p.Embedder == lexicalName:
+	case p.Embedder == lexicalName || l.trial:
 		return space{Lexical{}, p.Dims}, nil
 	case l.embedder == nil:
 		return space{}, fmt.Errorf("it was trained with the embedder %q, and none was given", p.Embedder)

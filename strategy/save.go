@@ -2,13 +2,16 @@ package strategy
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/assay-eval/assay/internal/jsonfile"
 	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/textfile"
 )
 
 const (
@@ -50,6 +53,10 @@ func Save(w io.Writer, s Saved) error {
 	if err := file.check(); err != nil {
 		return fmt.Errorf("save strategy %q: %w", s.Name, err)
 	}
+	// What Load would refuse is better refused now, while it can still be put right.
+	if _, err := (loader{models: s.Models, trial: true}).strategy(root, 0); err != nil {
+		return fmt.Errorf("save strategy %q: %w", s.Name, err)
+	}
 	data, err := keep.Marshal(file, s.Unknown)
 	if err != nil {
 		return fmt.Errorf("save strategy %q: %w", s.Name, err)
@@ -67,7 +74,7 @@ type LoadOptions struct {
 
 // Load reads what [Save] wrote, up to 1 GiB.
 func Load(r io.Reader, opts LoadOptions) (Saved, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxSavedSize+1))
+	data, err := io.ReadAll(io.LimitReader(textfile.NewReader(r), maxSavedSize+1))
 	if err != nil {
 		return Saved{}, err
 	}
@@ -75,9 +82,9 @@ func Load(r io.Reader, opts LoadOptions) (Saved, error) {
 		return Saved{}, errors.New("the saved strategy is larger than the limit of 1 GiB")
 	}
 	var file savedFile
-	unknown, err := keep.Unmarshal(bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))), &file)
-	if err != nil {
-		err = fmt.Errorf("this is not a saved strategy: %w", err)
+	unknown, err := keep.Unmarshal(bytes.TrimSpace(data), &file)
+	if err != nil { // decode again for the line and key
+		err = fmt.Errorf("this is not a saved strategy: %w", cmp.Or(jsonfile.Decode("line", data, new(savedFile)), err))
 	}
 	if err := keep.CheckVersion("strategy", file.Version, savedVersion, err); err != nil {
 		return Saved{}, err
@@ -85,7 +92,7 @@ func Load(r io.Reader, opts LoadOptions) (Saved, error) {
 	if err := file.check(); err != nil {
 		return Saved{}, fmt.Errorf("saved strategy %q: %w", file.Name, err)
 	}
-	s, err := loader{opts.Embedder, file.Models}.strategy(file.Strategy, 0)
+	s, err := loader{embedder: opts.Embedder, models: file.Models}.strategy(file.Strategy, 0)
 	if err != nil {
 		return Saved{}, fmt.Errorf("saved strategy %q: %w", file.Name, err)
 	}

@@ -124,3 +124,32 @@ func TestSaveRefusesForeignParts(t *testing.T) {
 		}
 	}
 }
+
+func TestSaveRefusesWhatLoadWould(t *testing.T) {
+	for want, s := range map[string]strategy.Strategy{
+		`unknown model "huge"`: strategy.Ladder{Models: []string{"huge"}},
+		"is missing":           strategy.Cascade{Then: strategy.Ladder{}},
+		"the threshold is 60":  strategy.Branch{Threshold: 60, Predictor: &strategy.ByLabel{}},
+	} {
+		var b bytes.Buffer
+		if err := strategy.Save(&b, strategy.Saved{Strategy: s, Models: []string{"small"}}); err == nil || !strings.Contains(err.Error(), want) || b.Len() > 0 {
+			t.Errorf("got %v and %d bytes, want %q", err, b.Len(), want)
+		}
+	}
+}
+
+func TestLoadReadsAFileAsEditorsSaveIt(t *testing.T) {
+	const text = "{\r\n\"version\": 1, \"models\": [\"a\"],\r\n\"strategy\": {\"kind\": \"ladder\", \"tries\": 2}}\r\n"
+	wide := []byte{0xff, 0xfe}
+	for _, c := range []byte(text) {
+		wide = append(wide, c, 0)
+	}
+	saved, err := strategy.Load(bytes.NewReader(wide), strategy.LoadOptions{})
+	if ladder, _ := saved.Strategy.(strategy.Ladder); err != nil || ladder.Tries != 2 {
+		t.Errorf("UTF-16 gave %+v, %v", saved, err)
+	}
+	_, err = strategy.Load(strings.NewReader(strings.Replace(text, "2", `"two"`, 1)), strategy.LoadOptions{})
+	if err == nil || !strings.Contains(err.Error(), "line:3: strategy.tries: expected a whole number") {
+		t.Errorf("a bad value gave %v", err)
+	}
+}
