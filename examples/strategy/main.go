@@ -80,7 +80,7 @@ func evaluate(ctx context.Context, w io.Writer, resultsPath, tasksPath string) e
 	for _, warning := range result.Warnings {
 		log.Print(warning)
 	}
-	_, err = fmt.Fprint(w, result.Text())
+	_, err = fmt.Fprint(w, result)
 	return err
 }
 
