@@ -15,6 +15,7 @@ import (
 
 // calibrateFlags are the flags of "assay calibrate".
 type calibrateFlags struct {
+	cluster               clusterFlags
 	in                    input
 	out                   string
 	reprice               []string
@@ -64,6 +65,7 @@ buying, and 3 that the plan still lacks attempts.`,
 	f.BoolVar(&flags.dryRun, "dry-run", false, "print the most that each phase could ask for, and run nothing")
 	f.BoolVar(&flags.json, "json", false, "print the result as JSON")
 	f.BoolVarP(&flags.verbose, "verbose", "v", false, "log every attempt")
+	flags.cluster.addFlags(cmd)
 	return cmd
 }
 
@@ -107,8 +109,13 @@ func (e Env) collectPlan(ctx context.Context, config calibration.Config, flags *
 	watch := e.watchRun(flags.verbose)
 	ctx, release := watch.interruptible(ctx)
 	defer release()
+	opts, disconnect, err := flags.cluster.options(ctx, watch)
+	if err != nil {
+		return unlessInterrupted(ctx, err)
+	}
+	defer disconnect()
 	outcome, err := calibration.Run(ctx, config, plan, flags.out, calibration.Options{
-		Options: watch.options(),
+		Options: opts,
 		Phase:   func(phase string, attempts int) { watch.say(fmt.Sprintf("%s: %d attempts to make", phase, attempts)) },
 	})
 	if err != nil {

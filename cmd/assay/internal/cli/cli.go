@@ -21,6 +21,8 @@ type Env struct {
 	Stderr io.Writer // progress and warnings
 
 	Backends experiment.Backends // model adapters and sandboxes
+
+	Connect func(context.Context, ClusterSettings) (Cluster, error)
 }
 
 // An exitCode ends a command that has already printed its answer.

@@ -19,5 +19,24 @@ func (e Env) addCommands(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(assay completion bash)"
+func (e Env) commands() []*cobra.Command {
+	return []*cobra.Command{
+		e.routeCommand(),
+		//
+		e.initCommand(),
+		e.auditCommand(),
+		e.runCommand(),
+		e.workerCommand(),
+		e.scoreCommand(),
+		e.compareCommand(),
+		e.planCommand(),
+		e.reportCommand(),
+		e.gateCommand(),
+		e.canaryCommand(),
+		e.calibrateCommand(),
+		e.snapshotCommand(),
+		e.validateCommand(),
+		e.pricesCommand(),
+		e.exportCommand(),
 	}
 }

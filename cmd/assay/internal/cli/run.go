@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,8 @@ import (
 type runFlags struct {
 	out, policy           string
 	dryRun, json, verbose bool
+	workers               int
+	cluster               clusterFlags
 }
 
 func (e Env) runCommand() *cobra.Command {
@@ -33,7 +36,8 @@ given a higher max_usd at any time.
 
 Exit status 3 means that the run stopped with attempts left to score.`,
 		Example: `  assay run experiment.toml --dry-run
-  assay run experiment.toml --out runs/first`,
+  assay run experiment.toml --out runs/first
+  assay run experiment.toml --out runs/big --cluster --store /mnt/shared/assay --workers 200`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			plan, err := flags.plan(args[0])
@@ -54,6 +58,8 @@ Exit status 3 means that the run stopped with attempts left to score.`,
 	f.BoolVar(&flags.dryRun, "dry-run", false, "print the plan and its worst-case cost, and run nothing")
 	f.BoolVar(&flags.json, "json", false, "print the result as JSON")
 	f.BoolVarP(&flags.verbose, "verbose", "v", false, "log every attempt")
+	f.IntVar(&flags.workers, "workers", 0, "attempts at once, in place of the file's workers")
+	flags.cluster.addFlags(cmd)
 	return cmd
 }
 
@@ -62,6 +68,7 @@ func (f runFlags) plan(path string) (*experiment.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.Workers = cmp.Or(f.workers, config.Workers)
 	if f.policy != "" {
 		// The flag overrides the file, and its path starts at the working folder.
 		config.Limits = experiment.LimitsConfig{}
@@ -76,7 +83,12 @@ func (e Env) run(ctx context.Context, plan *experiment.Plan, flags runFlags) err
 	watch := e.watchRun(flags.verbose)
 	ctx, release := watch.interruptible(ctx)
 	defer release()
-	run, err := experiment.Open(ctx, plan, flags.out, watch.options())
+	opts, disconnect, err := flags.cluster.options(ctx, watch)
+	if err != nil {
+		return unlessInterrupted(ctx, err)
+	}
+	defer disconnect()
+	run, err := experiment.Open(ctx, plan, flags.out, opts)
 	if err != nil {
 		return unlessInterrupted(ctx, err)
 	}

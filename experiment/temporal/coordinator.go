@@ -1,0 +1,213 @@
+package temporal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/schema"
+)
+
+// cancelGrace is how long a cancelled attempt has to say what it spent.
+const cancelGrace = time.Minute
+
+// A coordinator serves one run, on a task queue of that run's own.
+type coordinator struct {
+	*Cluster
+	name      string // of its queue, and the start of its workflows' IDs
+	workflows worker.Worker
+	accounts  sync.Map // the *account of each attempt under way, by ID
+
+	mu       sync.Mutex
+	packages map[string]schema.ID // by task; nil until the run is prepared
+}
+
+// coordinator returns that of the run, which it starts if need be.
+func (c *Cluster) coordinator(run string) (*coordinator, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if co := c.runs[run]; co != nil {
+		return co, nil
+	}
+	co := &coordinator{Cluster: c, name: "assay-" + run}
+	co.workflows = worker.New(c.client, co.name, worker.Options{
+		MaxConcurrentWorkflowTaskPollers: 16, MaxConcurrentActivityTaskPollers: 8,
+		// The workflows never block, but a starved process can look as if one did.
+		DeadlockDetectionTimeout: time.Minute,
+	})
+	registerWorkflows(co.workflows)
+	co.workflows.RegisterActivityWithOptions(co.grant, activity.RegisterOptions{Name: grantName})
+	if err := co.workflows.Start(); err != nil {
+		return nil, fmt.Errorf("serving the Temporal task queue %s: %w", co.name, err)
+	}
+	c.runs[run] = co
+	return co, nil
+}
+
+// Attempt implements [experiment.Attempter] for a run that [Cluster.Prepare] has
+// seen. When ctx ends, it stops the attempt and still returns what was spent.
+func (c *Cluster) Attempt(ctx context.Context, job experiment.Job, meter agent.Meter) (experiment.Result, error) {
+	co, err := c.coordinator(job.Run)
+	if err != nil {
+		return experiment.Result{}, err
+	}
+	o, err := co.orderAttempt(ctx, job)
+	if err != nil {
+		return experiment.Result{}, err
+	}
+	a := newAccount(meter, tally{}, nil)
+	// This puts the attempt on disk, for the next coordinator. It holds no money
+	// until a worker asks: attempts in the queue could starve those that run.
+	if err := a.mark(ctx); err != nil {
+		return experiment.Result{}, err
+	}
+	return co.follow(ctx, job.ID, a, func(id string) (receipt, error) {
+		r, err := co.execute(ctx, attemptName, o, client.StartWorkflowOptions{
+			ID: id, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
+		})
+		if err == nil && r.Spec != o.Spec {
+			err = fmt.Errorf("the workflow %s was started for another job, as if the run's folder had been put back to an earlier state", id)
+		}
+		return r, err
+	})
+}
+
+// Resume implements [experiment.Resumer].
+func (c *Cluster) Resume(ctx context.Context, u experiment.Unfinished, meter agent.Meter) (experiment.Result, error) {
+	co, err := c.coordinator(u.Run)
+	if err != nil {
+		return experiment.Result{}, err
+	}
+	a := newAccount(meter, tally{u.Spent, u.Unsettled}, u.Settle)
+	return co.follow(ctx, u.ID, a, func(id string) (receipt, error) { return co.await(ctx, id, "") })
+}
+
+func (co *coordinator) orderAttempt(ctx context.Context, job experiment.Job) (order, error) {
+	co.mu.Lock()
+	pack, ok := co.packages[job.Task.Name]
+	co.mu.Unlock()
+	if !ok {
+		return order{}, fmt.Errorf("task %q was not sent to the cluster: call Prepare first", job.Task.Name)
+	}
+	o := co.order(job.Task.Name, pack)
+	o.Attempt, o.Replicate, job.ID, job.Replicate = job.ID, job.Replicate, "", 0
+	var err error
+	o.Spec, err = co.store.share(ctx, job)
+	return o, err
+}
+
+func (co *coordinator) order(task string, pack schema.ID) order {
+	return order{Version: version, Task: task, Package: pack, Queue: co.queue, Coordinator: co.name, LostAfter: co.lostAfter}
+}
+
+// follow grants an attempt's allowances while it runs, and then settles. With no
+// receipt, the last allowance stays open, and so is charged in full.
+func (co *coordinator) follow(ctx context.Context, attempt string, a *account, run func(id string) (receipt, error)) (experiment.Result, error) {
+	co.accounts.Store(attempt, a)
+	r, err := run(co.name + "/" + attempt)
+	co.accounts.Delete(attempt)
+	a.close()
+	if err != nil {
+		return experiment.Result{}, err
+	}
+	ctx = context.WithoutCancel(ctx) // the result is paid for
+	settling := a.settle(ctx, r.Spent)
+	rep, err := co.fetch(ctx, r)
+	if err != nil {
+		return experiment.Result{}, err
+	}
+	if rep.Failure != nil && !rep.Failure.Wall && !rep.Failure.Lost {
+		co.log.Warn("an attempt met a fault", "worker", rep.Worker, "stop", rep.Result.Row.Stop, "row", attempt)
+	}
+	return rep.Result, errors.Join(rep.Failure.err(), settling)
+}
+
+func (co *coordinator) fetch(ctx context.Context, r receipt) (rep report, err error) {
+	if r.Report.IsZero() {
+		return rep, errors.New("the worker could not store its report: " + r.Unstored)
+	}
+	return rep, co.store.read(ctx, r.Report, &rep)
+}
+
+// execute starts a workflow, unless it exists, and awaits it.
+func (co *coordinator) execute(ctx context.Context, name string, o order, opts client.StartWorkflowOptions) (receipt, error) {
+	opts.TaskQueue, opts.WorkflowExecutionTimeout, opts.EnableEagerStart = co.name, abandonAfter, true
+	var run client.WorkflowRun
+	err := co.persist(ctx, func() (err error) {
+		// A start that was cut short might still happen, with nobody to cancel it.
+		run, err = co.client.ExecuteWorkflow(context.WithoutCancel(ctx), opts, name, o)
+		return err
+	})
+	if err != nil {
+		return receipt{}, fmt.Errorf("starting a Temporal workflow: %w", err)
+	}
+	return co.await(ctx, opts.ID, run.GetRunID())
+}
+
+// await returns a workflow's receipt. It cancels the workflow when ctx ends.
+func (co *coordinator) await(ctx context.Context, id, runID string) (r receipt, err error) {
+	waiting, giveUp := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer giveUp(nil)
+	defer context.AfterFunc(ctx, func() {
+		defer giveUp(lost("the attempt was cancelled, and its worker did not answer"))
+		grace, cancel := context.WithTimeout(waiting, cancelGrace)
+		defer cancel()
+		_ = co.persist(grace, func() error { return co.client.CancelWorkflow(grace, id, runID) }) // it may have ended
+		<-grace.Done()
+	})()
+	err = co.persist(waiting, func() error { return co.client.GetWorkflow(waiting, id, runID).Get(waiting, &r) })
+	return r, explain(err, co.lostAfter)
+}
+
+// explain puts a workflow's error in a run's terms.
+func explain(err error, lostAfter time.Duration) error {
+	if timeout, ok := errors.AsType[*temporal.TimeoutError](err); ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT {
+		return lost(fmt.Sprintf("its worker was lost: it sent no heartbeat for %v", lostAfter))
+	}
+	if refusal, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return errors.New("a worker failed: " + refusal.Message())
+	}
+	switch {
+	case is[*serviceerror.NotFound](err):
+		return lost("the process ended during the attempt, and the cluster has no record of it")
+	case temporal.IsCanceledError(err):
+		return lost("it was cancelled before a worker took it")
+	case temporal.IsTerminatedError(err), temporal.IsTimeoutError(err):
+		return lost("its workflow was terminated or timed out")
+	}
+	return err
+}
+
+var errNotYet = errors.New("no answer yet")
+
+// grant is the activity that answers a worker's request.
+func (co *coordinator) grant(ctx context.Context, r request) (grant, error) {
+	a, ok := co.accounts.Load(r.Attempt)
+	if !ok {
+		co.mu.Lock()
+		defer co.mu.Unlock()
+		if co.packages == nil {
+			return grant{}, errNotYet // Resume may be about to name it
+		}
+		return grant{Refusal: failureOf(errGivenUp)}, nil
+	}
+	c := a.(*account).claim(r)
+	select {
+	case <-c.answered:
+		return c.grant, nil
+	case <-time.After(grantTry / 2):
+	case <-ctx.Done():
+	}
+	return grant{}, errNotYet // the claim keeps its place in the wall's queue
+}

@@ -1,0 +1,74 @@
+package temporal
+
+import (
+	"time"
+
+	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/schema"
+)
+
+// version is that of all that a coordinator and its workers exchange. A worker
+// refuses an order of a later one.
+const version = 1
+
+// An order asks a worker for an attempt or a check. It is kept in history.
+type order struct {
+	Version int    `json:"version"`
+	Task    string `json:"task,omitzero"`
+
+	Package schema.ID `json:"package,omitzero"` // the task's archive, in the store
+
+	// Spec is, in the store, an attempt's job or a check's needs. The job lacks
+	// what the next two fields hold, so that replicates share it.
+	Spec      schema.ID `json:"spec"`
+	Attempt   string    `json:"attempt,omitzero"`
+	Replicate int       `json:"replicate,omitzero"`
+
+	Queue       string        `json:"queue"`       // the workers'
+	Coordinator string        `json:"coordinator"` // the queue that grants allowances
+	LostAfter   time.Duration `json:"lost_after"`
+}
+
+// A receipt is a worker's answer to an order. It is kept in history.
+type receipt struct {
+	Spec   schema.ID `json:"spec"`
+	Spent  tally     `json:"spent"`
+	Report schema.ID `json:"report,omitzero"` // in the store
+
+	// Unstored is why there is no report.
+	Unstored string `json:"unstored,omitzero"`
+}
+
+// A report is what came of an order. It is kept in the store, since it may be
+// large and holds whatever a model or a task wrote.
+type report struct {
+	Version int               `json:"version"`
+	Worker  string            `json:"worker"`
+	Result  experiment.Result `json:"result,omitzero"`
+	Failure *failure          `json:"failure,omitzero"`
+
+	Broken   map[string]string `json:"broken,omitempty"`
+	Warnings []string          `json:"warnings,omitempty"`
+}
+
+// A tally is all that an attempt has been charged so far. Being a running total,
+// it can be delivered twice without harm.
+type tally struct {
+	USD       schema.USD `json:"usd"`
+	Unsettled schema.USD `json:"unsettled,omitzero"` // the part whose usage never arrived
+}
+
+// A request gives up an attempt's allowance, and asks for a new one.
+type request struct {
+	Attempt string     `json:"attempt"`
+	Number  int        `json:"number"` // from 1
+	Spent   tally      `json:"spent"`
+	Need    schema.USD `json:"need"` // the next call's worst case
+	Want    schema.USD `json:"want"`
+}
+
+// A grant answers a request.
+type grant struct {
+	USD     schema.USD `json:"usd"`
+	Refusal *failure   `json:"refusal,omitzero"`
+}

@@ -1,0 +1,66 @@
+package temporal
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/worker"
+	"go.temporal.io/sdk/workflow"
+)
+
+// Each name is that of a workflow and of its one activity. The coordinator runs
+// every workflow, so that it can cancel an attempt while no worker is alive, and
+// so that a result waits for it in an open workflow, which no retention removes.
+const (
+	attemptName = "assay.attempt"
+	checkName   = "assay.check"
+	grantName   = "assay.grant"
+)
+
+const (
+	// abandonAfter ends the workflows of a run that nobody resumes.
+	abandonAfter = 30 * 24 * time.Hour
+
+	// patience is how long an attempt waits for an allowance.
+	patience = 12 * time.Hour
+
+	// grantTry bounds one try of a grant, and so the delay that a coordinator's
+	// death in the middle of one adds.
+	grantTry = 10 * time.Second
+)
+
+func registerWorkflows(r worker.WorkflowRegistry) {
+	r.RegisterWorkflowWithOptions(attemptWorkflow, workflow.RegisterOptions{Name: attemptName})
+	r.RegisterWorkflowWithOptions(checkWorkflow, workflow.RegisterOptions{Name: checkName})
+	r.RegisterWorkflowWithOptions(grantWorkflow, workflow.RegisterOptions{Name: grantName})
+}
+
+// attemptWorkflow never retries: each try costs money, and must have its own row.
+func attemptWorkflow(ctx workflow.Context, o order) (receipt, error) {
+	return dispatch(ctx, attemptName, o, 1)
+}
+
+func checkWorkflow(ctx workflow.Context, o order) (receipt, error) {
+	return dispatch(ctx, checkName, o, 3)
+}
+
+func dispatch(ctx workflow.Context, name string, o order, tries int32) (r receipt, err error) {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		TaskQueue: o.Queue, StartToCloseTimeout: abandonAfter, HeartbeatTimeout: o.LostAfter,
+		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: tries},
+		WaitForCancellation: true, // a cancelled attempt still says what it spent
+	})
+	err = workflow.ExecuteActivity(ctx, name, o).Get(ctx, &r)
+	return r, err
+}
+
+// grantWorkflow carries a worker's request to the coordinator. Retries add no
+// event to its history.
+func grantWorkflow(ctx workflow.Context, r request) (g grant, err error) {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		StartToCloseTimeout: grantTry,
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1},
+	})
+	err = workflow.ExecuteActivity(ctx, grantName, r).Get(ctx, &g)
+	return g, err
+}
