@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path"
@@ -151,6 +152,24 @@ func (l *loader) readChanges() {
 	}
 	for i, s := range file.Controls {
 		l.Controls = append(l.Controls, l.control(i, s))
+	}
+	l.warnOfUnknownKeys(data)
+}
+
+// warnOfUnknownKeys keeps a misspelt bound from lapsing in silence. Other tools
+// write this file too, so it is no error.
+func (l *loader) warnOfUnknownKeys(data []byte) {
+	known := []string{"id", "kind", "baseline", "setup", "description", "expected_failure", "max_score", "fails"}
+	var file struct {
+		Controls []map[string]any `json:"negative_controls"`
+	}
+	_ = json.Unmarshal(data, &file) // it has been decoded once already
+	for i, control := range file.Controls {
+		for _, key := range slices.Sorted(maps.Keys(control)) {
+			if !slices.Contains(known, strings.ToLower(key)) {
+				l.Warnings = append(l.Warnings, fmt.Sprintf("%s: negative_controls[%d].%s is ignored", l.path(controlsFile), i, key))
+			}
+		}
 	}
 }
 

@@ -157,6 +157,13 @@ func TestMisspeltTableWarns(t *testing.T) {
 	}
 }
 
+func TestMisspeltControlKeyWarns(t *testing.T) {
+	got := tasktest.Load(t, files{"quality/negative-controls.json": `{"negative_controls": [{"id": "a", "baseline": "base", "setup": null, "max_scor": 0}]}`}).Warnings
+	if len(got) != 1 || !strings.Contains(got[0], "negative_controls[0].max_scor is ignored") {
+		t.Errorf("warnings: %q", got)
+	}
+}
+
 func TestCanaryIsDropped(t *testing.T) {
 	for text, want := range map[string]string{
 		"<!-- a CANARY string -->\n# x-canary GUID 1\n\nDo it.\n": "Do it.",

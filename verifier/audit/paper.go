@@ -16,7 +16,7 @@ func (s *subject) readPackage(opts Options) {
 	t := s.task
 	s.paper.Hashes = hashes(t)
 	for _, w := range t.Warnings {
-		s.note(warning(Suspicious, "task.toml", "%s", w))
+		s.note(warning(Suspicious, "", "%s", w))
 	}
 	s.checkSolutions()
 	if len(t.Controls) == 0 {
