@@ -13,7 +13,7 @@ import (
 // Files maps the names of a package's files to their text.
 type Files map[string]string
 
-// Absent, as a file's text, leaves the file out.
+// Absent is the text of a file that is to be left out.
 const Absent = "\x00absent"
 
 // Check is the shell condition that the base task's tests apply.

@@ -95,7 +95,7 @@ func TestRefusedByName(t *testing.T) {
 		files files
 		want  string
 	}{
-		{toml("[verifier]\n\nenviroment_mode = 'separate'"), "task.toml:3: verifier.enviroment_mode: unknown key"},
+		{toml("[verifier]\n\nenvironment_mod = 'separate'"), "task.toml:3: verifier.environment_mod: unknown key"},
 		{toml("[agent]\nmodel = 'x'"), "agent.model: unknown key"},
 		{toml("[environment.sidecar]\nx = 1"), "environment.sidecar: unknown key"},
 		{toml("allow_internet = false"), "allow_internet: unknown key"},
