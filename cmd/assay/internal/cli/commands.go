@@ -11,7 +11,7 @@ func (e Env) addCommands(root *cobra.Command) {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Collect results:", e.initCommand(), e.auditCommand(), e.runCommand(), e.calibrateCommand())
+	group("Collect results:", e.initCommand(), e.auditCommand(), e.runCommand(), e.calibrateCommand(), e.workerCommand())
 	group("Learn from them:", e.scoreCommand(), e.compareCommand(), e.planCommand(), e.routeCommand(), e.reportCommand())
 	group("Decide in CI:", e.gateCommand(), e.canaryCommand())
 	group("Look after files:", e.validateCommand(), e.pricesCommand(), e.exportCommand(), e.snapshotCommand())
@@ -19,24 +19,5 @@ func (e Env) addCommands(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(assay completion bash)"
-func (e Env) commands() []*cobra.Command {
-	return []*cobra.Command{
-		e.routeCommand(),
-		//
-		e.initCommand(),
-		e.auditCommand(),
-		e.runCommand(),
-		e.workerCommand(),
-		e.scoreCommand(),
-		e.compareCommand(),
-		e.planCommand(),
-		e.reportCommand(),
-		e.gateCommand(),
-		e.canaryCommand(),
-		e.calibrateCommand(),
-		e.snapshotCommand(),
-		e.validateCommand(),
-		e.pricesCommand(),
-		e.exportCommand(),
 	}
 }
