@@ -21,7 +21,11 @@ func (l loader) strategy(p *part, depth int) (Strategy, error) {
 	case depth > maxNesting:
 		return nil, errTooDeep
 	}
-	if err := checkShare("threshold", p.Threshold); err != nil {
+	threshold, ok := p.Threshold.Get()
+	if !ok && p.Predictor != nil { // as zero, it would send every task to the cheapest model
+		return nil, fmt.Errorf("its %q part has no threshold", p.Kind)
+	}
+	if err := checkShare("threshold", threshold); err != nil {
 		return nil, err
 	}
 	ladder := Ladder{Models: p.Models, Rungs: p.Rungs, Tries: p.Tries}
@@ -51,15 +55,15 @@ func (l loader) strategy(p *part, depth int) (Strategy, error) {
 		return cascade, err
 	case "pick":
 		predictor, err := l.predictor(p.Predictor)
-		return Pick{Predictor: predictor, Threshold: p.Threshold, Order: p.Models, Abstain: p.Abstain}, err
+		return Pick{Predictor: predictor, Threshold: threshold, Order: p.Models, Abstain: p.Abstain}, err
 	case "defer":
 		predictor, err := l.predictor(p.Predictor)
-		return Defer{Predictor: predictor, Threshold: p.Threshold}, err
+		return Defer{Predictor: predictor, Threshold: threshold}, err
 	case "branch":
 		predictor, err := l.predictor(p.Predictor)
 		easy, easyErr := l.strategy(p.Easy, depth+1)
 		hard, hardErr := l.strategy(p.Hard, depth+1)
-		return Branch{Predictor: predictor, Threshold: p.Threshold, Easy: easy, Hard: hard}, errors.Join(err, easyErr, hardErr)
+		return Branch{Predictor: predictor, Threshold: threshold, Easy: easy, Hard: hard}, errors.Join(err, easyErr, hardErr)
 	}
 	return nil, unknownKind(p)
 }

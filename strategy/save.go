@@ -84,7 +84,7 @@ func Load(r io.Reader, opts LoadOptions) (Saved, error) {
 	var file savedFile
 	unknown, err := keep.Unmarshal(bytes.TrimSpace(data), &file)
 	if err != nil { // decode again for the line and key
-		err = fmt.Errorf("this is not a saved strategy: %w", cmp.Or(jsonfile.Decode("line", data, new(savedFile)), err))
+		err = fmt.Errorf("this is not a saved strategy: %w", cmp.Or(jsonfile.Decode("JSON", data, new(savedFile)), err))
 	}
 	if err := keep.CheckVersion("strategy", file.Version, savedVersion, err); err != nil {
 		return Saved{}, err

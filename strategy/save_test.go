@@ -86,7 +86,7 @@ func TestLoadKeepsUnknownFields(t *testing.T) {
 func TestLoadRefusesDamage(t *testing.T) {
 	file := func(part string) string { return `{"version":1,"models":["a"],"strategy":` + part + `}` }
 	knn := func(rest string) string {
-		return file(`{"kind":"pick","predictor":{"kind":"knn","embedder":"lexical-v1","dims":2,` + rest + `}}`)
+		return file(`{"kind":"pick","threshold":0.5,"predictor":{"kind":"knn","embedder":"lexical-v1","dims":2,` + rest + `}}`)
 	}
 	const votes = `"votes":{"models":["a"],"outcomes":["P"],"k":1,"min_samples":1}`
 	for text, want := range map[string]string{
@@ -149,7 +149,14 @@ func TestLoadReadsAFileAsEditorsSaveIt(t *testing.T) {
 		t.Errorf("UTF-16 gave %+v, %v", saved, err)
 	}
 	_, err = strategy.Load(strings.NewReader(strings.Replace(text, "2", `"two"`, 1)), strategy.LoadOptions{})
-	if err == nil || !strings.Contains(err.Error(), "line:3: strategy.tries: expected a whole number") {
+	if err == nil || !strings.Contains(err.Error(), "JSON:3: strategy.tries: expected a whole number") {
 		t.Errorf("a bad value gave %v", err)
+	}
+}
+
+func TestALostThresholdIsNotZero(t *testing.T) {
+	const text = `{"version": 1, "models": ["a"], "strategy": {"kind": "pick", "threshold": null, "predictor": {}}}`
+	if _, err := strategy.Load(strings.NewReader(text), strategy.LoadOptions{}); err == nil || !strings.Contains(err.Error(), "has no threshold") {
+		t.Errorf("got %v", err)
 	}
 }

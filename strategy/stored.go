@@ -3,6 +3,8 @@ package strategy
 import (
 	"fmt"
 	"reflect"
+
+	"github.com/assay-eval/assay/schema"
 )
 
 // A part is a strategy or a predictor as it is stored. Kind says which of the
@@ -10,13 +12,13 @@ import (
 type part struct {
 	Kind string `json:"kind"`
 
-	Seed      uint64   `json:"seed,omitzero"`
-	Models    []string `json:"models,omitempty"`
-	Rungs     int      `json:"rungs,omitzero"`
-	Tries     int      `json:"tries,omitzero"`
-	Picks     int      `json:"picks,omitzero"`
-	Threshold float64  `json:"threshold,omitzero"`
-	Abstain   bool     `json:"abstain,omitzero"`
+	Seed      uint64              `json:"seed,omitzero"`
+	Models    []string            `json:"models,omitempty"`
+	Rungs     int                 `json:"rungs,omitzero"`
+	Tries     int                 `json:"tries,omitzero"`
+	Picks     int                 `json:"picks,omitzero"`
+	Threshold schema.Opt[float64] `json:"threshold,omitzero"`
+	Abstain   bool                `json:"abstain,omitzero"`
 
 	First     *part `json:"first,omitzero"`
 	Then      *part `json:"then,omitzero"`
@@ -63,13 +65,13 @@ func storeStrategy(s Strategy, depth int) (*part, error) {
 	case Cascade:
 		p = &part{Kind: "cascade", Picks: s.Picks, First: child(s.First), Then: child(s.Then)}
 	case Pick:
-		p = &part{Kind: "pick", Threshold: s.Threshold, Models: s.Order, Abstain: s.Abstain}
+		p = &part{Kind: "pick", Threshold: schema.Some(s.Threshold), Models: s.Order, Abstain: s.Abstain}
 		p.Predictor, err = storePredictor(s.Predictor)
 	case Defer:
-		p = &part{Kind: "defer", Threshold: s.Threshold}
+		p = &part{Kind: "defer", Threshold: schema.Some(s.Threshold)}
 		p.Predictor, err = storePredictor(s.Predictor)
 	case Branch:
-		p = &part{Kind: "branch", Threshold: s.Threshold, Easy: child(s.Easy), Hard: child(s.Hard)}
+		p = &part{Kind: "branch", Threshold: schema.Some(s.Threshold), Easy: child(s.Easy), Hard: child(s.Hard)}
 		p.Predictor, err = storePredictor(s.Predictor)
 	default:
 		err = notOurs(s)
