@@ -79,6 +79,7 @@ func Canary(off, on []Run, opts CanaryOptions) (CanaryResult, error) {
 	if err := match(off, on); err != nil {
 		return CanaryResult{}, err
 	}
+	forgetLostCosts(off, on)
 	r := CanaryResult{Protocol: schema.Canary().Name, Tasks: len(off), Off: sumLane(off), On: sumLane(on), Options: opts}
 	r.Gross, r.Net = r.Off.Agent.combine(r.On.Agent, saving), r.Off.Effective.combine(r.On.Effective, saving)
 	r.compareQuality(off, on)
@@ -119,6 +120,16 @@ func match(off, on []Run) error {
 		}
 	}
 	return nil
+}
+
+// forgetLostCosts reads $0 as missing where the same model, with the intervention
+// off, charged for the task.
+func forgetLostCosts(off, on []Run) {
+	for t := range on {
+		if on[t].USD == schema.Some(schema.USD{}) && !off[t].USD.Or(schema.USD{}).IsZero() {
+			on[t].USD = schema.Opt[schema.USD]{}
+		}
+	}
 }
 
 func validateLane(runs []Run) error {

@@ -102,7 +102,7 @@ func rowLane(policy string, tokens int64) []schema.Row {
 	rows := make([]schema.Row, 2)
 	for i := range rows {
 		rows[i] = schema.Row{
-			Task: schema.Task{Name: fmt.Sprint("t", i)}, Policy: policy, Model: schema.Model{Name: "m"},
+			Task: schema.Task{Name: fmt.Sprint("t", i)}, Policy: policy, Model: schema.Model{Name: "m", Resolved: "m-1"},
 			Passed: true, Stop: schema.StopPassed, Usage: schema.Some(schema.Usage{CacheRead: tokens - 100, Output: 100}),
 		}
 	}
@@ -116,20 +116,31 @@ func TestCanaryFromRows(t *testing.T) {
 		return r
 	}
 	for want, change := range map[string]func(on rows) rows{
-		"saves 40%":                 func(on rows) rows { return on },
-		"their reruns count":        func(on rows) rows { on = append(on, fault(on[0])); on[0].Rerun = 1; return on },
-		"not scored (provider_faul": func(on rows) rows { on[0] = fault(on[0]); return on },
-		"falls by 50 points":        func(on rows) rows { on[0].Passed, on[0].Stop = false, schema.StopWallClock; return on },
-		"counts are missing":        func(on rows) rows { on[0].Cost.Unsettled = schema.Dollars(1); return on },
-		"several replicates":        func(on rows) rows { return append(on, on[0]) },
-		"mixes two policies":        func(on rows) rows { on[1].Policy = "other"; return on },
-		"different models":          func(on rows) rows { on[0].Model.Name = "n"; return on },
-		"different limits":          func(on rows) rows { on[0].Limits.Steps = 5; return on },
-		"different versions":        func(on rows) rows { on[0].Task.Digest = schema.Digest(nil); return on },
+		"saves 40%":                          func(on rows) rows { return on },
+		"their reruns count":                 func(on rows) rows { on = append(on, fault(on[0])); on[0].Rerun = 1; return on },
+		"not scored (provider_faul":          func(on rows) rows { on[0] = fault(on[0]); return on },
+		"falls by 50 points":                 func(on rows) rows { on[0].Passed, on[0].Stop = false, schema.StopWallClock; return on },
+		"counts are missing":                 func(on rows) rows { on[0].Cost.Unsettled = schema.Dollars(1); return on },
+		"missing, zero or incomplete for t0": func(on rows) rows { on[0].Usage = schema.Some(schema.Usage{Output: 100}); return on },
+		"served different models":            func(on rows) rows { on[0].Model.Resolved = "m-2"; return on },
+		"several replicates":                 func(on rows) rows { return append(on, on[0]) },
+		"mixes two policies":                 func(on rows) rows { on[1].Policy = "other"; return on },
+		"different models":                   func(on rows) rows { on[0].Model.Name = "n"; return on },
+		"different limits":                   func(on rows) rows { on[0].Limits.Steps = 5; return on },
+		"different versions":                 func(on rows) rows { on[0].Task.Digest = schema.Digest(nil); return on },
 	} {
 		r, err := gate.CanaryFromRows(rowLane("off", 1000), change(rowLane("on", 600)), gate.CanaryOptions{})
 		if got := fmt.Sprint(r.Reason, r.Caveats, err); !strings.Contains(got, want) {
 			t.Errorf("got %s, want %q", got, want)
 		}
+	}
+}
+
+func TestACostLostAsZeroIsNoSaving(t *testing.T) {
+	on := lane(600)
+	on[2].USD = schema.Some(schema.USD{})
+	r, err := gate.Canary(lane(1000), on, gate.CanaryOptions{})
+	if err != nil || r.Net.USD.OK() || r.Net.Tokens != schema.Some(40.0) || !on[2].USD.OK() {
+		t.Errorf("got %+v, %v, and the lane's own figure is %v", r.Net, err, on[2].USD)
 	}
 }

@@ -83,6 +83,8 @@ func matchRows(off, on map[string]schema.Row) (caveats []string, err error) {
 			continue
 		case a.Model.Name != b.Model.Name:
 			return nil, fmt.Errorf("the lanes ran different models, %s and %s, and a canary changes only the agent", a.Model.Name, b.Model.Name)
+		case a.Model.Resolved != b.Model.Resolved && a.Model.Resolved != "" && b.Model.Resolved != "":
+			return nil, fmt.Errorf("the lanes were served different models, %s and %s, and a canary changes only the agent", a.Model.Resolved, b.Model.Resolved)
 		case a.Task.Digest != b.Task.Digest || a.Task.Verifier != b.Task.Verifier || a.Task.Image != b.Task.Image:
 			return nil, fmt.Errorf("the lanes ran different versions of task %q, its verifier or its image", task)
 		case a.Limits != b.Limits:
@@ -90,7 +92,7 @@ func matchRows(off, on map[string]schema.Row) (caveats []string, err error) {
 		case a.Cost.Sheet != b.Cost.Sheet && !(a.Cost.Gateway.OK() && b.Cost.Gateway.OK()):
 			return nil, fmt.Errorf("the lanes priced task %q with different sheets", task)
 		}
-		settings = settings || a.ModelID != b.ModelID || a.Model.Effort != b.Model.Effort
+		settings = settings || a.ModelID != b.ModelID || a.Model.Effort != b.Model.Effort || a.Model.Variant != b.Model.Variant
 		standIn = standIn || a.Model.StandIn
 	}
 	if settings {
@@ -106,8 +108,9 @@ func runsOf(rows map[string]schema.Row) []Run {
 	var runs []Run
 	for task, r := range rows {
 		run := Run{Task: task, Resolved: r.Passed}
-		// A call whose usage never arrived leaves the totals too low.
-		if usage, ok := r.Usage.Get(); ok && r.Cost.Unsettled.IsZero() {
+		// A call whose usage never arrived leaves the totals too low, and so does a
+		// prompt of no tokens, which is a count that was lost.
+		if usage, ok := r.Usage.Get(); ok && usage.Prompt() > 0 && r.Cost.Unsettled.IsZero() {
 			run.Tokens, run.USD = schema.Some(usage.Total()), r.Cost.Recorded
 		}
 		if seconds, ok := r.Seconds.Get(); ok {
