@@ -56,9 +56,9 @@ func Canary(f Folder, opts gate.CanaryOptions) (gate.CanaryResult, error) {
 	return r, nil
 }
 
-// ReadLane reads a lane that is already merged: JSON lines of telemetry, each
+// ReadMerged reads a lane that is already merged: JSON lines of telemetry, each
 // with the verifier's "resolved".
-func ReadLane(path string) ([]gate.Run, error) { return readTelemetry(path, true) }
+func ReadMerged(path string) ([]gate.Run, error) { return readTelemetry(path, true) }
 
 // telemetry is one line of a lane. Its Resolved hides that of Run.
 type telemetry struct {

@@ -68,3 +68,10 @@ func TestUsageThatNeverArrivedIsNoSaving(t *testing.T) {
 		t.Errorf("got %+v with %q", cost, r.Caveats)
 	}
 }
+
+func TestTooFewTasksShowAsUnbounded(t *testing.T) {
+	same := func(*schema.Row) {}
+	if text := evidence.GatePage(judge(t, liveRuns(t, same, same))).Text(); !strings.Contains(text, "+0.00% (unbounded)") {
+		t.Error(text)
+	}
+}

@@ -2,11 +2,13 @@ package evidence
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
 	"github.com/assay-eval/assay/gate"
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -77,18 +79,13 @@ func GatePage(r Record) Page {
 }
 
 func (r Record) change(d gate.Difference, unit string) string {
-	hundredths := func(x schema.Opt[float64]) string {
-		if v, ok := x.Get(); ok {
-			return fmt.Sprintf("%+.2f", 100*v)
-		}
-		return "unbounded"
-	}
+	hundredths := func(x float64) string { return fmt.Sprintf("%+.2f", 100*x) }
 	text := "from zero"
-	if d.Delta.OK() {
-		text = hundredths(d.Delta) + unit
+	if delta, ok := d.Delta.Get(); ok {
+		text = hundredths(delta) + unit
 	}
 	if r.Evidence == "episodes" {
-		text += fmt.Sprintf(" (%s to %s)", hundredths(d.Low), hundredths(d.High))
+		text += " (" + words.Span(d.Low.Or(math.Inf(-1)), d.High.Or(math.Inf(1)), hundredths) + ")"
 	}
 	return text
 }

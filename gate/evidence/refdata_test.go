@@ -115,8 +115,8 @@ func TestMarginalsMergedLanes(t *testing.T) {
 	}
 	for _, c := range expected.Cases {
 		t.Run(c.Marginal, func(t *testing.T) {
-			off, errOff := evidence.ReadLane(refdata.Path(t, "marginal/derived/"+c.Baseline))
-			on, errOn := evidence.ReadLane(refdata.Path(t, "marginal/derived/"+c.Marginal))
+			off, errOff := evidence.ReadMerged(refdata.Path(t, "marginal/derived/"+c.Baseline))
+			on, errOn := evidence.ReadMerged(refdata.Path(t, "marginal/derived/"+c.Marginal))
 			got, err := gate.Canary(off, on, gate.CanaryOptions{})
 			if errOff != nil || errOn != nil || err != nil {
 				t.Fatal(errOff, errOn, err)

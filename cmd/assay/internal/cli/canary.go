@@ -130,8 +130,8 @@ func (c *canaryFlags) compareMerged(paths []string) (r gate.CanaryResult, tasks 
 	if len(paths) != 2 {
 		return r, nil, errors.New("--merged takes two files, off then on")
 	}
-	off, errOff := evidence.ReadLane(paths[0])
-	on, errOn := evidence.ReadLane(paths[1])
+	off, errOff := evidence.ReadMerged(paths[0])
+	on, errOn := evidence.ReadMerged(paths[1])
 	if err := errors.Join(errOff, errOn); err != nil {
 		return r, nil, err
 	}

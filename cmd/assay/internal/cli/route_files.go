@@ -26,6 +26,9 @@ func (r *routeFlags) checkOutputs(inputs []string) error {
 		if _, err := os.Stat(filepath.Dir(output)); err != nil {
 			return fmt.Errorf("cannot write %s: %w", output, err)
 		}
+		if info, err := os.Stat(output); err == nil && info.IsDir() {
+			return fmt.Errorf("cannot write %s: it is a folder", output)
+		}
 		for _, input := range inputs {
 			if liesWithin(output, input) {
 				return fmt.Errorf("writing %s would change the input %s: choose another place", output, input)
