@@ -66,6 +66,9 @@ func (p *Policy) Apply(rows []schema.Row) (applied []schema.Row, notes []string,
 		note(moved[how], "%s ran under other limits, and their results under the frozen policy are %s", counted(moved[how], "row"), how)
 	}
 	note(otherBasis, "nothing shows that the costs of %s are at the prices of the frozen budgets", counted(otherBasis, "row"))
+	if p.StandIn && slices.ContainsFunc(applied, func(r schema.Row) bool { return !r.Model.StandIn }) {
+		notes = append(notes, "scripted stand-ins set these caps and budgets, so they say nothing of what a real model needs")
+	}
 	return applied, notes, nil
 }
 

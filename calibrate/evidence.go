@@ -40,7 +40,11 @@ type pool struct {
 	sheet      schema.ID
 	registered bool
 	standIn    bool
-	unused     map[string]int // rows, by policy and phase
+
+	// standInPanel leaves the candidates out: their rows must not move a frozen policy.
+	standInPanel bool
+
+	unused map[string]int // rows, by policy and phase
 }
 
 func newPool(plan Plan, planID schema.ID, in Evidence) (*pool, error) {
@@ -93,6 +97,7 @@ func (p *pool) check(planID schema.ID, listed []schema.Task) error {
 			}
 			p.registered = p.registered && r.Calibration != nil && r.Calibration.Plan == planID
 			p.standIn = p.standIn || r.Model.StandIn
+			p.standInPanel = p.standInPanel || r.Model.StandIn && g.phase != PhaseScoring
 		}
 	}
 	for _, name := range sortedKeys(tasks) {

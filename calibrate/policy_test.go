@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/assay-eval/assay/calibrate"
@@ -31,6 +32,23 @@ func TestApplyGivesTheCalibrationsOwnRanking(t *testing.T) {
 		"left out tasks that the frozen policy lacks: elsewhere",
 		"60 rows ran under other limits, and their results under the frozen policy are identified by truncation",
 	})
+}
+
+func TestStandInsMarkAPolicyOnlyIfTheySetIt(t *testing.T) {
+	frozen, in := mustCollect(t, scoringPlan(), nil)
+	firstIn(in.Rows, calibrate.PhaseScoring).Model.StandIn = true
+	result, err := calibrate.Analyze(scoringPlan(), in)
+	if err != nil || !result.StandIn || result.Policy.ID() != frozen.Policy.ID() {
+		t.Fatalf("a scripted candidate moved the policy (error %v)", err)
+	}
+	firstIn(in.Rows, calibrate.PhasePermissive).Model.StandIn = true
+	if result, err = calibrate.Analyze(scoringPlan(), in); err != nil {
+		t.Fatal(err)
+	}
+	_, notes, err := result.Policy.Apply(in.Rows)
+	if err != nil || !strings.Contains(strings.Join(notes, "\n"), "scripted stand-ins set these caps") {
+		t.Errorf("notes %q, error %v", notes, err)
+	}
 }
 
 func TestApplyRefuses(t *testing.T) {

@@ -142,7 +142,7 @@ func (p *Policy) weigh() {
 func (c *calibration) policyOf(anchor int, tasks []*TaskResult) *Policy {
 	p := &Policy{
 		Name: c.plan.Name, Plan: c.result.PlanID, Sheet: c.pool.sheet,
-		Anchors: c.plan.Panel.anchors(), StandIn: c.pool.standIn,
+		Anchors: c.plan.Panel.anchors(), StandIn: c.pool.standInPanel,
 		Categories: c.categories, Bands: bandNames(c.plan.Pressure.Bands), TasksPerCell: c.plan.Suite.TasksPerCell,
 		Reliability: c.plan.Scoring.Reliability,
 	}
