@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -150,7 +151,7 @@ func (c *calibration) finish() {
 	if len(r.Pending) > 0 {
 		next := r.Pending[0]
 		r.Reason = fmt.Sprintf("the %s phase lacks %s, the first being %s on %s",
-			next.Phase, counted(len(r.Pending), "scored attempt"), next.Policy, next.Task)
+			next.Phase, words.Count(len(r.Pending), "scored attempt"), next.Policy, next.Task)
 	}
 	if !r.Registered {
 		c.warn("the rows do not name this plan, so nothing shows that it was fixed before they were collected")
@@ -163,7 +164,7 @@ func (c *calibration) finish() {
 		extra += c.pool.groups[g].attempts() - s.attempts()
 	}
 	if extra > 0 && !c.waiting() {
-		c.warn("left out %s beyond the plan's sample sizes", counted(extra, "row"))
+		c.warn("left out %s beyond the plan's sample sizes", words.Count(extra, "row"))
 	}
 }
 
@@ -176,13 +177,6 @@ func (p *pool) describeUnused(prefix string) string {
 		return ""
 	}
 	return prefix + strings.Join(parts, ", ")
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }

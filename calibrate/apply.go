@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -60,12 +61,12 @@ func (p *Policy) Apply(rows []schema.Row) (applied []schema.Row, notes []string,
 			notes = append(notes, fmt.Sprintf(format, args...))
 		}
 	}
-	note(own, "left out %s of the calibration's own phases", counted(own, "row"))
+	note(own, "left out %s of the calibration's own phases", words.Count(own, "row"))
 	note(len(outside), "left out tasks that the frozen policy lacks: %s", strings.Join(sortedKeys(outside), ", "))
 	for _, how := range []Identification{ByTruncation, ByCoverage} {
-		note(moved[how], "%s ran under other limits, and their results under the frozen policy are %s", counted(moved[how], "row"), how)
+		note(moved[how], "%s ran under other limits, and their results under the frozen policy are %s", words.Count(moved[how], "row"), how)
 	}
-	note(otherBasis, "nothing shows that the costs of %s are at the prices of the frozen budgets", counted(otherBasis, "row"))
+	note(otherBasis, "nothing shows that the costs of %s are at the prices of the frozen budgets", words.Count(otherBasis, "row"))
 	if p.StandIn && slices.ContainsFunc(applied, func(r schema.Row) bool { return !r.Model.StandIn }) {
 		notes = append(notes, "scripted stand-ins set these caps and budgets, so they say nothing of what a real model needs")
 	}

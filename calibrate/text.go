@@ -3,9 +3,11 @@ package calibrate
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strings"
 
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
@@ -25,10 +27,6 @@ func (r *Result) String() string {
 
 // line formats one line, in which users' names cannot drive a terminal.
 func line(format string, args ...any) string { return table.Plain(fmt.Sprintf(format, args...)) + "\n" }
-
-func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
-
-func dollars(d float64) string { return fmt.Sprintf("$%.4f", d) }
 
 func (r *Result) headline() string {
 	name := cmp.Or(r.Plan.Name, "plan")
@@ -109,13 +107,13 @@ func (r *Result) tasksText() string {
 		a := task.Anchors[0]
 		pressure, budget, replacement, note := "-", "-", "-", "-"
 		if p := task.Pressure; p != nil {
-			pressure = fmt.Sprintf("%s (%s)", p.Band, percent(p.Rate))
+			pressure = fmt.Sprintf("%s (%s)", p.Band, words.Percent(p.Rate))
 		}
 		if b := a.Budget; b != nil && b.Value.OK() {
 			budget = b.Value.String() + strings.Repeat(" (raised)", min(1, max(0, b.Increases)))
 		}
 		if x := a.Replacement; x != nil {
-			replacement = fmt.Sprintf("%s [%s, %s]", dollars(x.Value.Dollars()), dollars(x.Low.Dollars()), dollars(x.High.Dollars()))
+			replacement = interval(metrics.Estimate{Value: x.Value.Dollars(), Low: x.Low.Dollars(), High: x.High.Dollars()})
 		}
 		switch {
 		case !a.standing():
@@ -151,7 +149,7 @@ func (r *Result) basketText() string {
 			short = append(short, fmt.Sprintf("%s/%s %d of %d", cell.Category, cell.Band, len(cell.Tasks), len(cell.Tasks)+cell.Missing))
 		}
 	}
-	text := line("The suite fills %s of the declared basket.", percent(r.Coverage))
+	text := line("The suite fills %s of the declared basket.", words.Percent(r.Coverage))
 	if len(short) > 0 {
 		text += line("Underfilled cells: %s", strings.Join(short, ", "))
 	}
@@ -192,7 +190,15 @@ func estimateText(o schema.Opt[metrics.Estimate]) string {
 	if !ok {
 		return "unavailable"
 	}
-	return strings.Replace(fmt.Sprintf("%s [%s, %s]", dollars(e.Value), dollars(e.Low), dollars(e.High)), "$+Inf", "unbounded", 1)
+	return interval(e)
+}
+
+func interval(e metrics.Estimate) string {
+	high := "unbounded"
+	if !math.IsInf(e.High, 1) {
+		high = words.Dollars(e.High)
+	}
+	return fmt.Sprintf("%s [%s, %s]", words.Dollars(e.Value), words.Dollars(e.Low), high)
 }
 
 func (r *Result) stabilityText() string {
