@@ -28,27 +28,27 @@ const slowestBeat = 10 * time.Second
 // serving makes an activity of some work, which it keeps alive and whose report
 // it stores. Even work that failed or was cancelled ends in a receipt, since the
 // coordinator must learn what it spent.
-func (h *hand) serving(work func(context.Context, order) (report, tally)) func(context.Context, order) (receipt, error) {
+func (w *runner) serving(work func(context.Context, order) (report, tally)) func(context.Context, order) (receipt, error) {
 	return func(ctx context.Context, o order) (receipt, error) {
 		if err := keep.CheckVersion("order", o.Version, version, nil); err != nil {
-			return receipt{}, temporal.NewNonRetryableApplicationError(h.name+": "+err.Error(), "version", nil)
+			return receipt{}, temporal.NewNonRetryableApplicationError(w.name+": "+err.Error(), "version", nil)
 		}
 		working, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
-		defer context.AfterFunc(h.stopped, func() { cancel(context.Cause(h.stopped)) })()
+		defer context.AfterFunc(w.stopped, func() { cancel(context.Cause(w.stopped)) })()
 		beating, rest := context.WithCancel(ctx)
 		defer rest()
-		go h.beat(beating, min(o.LostAfter/4, slowestBeat), cancel)
+		go w.beat(beating, min(o.LostAfter/4, slowestBeat), cancel)
 
 		rep, spent := work(working, o)
-		rep.Version, rep.Worker = version, h.name
+		rep.Version, rep.Worker = version, w.name
 		if rep.Failure != nil && working.Err() != nil {
 			rep.Failure.Lost = true
 		}
-		id, err := h.store.write(ctx, rep)
+		id, err := w.store.write(ctx, rep)
 		if err != nil {
-			h.log.Warn("a report could not be stored", "task", o.Task, "error", err)
-			return receipt{Spec: o.Spec, Spent: spent, Unstored: h.name + ": " + err.Error()}, nil
+			w.log.Warn("a report could not be stored", "task", o.Task, "error", err)
+			return receipt{Spec: o.Spec, Spent: spent, Unstored: w.name + ": " + err.Error()}, nil
 		}
 		return receipt{Spec: o.Spec, Spent: spent, Report: id}, nil
 	}
@@ -56,11 +56,11 @@ func (h *hand) serving(work func(context.Context, order) (report, tally)) func(c
 
 // beat sends heartbeats, and cancels the work once the server no longer wants it.
 // The SDK's own would also cancel it over a short outage, and waste what it cost.
-func (h *hand) beat(ctx context.Context, every time.Duration, cancel context.CancelCauseFunc) {
+func (w *runner) beat(ctx context.Context, every time.Duration, cancel context.CancelCauseFunc) {
 	token := activity.GetInfo(ctx).TaskToken
 	for sleep(ctx, every) == nil {
 		call, done := context.WithTimeout(ctx, slowestBeat)
-		err := h.client.RecordActivityHeartbeat(call, token)
+		err := w.client.RecordActivityHeartbeat(call, token)
 		done()
 		switch {
 		case temporal.IsCanceledError(err):
@@ -72,17 +72,17 @@ func (h *hand) beat(ctx context.Context, every time.Duration, cancel context.Can
 	}
 }
 
-func (h *hand) attempt(ctx context.Context, o order) (report, tally) {
+func (w *runner) attempt(ctx context.Context, o order) (report, tally) {
 	var job experiment.Job
-	if err := h.store.read(ctx, o.Spec, &job); err != nil {
+	if err := w.store.read(ctx, o.Spec, &job); err != nil {
 		return report{Failure: failureOf(err)}, tally{}
 	}
-	job.ID, job.Replicate, job.Run = o.Attempt, o.Replicate, h.bench.label
+	job.ID, job.Replicate, job.Run = o.Attempt, o.Replicate, w.workspace.label
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, orderKey{}, o))
 	defer cancel(nil)
 	meter := newAllowance(job.Worst, func(ctx context.Context, r request) (schema.USD, error) {
 		r.Attempt = o.Attempt
-		g, err := h.ask(ctx, o.Coordinator, r)
+		g, err := w.ask(ctx, o.Coordinator, r)
 		if err != nil {
 			g.Refusal = &failure{Text: "the coordinator granted no allowance: " + err.Error(), Lost: true}
 		}
@@ -91,21 +91,21 @@ func (h *hand) attempt(ctx context.Context, o order) (report, tally) {
 		}
 		return g.USD, g.Refusal.err()
 	})
-	h.log.Info("an attempt began", "task", o.Task, "model", job.Model.Model.Label(), "row", o.Attempt)
-	result, err := h.attempter.Attempt(ctx, job, meter)
+	w.log.Info("an attempt began", "task", o.Task, "model", job.Model.Model.Label(), "row", o.Attempt)
+	result, err := w.attempter.Attempt(ctx, job, meter)
 	spent := meter.total()
-	h.log.Info("an attempt ended", "row", o.Attempt, "stop", result.Row.Stop, "usd", spent.USD)
+	w.log.Info("an attempt ended", "row", o.Attempt, "stop", result.Row.Stop, "usd", spent.USD)
 	if err != nil && ctx.Err() == nil {
-		h.log.Warn("an attempt met a fault", "task", o.Task, "row", o.Attempt, "cause", err)
+		w.log.Warn("an attempt met a fault", "task", o.Task, "row", o.Attempt, "cause", err)
 	}
 	return report{Result: result, Failure: failureOf(err)}, spent
 }
 
 // ask waits for the coordinator's answer, even through its restart.
-func (h *hand) ask(ctx context.Context, coordinator string, r request) (g grant, err error) {
+func (w *runner) ask(ctx context.Context, coordinator string, r request) (g grant, err error) {
 	id := fmt.Sprintf("%s/%s/grant/%d", coordinator, r.Attempt, r.Number)
-	err = h.persist(ctx, func() error {
-		run, err := h.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+	err = w.persist(ctx, func() error {
+		run, err := w.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 			ID: id, TaskQueue: coordinator, WorkflowExecutionTimeout: patience,
 			WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		}, grantName, r)
@@ -117,13 +117,13 @@ func (h *hand) ask(ctx context.Context, coordinator string, r request) (g grant,
 	return g, err
 }
 
-func (h *hand) check(ctx context.Context, o order) (report, tally) {
-	p := experiment.Preparation{Plan: &experiment.Plan{}, Run: h.bench.label, Cache: h.bench.evidence, Shared: true}
-	if err := h.store.read(ctx, o.Spec, &p.Needs); err != nil {
+func (w *runner) check(ctx context.Context, o order) (report, tally) {
+	p := experiment.Preparation{Plan: &experiment.Plan{}, Run: w.workspace.label, Cache: w.workspace.evidence, Shared: true}
+	if err := w.store.read(ctx, o.Spec, &p.Needs); err != nil {
 		return report{Failure: failureOf(err)}, tally{}
 	}
 	if !o.Package.IsZero() {
-		t, err := h.bench.task(ctx, o)
+		t, err := w.workspace.task(ctx, o)
 		if err != nil {
 			return report{Failure: failureOf(err)}, tally{}
 		}
@@ -131,9 +131,9 @@ func (h *hand) check(ctx context.Context, o order) (report, tally) {
 	}
 	p.Needs.Workers = 1 // it has one of the worker's slots
 	warnings := &warningLog{}
-	preparer, _ := h.attempter.(experiment.Preparer)
+	preparer, _ := w.attempter.(experiment.Preparer)
 	if _, usual := preparer.(*experiment.Local); usual {
-		preparer = h.bench.local(slog.New(warnings))
+		preparer = w.workspace.local(slog.New(warnings))
 	} else if preparer == nil {
 		return report{}, tally{}
 	}

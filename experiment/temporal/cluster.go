@@ -48,7 +48,7 @@ type Cluster struct {
 	runs map[string]*coordinator // by label
 }
 
-const connectTimeout = 15 * time.Second
+const connectTimeout = 30 * time.Second
 
 // Connect checks that the store and the server's namespace can be reached.
 func Connect(ctx context.Context, opts Options) (*Cluster, error) {

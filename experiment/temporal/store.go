@@ -65,10 +65,7 @@ func openBucket(ctx context.Context, address string) (bucket *blob.Bucket, err e
 		u.RawQuery = query.Encode()
 		bucket, err = blob.OpenBucket(ctx, u.String())
 	case u.Scheme == "s3":
-		// The driver would ignore the path, and mix stores that are meant to be apart.
-		if bucket, err = blob.OpenBucket(ctx, address); err == nil && strings.Trim(u.Path, "/") != "" {
-			bucket = blob.PrefixedBucket(bucket, strings.Trim(u.Path, "/")+"/")
-		}
+		bucket, err = openS3(ctx, u)
 	default:
 		err = errors.New("use a folder, a file:// URL or an s3:// URL")
 	}
@@ -76,6 +73,18 @@ func openBucket(ctx context.Context, address string) (bucket *blob.Bucket, err e
 		return nil, fmt.Errorf("the store %s: %w", address, err)
 	}
 	return bucket, nil
+}
+
+func openS3(ctx context.Context, u *url.URL) (*blob.Bucket, error) {
+	// Digests check every read, and the SDK prints a line for each that it cannot.
+	query := u.Query()
+	query.Set("response_checksum_validation", "when_required")
+	// The driver would ignore the path, and mix stores that are meant to be apart.
+	if path := strings.Trim(u.Path, "/"); path != "" {
+		query.Set("prefix", path+"/"+query.Get("prefix"))
+	}
+	u.RawQuery = query.Encode()
+	return blob.OpenBucket(ctx, u.String())
 }
 
 // openFolder has files written beside their final place, since a rename cannot

@@ -36,11 +36,11 @@ type WorkOptions struct {
 // reportGrace is how long an attempt that was cut short has to report.
 const reportGrace = 2 * time.Minute
 
-// A hand is the state of one call of Work.
-type hand struct {
+// A runner is the state of one call of Work.
+type runner struct {
 	*Cluster
 	name      string
-	bench     *bench
+	workspace *workspace
 	attempter experiment.Attempter
 	stopped   context.Context // ends when attempts must
 }
@@ -53,17 +53,17 @@ func (c *Cluster) Work(ctx context.Context, opts WorkOptions) error {
 	if opts.Workers < 0 || opts.Drain < 0 {
 		return fmt.Errorf("neither workers (%d) nor drain (%v) can be negative", opts.Workers, opts.Drain)
 	}
-	b, err := openBench(opts, c.store, c.log)
+	space, err := openWorkspace(opts, c.store, c.log)
 	if err != nil {
 		return err
 	}
-	defer b.close()
+	defer space.close()
 	host, _ := os.Hostname() // it only helps people to find the worker
 	stopped, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)
-	h := &hand{Cluster: c, name: fmt.Sprintf("%d@%s", os.Getpid(), host), bench: b, attempter: opts.attempter, stopped: stopped}
-	if h.attempter == nil {
-		h.attempter = b.local(c.log)
+	r := &runner{Cluster: c, name: fmt.Sprintf("%d@%s", os.Getpid(), host), workspace: space, attempter: opts.attempter, stopped: stopped}
+	if r.attempter == nil {
+		r.attempter = space.local(c.log)
 	}
 
 	slots, fatal := cmp.Or(opts.Workers, runtime.GOMAXPROCS(0)), make(chan error, 1)
@@ -75,8 +75,8 @@ func (c *Cluster) Work(ctx context.Context, opts WorkOptions) error {
 			fatal <- err
 		},
 	})
-	w.RegisterActivityWithOptions(h.serving(h.attempt), activity.RegisterOptions{Name: attemptName})
-	w.RegisterActivityWithOptions(h.serving(h.check), activity.RegisterOptions{Name: checkName})
+	w.RegisterActivityWithOptions(r.serving(r.attempt), activity.RegisterOptions{Name: attemptName})
+	w.RegisterActivityWithOptions(r.serving(r.check), activity.RegisterOptions{Name: checkName})
 	if err := w.Start(); err != nil {
 		return fmt.Errorf("serving the Temporal task queue %s: %w", c.queue, err)
 	}

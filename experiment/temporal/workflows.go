@@ -21,8 +21,9 @@ const (
 	// abandonAfter ends the workflows of a run that nobody resumes.
 	abandonAfter = 30 * 24 * time.Hour
 
-	// patience is how long an attempt waits for an allowance.
-	patience = 12 * time.Hour
+	// patience is how long an attempt waits for an allowance, in a slot that other
+	// runs could use.
+	patience = time.Hour
 
 	// grantTry bounds one try of a grant, and so the delay that a coordinator's
 	// death in the middle of one adds.

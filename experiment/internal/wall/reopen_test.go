@@ -1,0 +1,50 @@
+package wall_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/assay-eval/assay/experiment/internal/wall"
+	"github.com/assay-eval/assay/schema"
+)
+
+func TestAReopenedReservationIsSettledOnce(t *testing.T) {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	path := filepath.Join(t.TempDir(), "spend.jsonl")
+	start := func() (*wall.Wall, wall.History) {
+		history, err := wall.Read(path, nil)
+		check(err)
+		w, err := wall.Open(path, schema.Some(schema.Dollars(10)), history.Totals)
+		check(err)
+		return w, history
+	}
+	w, _ := start()
+	account := w.Account("a", &schema.Row{ID: "a", Stop: schema.StopInterrupted})
+	settle, err := account.Reserve(t.Context(), schema.Dollars(2))
+	check(err)
+	check(settle(schema.Call{}, schema.Dollars(1)))
+	_, err = account.Reserve(t.Context(), schema.Dollars(8))
+	check(err)
+	check(w.Close())
+
+	w, history := start()
+	again := w.Reopen(history, "a")
+	if history.Spent != schema.Dollars(9) || again.Spent != schema.Dollars(1) || w.Totals() != (wall.Totals{Spent: schema.Dollars(1)}) {
+		t.Errorf("the history has %v spent, the account %v, and the wall %+v", history.Spent, again.Spent, w.Totals())
+	}
+	check(again.Settle(schema.Call{}, schema.Dollars(3)))
+	_, err = again.Reserve(t.Context(), schema.Dollars(6))
+	check(err)
+	check(w.Close())
+
+	w, history = start()
+	check(w.Close())
+	if want := (wall.Totals{Spent: schema.Dollars(10), Unsettled: schema.Dollars(6)}); history.Totals != want {
+		t.Errorf("the journal says %+v, want %+v", history.Totals, want)
+	}
+}

@@ -1,0 +1,103 @@
+package temporal
+
+import (
+	"bytes"
+	"context"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/temporalproto"
+	"go.temporal.io/sdk/worker"
+
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/schema"
+)
+
+var record = flag.Bool("record", false, "write the histories of this version to testdata, where there are none")
+
+// A coordinator that is upgraded in the middle of a run replays such histories.
+func TestRecordedHistoriesReplay(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*-history-v*.json")
+	if len(files) < 3 {
+		t.Fatalf("want the history of each workflow, and found %v", files)
+	}
+	replayer := worker.NewWorkflowReplayer()
+	registerWorkflows(replayer)
+	for _, file := range files {
+		if err := replayer.ReplayWorkflowHistoryFromJSONFile(sdkLog{slog.New(slog.DiscardHandler)}, file); err != nil {
+			t.Errorf("%s: %v", file, err)
+		}
+	}
+}
+
+func TestAReportOfVersion1Opens(t *testing.T) {
+	data, err := os.ReadFile("testdata/report-v1.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, id := folderStore(t), schema.Digest(data)
+	if err := s.put(t.Context(), id, bytes.NewReader(data)); err != nil {
+		t.Fatal(err)
+	}
+	rep, err := (&coordinator{Cluster: &Cluster{store: s}}).fetch(t.Context(), receipt{Report: id})
+	if err != nil || rep.Result.Row.Stop != schema.StopSpendWall || string(rep.Result.Trajectory) != "{}" || !rep.Failure.Is(agent.ErrSpendWall) {
+		t.Errorf("got %+v, %v", rep, err)
+	}
+}
+
+// noting remembers the last job that it passed on.
+type noting struct {
+	*Cluster
+	job experiment.Job
+}
+
+func (n *noting) Attempt(ctx context.Context, job experiment.Job, meter agent.Meter) (experiment.Result, error) {
+	n.job = job
+	return n.Cluster.Attempt(ctx, job, meter)
+}
+
+// No workflow serves two attempts, so the last of a run is as short as the first,
+// however many there were and however long it is.
+func historiesAreShortAndHoldNoContent(l *lab) {
+	l.Setenv("LAB_KEY", "secret-key")
+	l.work(WorkOptions{attempter: &spender{steps: 100, trajectory: []byte(`"secret-words"`)}})
+	c := &noting{Cluster: l.connect()}
+	_, err := l.try(l.Context(), l.plan("replicates = 3\nworkers = 1\n[agent]\nsystem = \"secret-prompt\""), c)
+	l.must(err)
+	run := "assay-" + c.job.Run
+	for name, id := range map[string]string{"attempt": "/" + c.job.ID, "grant": "/" + c.job.ID + "/grant/2", "check": "/check/answer"} {
+		var h history.History
+		for events := c.client.GetWorkflowHistory(l.Context(), run+id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+			event, err := events.Next()
+			l.must(err)
+			h.Events = append(h.Events, event)
+		}
+		raw, err := h.Marshal()
+		l.must(err)
+		// There are 11 events, and three more if the server has to repeat a task.
+		if len(h.Events) > 17 || len(raw) > 8000 || bytes.Contains(raw, []byte("secret")) || bytes.Contains(raw, []byte(l.dir)) {
+			l.Errorf("the history of the %s has %d events in %d bytes: %q", name, len(h.Events), len(raw), raw)
+		}
+		file := fmt.Sprintf("testdata/%s-history-v%d.json", name, version)
+		if _, err := os.Stat(file); *record && err != nil {
+			l.must(os.WriteFile(file, anonymous(l, &h), 0o666))
+		}
+	}
+}
+
+// anonymous returns a history without the names of the machine that made it.
+func anonymous(l *lab, h *history.History) []byte {
+	data, err := temporalproto.CustomJSONMarshalOptions{Indent: " "}.Marshal(h)
+	l.must(err)
+	data = regexp.MustCompile(`("identity":\s*)"[^"]*"`).ReplaceAll(data, []byte(`$1"process"`))
+	data = regexp.MustCompile(`("name":\s*)"[^":]*:[0-9a-f-]{36}"`).ReplaceAll(data, []byte(`$1"sticky"`))
+	return append(data, '\n')
+}
