@@ -89,7 +89,7 @@ func matchRows(off, on map[string]schema.Row) (caveats []string, err error) {
 			return nil, fmt.Errorf("the lanes ran different versions of task %q, its verifier or its image", task)
 		case a.Limits != b.Limits:
 			return nil, fmt.Errorf("the lanes ran task %q under different limits", task)
-		case a.Cost.Sheet != b.Cost.Sheet && !(a.Cost.Gateway.OK() && b.Cost.Gateway.OK()):
+		case a.Cost.Sheet != b.Cost.Sheet && (!a.Cost.Gateway.OK() || !b.Cost.Gateway.OK()):
 			return nil, fmt.Errorf("the lanes priced task %q with different sheets", task)
 		}
 		settings = settings || a.ModelID != b.ModelID || a.Model.Effort != b.Model.Effort || a.Model.Variant != b.Model.Variant

@@ -147,7 +147,7 @@ func TestBadFilesAreNamed(t *testing.T) {
 		`attempt 1 needs "passed"`:            episodes(edited(t, lines, `"passed"`, `"pass"`)),
 		`and "attempts"`:                      episodes(edited(t, lines, `"attempts"`, `"tries"`)),
 		"two episodes":                        episodes(lines, lines),
-		"criteria-v1.toml:5: tolerence":       rules("tolerance", "tolerence"),
+		"criteria-v1.toml:5: leeway":          rules("tolerance", "leeway"),
 		"criteria-v1.toml: coverage_floor":    rules("0.9", "90"),
 		"upgrade Assay":                       rules("= 1\n", "= 2\n"),
 		"a census needs":                      {Evidence: []string{table}, Census: edited(t, "testdata/census.json", "router_", "my_")},
