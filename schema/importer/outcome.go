@@ -1,6 +1,9 @@
 package importer
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/assay-eval/assay/schema"
@@ -26,21 +29,30 @@ func words(lists map[schema.Stop]string) map[string]schema.Stop {
 	return stops
 }
 
-// stop reads an outcome or a stop reason, and returns "" for a blank.
-func (p *plain) stop(v value) schema.Stop {
-	if stop, ok := p.opts.Outcomes[v.text]; ok {
+// meaning returns what the user says that a word means, in any case.
+func (o Options) meaning(text string) (schema.Stop, bool) {
+	if stop, ok := o.Outcomes[text]; ok || len(o.Outcomes) == 0 {
+		return stop, ok
+	}
+	for _, word := range slices.Sorted(maps.Keys(o.Outcomes)) {
+		if strings.EqualFold(word, text) {
+			return o.Outcomes[word], true
+		}
+	}
+	return "", false
+}
+
+// stop reads the role's outcome or stop reason, and returns "" for a blank.
+func (p *plain) stop(role string) schema.Stop {
+	v := p.get(role)
+	if stop, ok := p.opts.meaning(v.text); ok && v.text != "" {
 		return stop
+	}
+	if v.blank() {
+		return ""
 	}
 	if passed, ok := truth(v.text); ok {
 		return stopOf(passed)
-	}
-	if v.text == "" {
-		return ""
-	}
-	for word, stop := range p.opts.Outcomes {
-		if strings.EqualFold(word, v.text) {
-			return stop
-		}
 	}
 	if stop := schema.Stop(strings.ToLower(v.text)); stop.Kind() != schema.KindUnknown {
 		return stop
@@ -48,35 +60,38 @@ func (p *plain) stop(v value) schema.Stop {
 	stop, ok := stopWords[strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(v.text))]
 	if !ok {
 		v.bad("is not a known outcome: write pass or fail, or give its meaning with --outcome WORD=STOP, " +
-			"where STOP is passed, failed, wall_clock, harness_fault or another stop reason")
+			"where STOP is passed, failed, wall_clock, harness_fault or another stop reason; --column " + role + "= leaves the column unread")
 	}
 	return stop
 }
 
 // outcome takes the verdict from the outcome column, or else from full marks,
-// or else from the stop reason.
+// or else from the stop reason, or else from the meaning given to a blank.
 func (p *plain) outcome(row *schema.Row) {
-	word := p.get("outcome")
-	said, stop := p.stop(word), p.stop(p.get("stop"))
+	said, stop := p.stop("outcome"), p.stop("stop")
 	row.Score = p.get("score").fraction()
 	switch score, scored := row.Score.Get(); {
 	case !scored:
 	case p.bound["outcome"] == nil && (stop == "" || stop.Kind() == schema.KindOutcome):
 		said = stopOf(score == 1)
-	case said == schema.StopPassed && score < 1 && p.bound["outcome"][0] == "status" && p.chosen["outcome"] == "":
-		word.bad("stands beside a score below 1, and may only mean that the attempt finished: " +
+	case said == schema.StopPassed && score < 1 && p.guessed("outcome", "status"):
+		p.get("outcome").bad("stands beside a score below 1, and may only mean that the attempt finished: " +
 			"pass --column outcome=status if it means a pass, or --column outcome= to go by the score")
 	}
-	if said == "" {
-		said = stop
+	if said == "" && stop == "" {
+		said = p.opts.Outcomes[""]
 	}
-	if stop == "" {
-		stop = said
-	}
-	if said == "" && row.Void == "" {
+	if said == "" && stop == "" && row.Void == "" {
 		p.c.fail("the outcome is blank: fill it in, or pass --outcome =verifier_fault to count such rows as ungraded")
 	}
-	if row.Passed, row.Stop = said == schema.StopPassed, stop; stop == "" {
-		row.Stop = schema.StopHarnessFault
+	// An outcome such as a crash says more than a stop reason of plain failure.
+	if stop == "" || stop == schema.StopFailed && said != "" && said != schema.StopPassed {
+		stop = said
 	}
+	row.Passed, row.Stop = cmp.Or(said, stop) == schema.StopPassed, cmp.Or(stop, schema.StopHarnessFault)
+}
+
+// guessed reports whether the role has that column by its name alone.
+func (p *plain) guessed(role, column string) bool {
+	return p.chosen[role] == "" && slices.Contains(p.bound[role], column)
 }

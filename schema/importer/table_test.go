@@ -242,3 +242,20 @@ func TestLeavingTheLoopEarly(t *testing.T) {
 	}
 	equal(t, n, 1)
 }
+
+func TestAMeaningForABlankLeavesOtherRowsAlone(t *testing.T) {
+	opts := importer.Options{Outcomes: map[string]schema.Stop{"": schema.StopVerifierFault}}
+	for _, text := range []string{
+		"task,model,passed,cost\na,m,true,1\nb,m,false,2\nc,m,,3\n",
+		"task,model,passed,stop,cost\na,m,true,,1\nb,m,,failed,2\nc,m,NA,NA,3\n",
+		"task,model,score,cost\na,m,1,1\nb,m,0.5,2\nc,m,,3\n",
+	} {
+		equal(t, summary(mustRead(t, opts, save(t, "r.csv", text))), []string{"a m passed $1.00", "b m failed $2.00", "c m verifier_fault $3.00"})
+	}
+}
+
+func TestAMeaningOutranksTheUsualOne(t *testing.T) {
+	opts := importer.Options{Outcomes: map[string]schema.Stop{"crash": schema.StopHarnessFault, "n": schema.StopVerifierFault}}
+	rows := mustRead(t, opts, save(t, "r.csv", "task,model,outcome,stop,cost\na,m,crash,failed,1\nb,m,N,,2\n"))
+	equal(t, summary(rows), []string{"a m harness_fault $1.00", "b m verifier_fault $2.00"})
+}
