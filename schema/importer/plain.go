@@ -33,14 +33,14 @@ func (p *plain) get(role string) value { return p.c.get(p.bound[role]...) }
 func (p *plain) row(c *record) (schema.Row, numbering) {
 	p.rebind(c)
 	row := schema.Row{
-		ID: p.get("attempt_id").text, Detail: p.get("stop_detail").text,
+		ID: p.get("attempt_id").word(), Detail: p.get("stop_detail").text,
 		Task: schema.Task{
-			Name: p.get("task").text, Digest: foreignID(p.get("task_identity").text),
+			Name: p.get("task").text, Digest: foreignID(p.get("task_identity").word()),
 			Category: p.get("category").text, Pressure: p.get("pressure").text, Size: p.get("size").text,
 		},
-		PolicyID: foreignID(p.get("policy_identity").text),
+		PolicyID: foreignID(p.get("policy_identity").word()),
 		Rerun:    p.get("rerun").count().Or(0),
-		Phase:    p.get("phase").text, Cohort: p.get("cohort").text, Void: p.get("void").text,
+		Phase:    p.get("phase").word(), Cohort: p.get("cohort").word(), Void: p.get("void").reason(),
 		Limits: schema.Limits{
 			Submissions: p.get("limit_submissions").count().Or(0),
 			Steps:       p.get("limit_steps").count().Or(0),
@@ -50,14 +50,14 @@ func (p *plain) row(c *record) (schema.Row, numbering) {
 		Usage: p.usage(), PeakContext: p.get("peak_context").tokens(),
 		Cost: schema.Cost{
 			Recorded: p.get("cost").usd(), Gateway: p.get("gateway_cost").usd(),
-			List: p.get("list_cost").usd(), Sheet: foreignID(p.get("sheet_identity").text),
+			List: p.get("list_cost").usd(), Sheet: foreignID(p.get("sheet_identity").word()),
 		},
 		Started: p.get("started").time(), Finished: p.get("finished").time(),
 		Seconds: p.get("seconds").float(), CallSeconds: p.get("call_seconds").float(),
 		Provenance: schema.Provenance{
 			Source:  "table",
-			Billing: schema.Billing(strings.ToLower(p.get("billing").text)),
-			Serving: schema.Serving(strings.ToLower(p.get("serving").text)),
+			Billing: schema.Billing(strings.ToLower(p.get("billing").word())),
+			Serving: schema.Serving(strings.ToLower(p.get("serving").word())),
 		},
 	}
 	if row.Task.Name == "" {

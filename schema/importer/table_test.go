@@ -259,3 +259,13 @@ func TestAMeaningOutranksTheUsualOne(t *testing.T) {
 	rows := mustRead(t, opts, save(t, "r.csv", "task,model,outcome,stop,cost\na,m,crash,failed,1\nb,m,N,,2\n"))
 	equal(t, summary(rows), []string{"a m harness_fault $1.00", "b m verifier_fault $2.00"})
 }
+
+func TestWordsForNothingVoidNothing(t *testing.T) {
+	want := mustRead(t, importer.Options{}, save(t, "r.csv", "task,model,passed,cost,void\na,m,1,1,\nb,m,1,1,\nc,m,1,1,leak\n"))
+	got := mustRead(t, importer.Options{}, save(t, "r.csv", `task,model,passed,cost,exclusion_reason,phase,attempt_id
+a,m,1,1,NA,NA,NA
+b,m,1,1,FALSE,None,null
+c,m,1,1,leak,,
+`))
+	equal(t, got, want)
+}

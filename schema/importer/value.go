@@ -38,6 +38,22 @@ func (v value) blank() bool {
 	return false
 }
 
+// word returns the text of a cell in which no real value looks like a blank.
+func (v value) word() string {
+	if v.blank() {
+		return ""
+	}
+	return v.text
+}
+
+// reason is word for a column that may also just say no.
+func (v value) reason() string {
+	if yes, ok := truth(v.text); ok && !yes {
+		return ""
+	}
+	return v.word()
+}
+
 // plain returns the cell as a number that strconv reads.
 func (v value) plain(text string, whole bool) (string, bool) {
 	number, err := savedtable.Number(text, v.decimal, whole)
