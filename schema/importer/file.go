@@ -95,7 +95,7 @@ func (r *reader) readJSON(in *input) error {
 		if read := r.documentReader(first); read != nil {
 			return read(in)
 		}
-		if key := wrappedList(first); key != "" {
+		if key := wrappedList(first, r.opts.Columns); key != "" {
 			return r.readWrapped(in, key)
 		}
 	}
@@ -139,20 +139,17 @@ var hasVerdict = regexp.MustCompile(`"resolved"\s*:\s*(true|false)`)
 
 // wrappedList returns the key under which an object that is not itself a record
 // holds the list of them, as in {"results": [...]}, or "".
-func wrappedList(s shape) (key string) {
-	for _, name := range []string{"results", "rows", "records", "data"} {
-		if s[name] == '[' {
-			key = name
-		}
-	}
-	if key == "" {
+func wrappedList(s shape, chosen map[string]string) string {
+	keys := []string{"results", "rows", "records", "data"}
+	i := slices.IndexFunc(keys, func(key string) bool { return s[key] == '[' })
+	if i < 0 {
 		return ""
 	}
 	c, err := withHeader(slices.Collect(maps.Keys(s)))
-	if err != nil || isResults(bind(c, nil)) {
+	if err != nil || isResults(bind(c, chosen)) {
 		return ""
 	}
-	return key
+	return keys[i]
 }
 
 func (r *reader) readWrapped(in *input, key string) error {

@@ -1,10 +1,14 @@
 package importer
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/assay-eval/assay/internal/savedtable"
 	"github.com/assay-eval/assay/schema"
@@ -23,7 +27,7 @@ type objects struct {
 	raw  []byte // the latest object
 
 	inArray, afterValue bool
-	wrapped             bool // the list is part of an object, whose rest is not read
+	wrapped             bool // the list is part of an object, whose rest holds no records
 
 	order  []int          // the column of each member of the latest object
 	byName map[string]int // each column
@@ -138,7 +142,7 @@ func (o *objects) seek() error {
 		case c == '[' && !o.inArray:
 			o.inArray, o.afterValue = true, false
 		case c == ']' && o.wrapped:
-			return io.EOF
+			return o.endWrapper()
 		case c == ']' && o.inArray:
 			o.inArray = false
 		case c == ',' && o.afterValue:
@@ -150,6 +154,20 @@ func (o *objects) seek() error {
 		}
 		o.advance(1)
 	}
+}
+
+// endWrapper returns io.EOF if the file ends with the object around the list.
+// Whatever followed it would be dropped unseen.
+func (o *objects) endWrapper() error {
+	rest := io.MultiReader(strings.NewReader(`{"":[`), bytes.NewReader(o.rest), o.in)
+	dec := jsontext.NewDecoder(&finite{in: bufio.NewReader(rest)}, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if dec.SkipValue() != nil {
+		return errors.New("the file is cut off or is bad JSON after its list of records")
+	}
+	if _, err := dec.ReadToken(); !errors.Is(err, io.EOF) {
+		return errors.New("more follows the object that holds the list of records: put each such object in a file of its own")
+	}
+	return io.EOF
 }
 
 func (o *objects) advance(n int) {

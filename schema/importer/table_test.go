@@ -269,3 +269,15 @@ c,m,1,1,leak,,
 `))
 	equal(t, got, want)
 }
+
+func TestNothingFollowsAWrappedListUnseen(t *testing.T) {
+	const list = `{"results":[{"task":"a","model":"m","passed":true,"cost":1}]`
+	whole := mustRead(t, importer.Options{}, save(t, "r.json", list+`,"data":[{"note":1}],"stderr":NaN}`+"\n"))
+	equal(t, summary(whole), []string{"a m passed $1.00"})
+	mustFail(t, importer.Options{}, save(t, "r.jsonl", list+"}\n"+list+"}\n"), "r.jsonl:1: more follows")
+	mustFail(t, importer.Options{}, save(t, "r.json", list+`,"rows":[{"ta`), "cut off")
+
+	mapped := importer.Options{Columns: map[string]string{"task": "ticket"}}
+	record := mustRead(t, mapped, save(t, "r.jsonl", `{"ticket":"a","model":"m","passed":true,"cost":1,"data":[1]}`))
+	equal(t, summary(record), summary(whole))
+}
