@@ -66,6 +66,10 @@ var usualNames = ranks(map[string]string{
 	"stop_detail":     "stop_detail",
 })
 
+// looseNames often mean something else: a row's number, that the attempt ran to
+// its end, or the price of a token.
+var looseNames = []struct{ role, column string }{{"task", "id"}, {"outcome", "status"}, {"cost", "price"}, {"cost", "price_usd"}}
+
 func ranks(lists map[string]string) map[string][][]string {
 	roles := map[string][][]string{}
 	for role, list := range lists {

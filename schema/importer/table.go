@@ -85,8 +85,10 @@ func (p *plain) checkHeader(c *record) error {
 			role, role, role, c.describe())
 	}
 	path = c.origin.File
-	if p.bound["task"][0] == "id" && p.chosen["task"] == "" {
-		p.warn("%s: the column \"id\" is taken to hold the task; if another does, name it with --column task=NAME", path)
+	for _, loose := range looseNames {
+		if p.guessed(loose.role, loose.column) {
+			p.warn("%s: the column %q is taken to hold the %s; say so, or name another, with --column %[3]s=NAME", path, loose.column, loose.role)
+		}
 	}
 	if p.bound["cost"] == nil && p.bound["list_cost"] == nil && p.bound["output_tokens"] == nil {
 		p.warn("%s: no column holds a cost or token counts; if one does, name it with --column cost=NAME", path)

@@ -198,6 +198,8 @@ func TestDoubtsAreWarnings(t *testing.T) {
 	for text, want := range map[string]string{
 		"task,model,passed,cost\na,GPT,1,1\nb,gpt,1,1\n":        "differ only in case",
 		"task,model,policy,passed,cost\na,m,p,1,1\na,n,p,1,1\n": "--column agent=policy",
+		"task,model,status,tests_green,cost\na,m,ok,0,1\n":      "--column outcome=NAME",
+		"task,model,passed,price\na,m,1,15\n":                   "--column cost=NAME",
 		"id,model,passed,cost\n1,m,1,1\n":                       "--column task=NAME",
 		"task,model,passed,Cost (€)\na,m,1,1\n":                 "--column cost=NAME",
 	} {
