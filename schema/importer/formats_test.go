@@ -76,6 +76,17 @@ a,m,high,True,0.2,100,5,solved,70,4.0,,,,,
 	equal(t, first.Provenance, schema.Provenance{Source: "shunt", Serving: schema.ServingHosted, Channel: schema.BillingPaid})
 }
 
+func TestShuntLanes(t *testing.T) {
+	opts, warnings := heed()
+	rows := mustRead(t, opts, save(t, "r.csv", `challenge_id,model,lane,reasoning,pass,cost,calls,real_cost,stop_reason,cost_limit,rep,channel
+a,m,m,high,True,0.2,9,0.2,solved,4,0,paid
+a,m,m-promo,high,False,0.3,9,0.0,unsolved,0.01,0,free
+b,m,,high,False,0.0,0,0.0,unsolved,4,0,
+`))
+	equal(t, summary(rows), []string{"a m[high] passed $0.20", "a m-promo[high] failed $0.30", "b m[high] harness_fault $0.00"})
+	equal(t, []any{rows[1].Replicate, rows[1].Provenance.Resolved, rows[1].Limits.USD.OK(), warnings.String()}, []any{0, "m", false, ""})
+}
+
 func harborTrial(task, rest string) string {
 	return fmt.Sprintf(`{"id":%q,"task_name":%[1]q,"trial_name":"%[1]s__x","config":{"agent":{"model_name":"p/m"}},"agent_info":{"name":"bot"},%s}`, task, rest)
 }

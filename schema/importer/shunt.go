@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -29,9 +30,22 @@ func (p *plain) shuntRow(c *record) (schema.Row, numbering) {
 	image, version := c.get("image_digest").text, c.get("scaffold_version").text
 	provider, resolved := c.get("provider").text, c.get("model_version").text
 	channel, clock := c.get("channel").text, c.get("provider_latency_source").text
+	lane, prompt := c.get("lane").text, c.get("prompt_hash").text
 	row, how := p.row(c)
-	if timedOut && row.Stop == schema.StopFailed {
+	// Shunt keys a cell by its lane, since one model's channels differ in price and speed.
+	if lane != "" && lane != row.Model.Name {
+		resolved, row.Model.Name = cmp.Or(resolved, row.Model.Name), lane
+	}
+	switch idle := row.Steps == schema.Some(0) && row.Cost.Recorded == schema.Some(schema.USD{}); {
+	case row.Stop != schema.StopFailed:
+	case timedOut:
 		row.Stop = schema.StopWallClock
+	case idle:
+		row.Stop, row.Detail = schema.StopHarnessFault, "the cell made no call"
+	}
+	// The limit is on what is billed, and a free lane's cost is a list price.
+	if schema.Billing(channel) == schema.BillingFree {
+		row.Limits.USD = schema.Opt[schema.USD]{}
 	}
 	if how == unnumbered && p.bound["replicate"] != nil {
 		how = numbered // a blank is the first observation
@@ -41,7 +55,7 @@ func (p *plain) shuntRow(c *record) (schema.Row, numbering) {
 		row.Usage = schema.Opt[schema.Usage]{}
 	}
 	row.Task.Image, row.Agent.Version, row.Model.Upstream, row.Cost.Gateway = foreignID(image), version, provider, billed
-	row.Provenance.Source, row.Provenance.Resolved = shuntSource, resolved
+	row.Agent.Prompt, row.Provenance.Source, row.Provenance.Resolved = foreignID(prompt), shuntSource, resolved
 	row.Provenance.Channel, row.Provenance.LatencySource = schema.Billing(channel), clock
 	return row, how
 }
