@@ -227,6 +227,13 @@ func TestInspect(t *testing.T) {
 	mustFail(t, importer.Options{}, save(t, "log.eval", inspectArchive(t, zip.Deflate)[:200]), "cut off or damaged")
 }
 
+func TestInspectSamplesThatWereInvalidated(t *testing.T) {
+	rows := mustRead(t, importer.Options{}, save(t, "log.json", inspectHeader+`,"samples":[
+{"id":1,"epoch":1,"scores":{"match":{"value":"C"}},"invalidation":{"reason":"it saw the answer"}},
+{"id":2,"epoch":1,"scores":{"match":{"value":"C"}},"invalidation":null}]}`))
+	equal(t, []string{rows[0].Void, rows[1].Void}, []string{"invalidated", ""})
+}
+
 func TestRunFolder(t *testing.T) {
 	dir := saveAll(t, "trajectories/a.json", atifTrajectory)
 	w, err := ledger.Open(dir)

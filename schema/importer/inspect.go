@@ -47,6 +47,7 @@ type inspectSample struct {
 	Limit struct {
 		Type string `json:"type"`
 	} `json:"limit"`
+	Invalidation *struct{} `json:"invalidation"`
 }
 
 type inspectUsage struct {
@@ -109,6 +110,9 @@ func (r *reader) emitSamples(path string, log *inspectLog) error {
 			Origin:     schema.Origin{File: path},
 		}
 		withAgent(&row)
+		if s.Invalidation != nil {
+			row.Void = "invalidated"
+		}
 		if u, ok := s.Usage[log.Eval.Model]; ok {
 			row.Usage, row.Cost.Recorded = schema.Some(u.usage()), u.Cost
 		}
