@@ -42,6 +42,8 @@ var standard = []column{
 	{"cost_usd", func(r row) string { return dollars(r.Cost.Recorded) }},
 	{"list_cost_usd", func(r row) string { return dollars(r.Cost.List) }},
 	{"gateway_cost_usd", func(r row) string { return dollars(r.Cost.Gateway) }},
+	{"judge_cost_usd", func(r row) string { return booked(r.Cost.Judge) }},
+	{"unsettled_usd", func(r row) string { return booked(r.Cost.Unsettled) }},
 	{"model", func(r row) string { return r.Model.Name }},
 	{"effort", func(r row) string { return r.Model.Effort }},
 	{"agent", func(r row) string { return r.Agent.Name }},
@@ -67,6 +69,8 @@ var standard = []column{
 	{"limit_submissions", func(r row) string { return positive(r.Limits.Submissions) }},
 	{"budget_usd", func(r row) string { return dollars(calibration(r).Budget) }},
 	{"replacement_usd", func(r row) string { return dollars(calibration(r).Replacement) }},
+	{"replacement_low_usd", func(r row) string { return dollars(calibration(r).ReplacementLow) }},
+	{"replacement_high_usd", func(r row) string { return dollars(calibration(r).ReplacementHigh) }},
 	{"task_weight", func(r row) string { return number(calibration(r).Weight) }},
 	{"started", func(r row) string { return instant(r.Started) }},
 	{"finished", func(r row) string { return instant(r.Finished) }},
@@ -115,6 +119,8 @@ func dollars(amount schema.Opt[schema.USD]) string {
 	text, _ := amount.Or(schema.USD{}).MarshalText() // it never fails
 	return when(amount.OK(), string(text))
 }
+
+func booked(amount schema.USD) string { return when(!amount.IsZero(), dollars(schema.Some(amount))) }
 
 func instant(t time.Time) string { return when(!t.IsZero(), t.UTC().Format(time.RFC3339Nano)) }
 

@@ -1,7 +1,8 @@
 // Package export writes rows for spreadsheets, pages and other programs.
 //
 // JSON and JSON Lines hold all of a row. CSV and Markdown hold one line for
-// each, without its calls and checkpoints, in the columns that some row fills.
+// each, in the columns that some row fills: no calls, checkpoints or rubric, and
+// only part of its provenance.
 // A missing value is a blank, and no cell ever becomes a formula or markup.
 // Package importer reads the JSON, JSON Lines and CSV back.
 package export

@@ -51,8 +51,10 @@ func (p *plain) row(c *record) (schema.Row, numbering) {
 		Cost: schema.Cost{
 			Recorded: p.get("cost").usd(), Gateway: p.get("gateway_cost").usd(),
 			List: p.get("list_cost").usd(), Sheet: foreignID(p.get("sheet_identity").word()),
+			Judge: p.get("judge_cost").usd().Or(schema.USD{}), Unsettled: p.get("unsettled").usd().Or(schema.USD{}),
 		},
-		Started: p.get("started").time(), Finished: p.get("finished").time(),
+		Calibration: p.calibration(),
+		Started:     p.get("started").time(), Finished: p.get("finished").time(),
 		Seconds: p.get("seconds").float(), CallSeconds: p.get("call_seconds").float(),
 		Provenance: schema.Provenance{
 			Source:  "table",
@@ -63,10 +65,6 @@ func (p *plain) row(c *record) (schema.Row, numbering) {
 	if row.Task.Name == "" {
 		c.fail("%s: the task is blank", p.bound["task"][0])
 	}
-	budget, replacement, weight := p.get("budget").usd(), p.get("replacement").usd(), p.get("weight").float()
-	if budget.OK() || replacement.OK() || weight.OK() {
-		row.Calibration = &schema.Calibration{Budget: budget, Replacement: replacement, Weight: weight}
-	}
 	p.policy(&row)
 	p.checkSpelling(row.Task.Name)
 	p.checkSpelling(row.Label())
@@ -74,6 +72,15 @@ func (p *plain) row(c *record) (schema.Row, numbering) {
 	how := p.replicate(&row)
 	row.Labels = c.labels()
 	return row, how
+}
+
+func (p *plain) calibration() *schema.Calibration {
+	budget, replacement, weight := p.get("budget").usd(), p.get("replacement").usd(), p.get("weight").float()
+	low, high := p.get("replacement_low").usd(), p.get("replacement_high").usd()
+	if !budget.OK() && !replacement.OK() && !weight.OK() {
+		return nil
+	}
+	return &schema.Calibration{Budget: budget, Replacement: replacement, ReplacementLow: low, ReplacementHigh: high, Weight: weight}
 }
 
 func (p *plain) policy(row *schema.Row) {
