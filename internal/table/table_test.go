@@ -34,3 +34,13 @@ func TestEscapeFormula(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEmptyLastCellKeepsColumnsAligned(t *testing.T) {
+	tab := table.New("name", "rank", "")
+	tab.Add("a", 1, "slow")
+	tab.Add("b", 100000, "")
+	tab.Add("c", 2, "dear")
+	if got, want := tab.Text(), "name  rank\na     1       slow\nb     100000\nc     2       dear\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
