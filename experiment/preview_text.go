@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -12,10 +13,7 @@ import (
 func (v Preview) String() string {
 	t := table.New("policy", "done", "to run", "worst case")
 	for _, p := range v.Policies {
-		if p.StandIn {
-			p.Name += " (stand-in)"
-		}
-		t.Add(p.Name, p.Done, p.Attempts, cents(p.Worst))
+		t.Add(words.Policy(p.Name, p.StandIn), p.Done, p.Attempts, cents(p.Worst))
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "Mode %s. Tasks: %d. Replicates: %d.\n\n%s\n", v.Mode, len(v.Tasks), v.Replicates, t.Text())

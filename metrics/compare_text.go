@@ -18,7 +18,7 @@ func (c *Comparison) String() string { return render(Text, c.summary) }
 func (c *Comparison) Write(w io.Writer, f Format) error { return write(w, f, c.summary, c.sheet) }
 
 func (c *Comparison) name(policy string) string {
-	return shownName(policy, slices.Contains(c.StandIns, policy))
+	return words.Policy(policy, slices.Contains(c.StandIns, policy))
 }
 
 func (c *Comparison) summary(p *page) {

@@ -18,7 +18,7 @@ func (o *Outlook) String() string { return render(Text, o.summary) }
 func (o *Outlook) Write(w io.Writer, f Format) error { return write(w, f, o.summary, o.sheet) }
 
 func (o *Outlook) name(policy string) string {
-	return shownName(policy, slices.Contains(o.StandIns, policy))
+	return words.Policy(policy, slices.Contains(o.StandIns, policy))
 }
 
 func (t *Target) describe(gap float64) string {

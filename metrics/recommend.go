@@ -214,11 +214,4 @@ func (s *Sample) explainNone(entries []*entry) string {
 	return none + text + "."
 }
 
-func (p Policy) shownName() string { return shownName(p.Name, p.StandIn) }
-
-func shownName(name string, standIn bool) string {
-	if standIn {
-		return name + " (stand-in)"
-	}
-	return name
-}
+func (p Policy) shownName() string { return words.Policy(p.Name, p.StandIn) }

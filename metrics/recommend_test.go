@@ -99,4 +99,6 @@ func TestStandInsAreLabelled(t *testing.T) {
 	for _, text := range []any{r, r.Recommendation, mustCompare(t, rows, schema.RepairLoop(), metrics.Options{}, ""), mustPlan(t, rows, metrics.Goal{})} {
 		mentions(t, text, "a (stand-in)")
 	}
+	rows = edited(runs("stand-in-a", 1, "P P"), func(_ int, r *schema.Row) { r.Model.StandIn = true })
+	mentions(t, mustScore(t, rows, metrics.Options{}).Recommendation, "Use stand-in-a: ")
 }

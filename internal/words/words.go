@@ -61,3 +61,11 @@ func Span(low, high float64, format func(float64) string) string {
 	}
 	return format(low) + " to " + format(high)
 }
+
+// Policy marks a scripted stand-in as one, unless its name already does.
+func Policy(name string, standIn bool) string {
+	if standIn && !strings.Contains(strings.ToLower(name), "stand-in") {
+		return name + " (stand-in)"
+	}
+	return name
+}
