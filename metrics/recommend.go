@@ -86,12 +86,16 @@ func (s *Sample) recommend(entries []*entry) Recommendation {
 		r.Verdict = CannotTell
 	}
 	r.Sentence = s.explain(r, best, len(eligible))
-	// These might win if they were run on more tasks, so the answer must name them.
+	// These might win if they were run on more tasks, or priced, so the answer must name them.
 	untried := filter(entries, func(e *entry) bool {
 		return e.cost < best.cost && e.rate()+slack >= s.opts.floor() && !e.Eligible
 	})
 	if len(untried) > 0 {
 		r.Sentence += "; cheaper, but on too few tasks to judge: " + words.List(mapped(untried, (*entry).shownName))
+	}
+	unpriced := filter(entries, func(e *entry) bool { return e.Unpriced != "" && e.Successes > 0 && e.rate()+slack >= s.opts.floor() })
+	if len(unpriced) > 0 {
+		r.Sentence += "; reliable enough, but unpriced: " + words.List(mapped(unpriced, (*entry).shownName))
 	}
 	r.Sentence += "."
 	return r

@@ -102,3 +102,9 @@ func TestStandInsAreLabelled(t *testing.T) {
 	rows = edited(runs("stand-in-a", 1, "P P"), func(_ int, r *schema.Row) { r.Model.StandIn = true })
 	mentions(t, mustScore(t, rows, metrics.Options{}).Recommendation, "Use stand-in-a: ")
 }
+
+func TestTheAnswerNamesAnUnpricedRival(t *testing.T) {
+	rows := slices.Concat(runs("cheap", 1, "P P P"), runs("weak", 1, "P F F"), runs("dear", 9, "P P P"))
+	rows[0].Cost, rows[3].Cost = schema.Cost{}, schema.Cost{}
+	mentions(t, mustScore(t, rows, metrics.Options{}).Recommendation, "Use dear", "; reliable enough, but unpriced: cheap.")
+}
