@@ -84,7 +84,7 @@ type attemptValue func(*task, *attempt) float64
 
 // tested returns, for each side of the pair, the value of an attempt that the test
 // compares, and the mean difference of those values at the target's gap. For cost
-// that is the attempt's first-order effect on the test's statistic, once the
+// that is the attempt's share of the test's statistic, the log ratio, once the
 // dearer policy's charges are scaled to open that gap.
 func (s *Sample) tested(m *match, t Target) (values [2]attemptValue, effect float64) {
 	if t.Measure != ByCost {
@@ -102,13 +102,22 @@ func (s *Sample) tested(m *match, t Target) (values [2]attemptValue, effect floa
 		ratio := ratioOf(cells, s.variant)
 		charge[side], rate[side] = scale[side]*stat.Sum(ratio.Num)/total, stat.Sum(ratio.Den)/total
 	}
-	charges, rates := charge[0]+charge[1], rate[0]+rate[1]
+	charges, rates := logMean(charge[0], charge[1]), logMean(rate[0], rate[1])
 	for side := range values {
 		values[side] = func(t *task, a *attempt) float64 {
-			return 2*scale[side]*t.charge(a, s.variant).Dollars()/charges - 2*indicator(a.passed())/rates
+			return scale[side]*t.charge(a, s.variant).Dollars()/charges - indicator(a.passed())/rates
 		}
 	}
-	return values, 2*(charge[0]-charge[1])/charges - 2*(rate[0]-rate[1])/rates
+	return values, -stat.Log(1 - t.Gap)
+}
+
+// logMean returns the divisor that turns the difference of two positive numbers
+// into the logarithm of their ratio.
+func logMean(a, b float64) float64 {
+	if math.Abs(a-b) <= slack*a {
+		return a
+	}
+	return (a - b) / stat.Log(a/b)
 }
 
 // decompose returns each cell's mean value, the pooled variance within cells, and

@@ -2,6 +2,7 @@ package metrics_test
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -100,8 +101,7 @@ func checkPower(t *testing.T, o *metrics.Outlook, d metrics.Design, suites int, 
 	got := delivered(t, o.Target.Measure, suites, suite)
 	t.Logf("%s, %s and %s, gap %.3f: %d tasks x %d promise %.1f%% and deliver %.1f%%",
 		o.Target.Measure, o.Target.A, o.Target.B, o.Target.Gap, d.Tasks, d.Replicates, 100*d.Power, 100*got)
-	// A gap that needs fewer tasks than the ten of the smallest design may do better.
-	if got < d.Power-0.05 || got > d.Power+0.05 && d.Tasks > 10 {
+	if math.Abs(got-d.Power) > 0.05 {
 		t.Errorf("delivered power = %.3f, want within 0.05 of %.3f", got, d.Power)
 	}
 }
@@ -114,6 +114,7 @@ func TestReferencePower(t *testing.T) {
 	}{
 		{metrics.BySolveRate, 0, 4}, {metrics.BySolveRate, 0, 7}, {metrics.BySolveRate, 2, 6},
 		{metrics.ByCost, 0, 1}, {metrics.ByCost, 2, 3}, {metrics.ByCost, 4, 5}, {metrics.ByCost, 3, 7},
+		{metrics.ByCost, 0, 4}, {metrics.ByCost, 6, 7},
 	} {
 		o := mustPlan(t, rows, metrics.Goal{A: strongest[c.a], B: strongest[c.b], Measure: c.measure})
 		p, random, d := populationOf(rows, o.Target.A, o.Target.B), rand.New(rand.NewPCG(2, 0)), o.Designs[0]
