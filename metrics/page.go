@@ -103,7 +103,7 @@ func show[T any](o schema.Opt[T], format func(T) string) string {
 }
 
 func showEstimate(o schema.Opt[Estimate], format func(float64) string) string {
-	return show(o, func(e Estimate) string { return format(e.Value) + " (" + span(e, format) + ")" })
+	return show(o, func(e Estimate) string { return format(e.Value) + " (" + words.Span(e.Low, e.High, format) + ")" })
 }
 
 func showUSD(o schema.Opt[schema.USD]) string {
@@ -146,6 +146,12 @@ func estimateColumns(names ...string) (columns []string) {
 	}
 	return columns
 }
+
+// mostChoices is how many names a message spells out when the user needs them all.
+const mostChoices = 40
+
+// quoted lists the names that a user may choose from.
+func quoted(names []string) string { return words.ListUpTo(mapped(names, strconv.Quote), mostChoices) }
 
 // counts lists the keys of m with their counts, as in "step_cap 2, failed 1".
 func counts[K ~string | int](m map[K]int, separator string) string {

@@ -170,7 +170,7 @@ func (s *Sample) explain(r Recommendation, best *entry, eligible int) string {
 	cost := r.CPSC.Or(Estimate{})
 	figures := words.Dollars(cost.Value) + " per success"
 	if s.opts.Interval != NoIntervals {
-		figures += " (95% interval " + span(cost, words.Dollars) + ")"
+		figures += " (95% interval " + words.Span(cost.Low, cost.High, words.Dollars) + ")"
 	}
 	figures += " with " + words.Percent(best.rate()) + " solved"
 	sure := fmt.Sprintf("the cheapest of %d eligible policies", eligible)

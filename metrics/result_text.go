@@ -169,7 +169,7 @@ func (r *Result) creditTable(p *page) {
 	for _, policy := range r.scoredPolicies() {
 		c := policy.Credit
 		t.Add(policy.shownName(), showEstimate(schema.Some(c.Score), words.Percent),
-			show(c.RunToRun, func(e Estimate) string { return span(e, words.Percent) }), c.K, words.Percent(c.BestOfK),
+			show(c.RunToRun, func(e Estimate) string { return words.Span(e.Low, e.High, words.Percent) }), c.K, words.Percent(c.BestOfK),
 			words.Percent(c.FullCredit), fmt.Sprintf("%d/%d of %d", c.AnyFull, c.AllFull, policy.Tasks), show(c.WithinTaskSD, words.Percent))
 	}
 	p.table("Credit", t)

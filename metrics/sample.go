@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/assay-eval/assay/schema"
@@ -187,3 +188,5 @@ func mapped[T, U any](items []T, f func(T) U) []U {
 	}
 	return out
 }
+
+func sortedKeys[K cmp.Ordered, V any](m map[K]V) []K { return slices.Sorted(maps.Keys(m)) }
