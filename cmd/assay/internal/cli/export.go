@@ -26,8 +26,9 @@ func (e Env) exportCommand() *cobra.Command {
 		Use:   "export PATH...",
 		Short: "Write results as CSV, JSON or Markdown",
 		Long: `Export writes the rows of any results that Assay reads. JSON and JSON Lines hold
-all of each row; CSV and Markdown leave out its calls and checkpoints. A missing
-value is a blank, and no cell becomes a spreadsheet formula.
+all of each row; CSV and Markdown leave out its calls, checkpoints, rubric and
+most provenance. A missing value is a blank, and no cell becomes a spreadsheet
+formula.
 
 With --prices, every row is repriced or nothing is written.`,
 		Example: `  assay export runs/july --out july.csv
