@@ -38,6 +38,7 @@ func (p *plain) row(c *record) (schema.Row, numbering) {
 			Name: p.get("task").text, Digest: foreignID(p.get("task_identity").word()),
 			Category: p.get("category").text, Pressure: p.get("pressure").text, Size: p.get("size").text,
 		},
+		ModelID:  foreignID(p.get("model_identity").word()),
 		PolicyID: foreignID(p.get("policy_identity").word()),
 		Rerun:    p.get("rerun").count().Or(0),
 		Phase:    p.get("phase").word(), Cohort: p.get("cohort").word(), Void: p.get("void").reason(),

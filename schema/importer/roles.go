@@ -62,6 +62,7 @@ var usualNames = ranks(map[string]string{
 
 	"billing":         "billing",
 	"serving":         "serving serving_mode",
+	"model_identity":  "model_identity",
 	"policy_identity": "policy_identity",
 	"task_identity":   "task_identity",
 	"sheet_identity":  "sheet_identity",
