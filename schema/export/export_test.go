@@ -3,6 +3,7 @@ package export_test
 import (
 	"bytes"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -83,6 +84,20 @@ func TestRowsComeBackAsTheyWent(t *testing.T) {
 		if diff := cmp.Diff(flat(), got, cmpopts.IgnoreTypes(schema.Origin{})); err != nil || diff != "" {
 			t.Errorf("%s: %v (-want +got):\n%s", format, err, diff)
 		}
+	}
+}
+
+func TestACopyIsNoMoreEvidence(t *testing.T) {
+	rows, dir := flat()[:1], t.TempDir()
+	rows[0].Void, rows[0].Provenance.Run = "", "july"
+	for _, format := range []export.Format{export.CSV, export.JSON} {
+		var b bytes.Buffer
+		if err := errors.Join(export.Write(&b, format, rows), os.WriteFile(filepath.Join(dir, "rows."+string(format)), b.Bytes(), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := importer.Read(importer.Options{}, dir); !strings.Contains(fmt.Sprint(err), "duplicate of the row") {
+		t.Errorf("got %v, want a duplicate", err)
 	}
 }
 

@@ -115,11 +115,16 @@ func (r *reader) checkContent(row *schema.Row, in hash, how numbering) error {
 	return &schema.Fault{Kind: schema.FaultDuplicate, Origin: row.Origin, Message: message}
 }
 
-// content hashes what a row says, however its source spelt it.
+// content hashes what a row says, however its source spelt it. A row with an ID
+// is the same attempt even if a copy of it has lost its run's name or its labels.
 func (g *register) content(row *schema.Row, in hash) hash {
 	var labels uint64
-	for name, value := range row.Labels {
-		labels += maphash.Comparable(g.seeds[0], [2]string{name, value})
+	var run string
+	if row.ID == "" {
+		run = row.Provenance.Run
+		for name, value := range row.Labels {
+			labels += maphash.Comparable(g.seeds[0], [2]string{name, value})
+		}
 	}
 	return hashOf(g, struct {
 		in               hash
@@ -133,22 +138,22 @@ func (g *register) content(row *schema.Row, in hash) hash {
 		usage            schema.Opt[schema.Usage]
 		cost             schema.Opt[schema.USD]
 	}{
-		in, g.attempt(row), labels, row.Replicate, row.Rerun, row.Passed, row.Stop, row.Void, row.Model.Name,
+		in, g.attempt(row, run), labels, row.Replicate, row.Rerun, row.Passed, row.Stop, row.Void, row.Model.Name,
 		row.Score, row.Seconds, row.Steps, row.Turns, row.Usage, row.Cost.Recorded,
 	})
 }
 
-func (g *register) attempt(row *schema.Row) uint64 {
+func (g *register) attempt(row *schema.Row, run string) uint64 {
 	return maphash.Comparable(g.seeds[0], struct {
 		id, run           string
 		started, finished int64
-	}{row.ID, row.Provenance.Run, row.Started.UnixMicro(), row.Finished.UnixMicro()})
+	}{row.ID, run, row.Started.UnixMicro(), row.Finished.UnixMicro()})
 }
 
 // claim refuses a second result for a replicate, unless the file shows by a
 // name or a time that it is of another attempt.
 func (g *register) claim(row *schema.Row, in hash) error {
-	key, mine := slot{in, g.file(), int32(row.Replicate)}, claim{row.Origin.Line, g.attempt(row)}
+	key, mine := slot{in, g.file(), int32(row.Replicate)}, claim{row.Origin.Line, g.attempt(row, row.Provenance.Run)}
 	if first, taken := g.slots[key]; taken && first.attempt == mine.attempt {
 		return &schema.Fault{Kind: schema.FaultDuplicate, Origin: row.Origin, Message: fmt.Sprintf(
 			"duplicate: line %d has another result for replicate %d of task %q and %s: remove or renumber one",
