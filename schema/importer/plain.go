@@ -3,6 +3,7 @@ package importer
 import (
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/assay-eval/assay/internal/savedtable"
 	"github.com/assay-eval/assay/schema"
@@ -17,7 +18,7 @@ type plain struct {
 	c       *record
 	models  map[string]string // the first of each named policy
 
-	spellings map[string]string // the first of each name, by its lower case
+	spellings map[string]string // the first of each name, by its lower case without spaces
 	modelless int               // the latest line whose policy was named after the file
 }
 
@@ -121,11 +122,16 @@ func (p *plain) policy(row *schema.Row) {
 
 // checkSpelling warns of a name that was probably typed in two ways.
 func (p *plain) checkSpelling(name string) {
-	key := strings.ToLower(name)
+	key := strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
 	if first, seen := p.spellings[key]; !seen {
 		p.spellings[strings.Clone(key)] = strings.Clone(name) // not the whole line that they are part of
 	} else if first != name {
-		p.warn("%s: %q and %q differ only in case, and count as different", p.c.origin.File, first, name)
+		p.warn("%s: %q and %q differ only in case or spacing, and count as different", p.c.origin.File, first, name)
 	}
 }
 

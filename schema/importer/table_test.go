@@ -200,6 +200,7 @@ func TestDoubtsAreWarnings(t *testing.T) {
 		"task,model,policy,passed,cost\na,m,p,1,1\na,n,p,1,1\n": "--column agent=policy",
 		"task,model,status,tests_green,cost\na,m,ok,0,1\n":      "--column outcome=NAME",
 		"task,model,passed,price\na,m,1,15\n":                   "--column cost=NAME",
+		"task,model,passed,cost\na,m 2,1,1\nb,m\u00a02,1,1\n":   "case or spacing",
 		"id,model,passed,cost\n1,m,1,1\n":                       "--column task=NAME",
 		"task,model,passed,Cost (€)\na,m,1,1\n":                 "--column cost=NAME",
 	} {
