@@ -40,8 +40,8 @@ type Tier struct {
 	schema.Rates
 }
 
-// RatesAt returns the rates for a call whose prompt has that many tokens.
-func (l Listing) RatesAt(prompt int64) schema.Rates {
+// ratesAt returns the rates for a call whose prompt has that many tokens.
+func (l Listing) ratesAt(prompt int64) schema.Rates {
 	rates := l.Rates
 	for _, tier := range l.Tiers {
 		if prompt > tier.Above {
@@ -56,7 +56,7 @@ func (l Listing) RatesAt(prompt int64) schema.Rates {
 func (l Listing) Price(u schema.Usage) (schema.USD, error) { return l.priceAt(u, u.Prompt()) }
 
 func (l Listing) priceAt(u schema.Usage, prompt int64) (schema.USD, error) {
-	r := l.RatesAt(prompt)
+	r := l.ratesAt(prompt)
 	switch {
 	case min(u.Input, u.CacheRead, u.CacheWrite, u.CacheWriteLong, u.Output) < 0:
 		return schema.USD{}, errors.New("a token count is negative")
@@ -87,11 +87,11 @@ func (l Listing) missingRate(class string, prompt int64) error {
 // WorstCase returns the most that [Listing.Price] can return for a call with
 // at most that many prompt and output tokens, however the prompt is cached.
 func (l Listing) WorstCase(prompt, output int64) schema.USD {
-	worst := dearest(l.RatesAt(prompt), prompt, output)
+	worst := dearest(l.ratesAt(prompt), prompt, output)
 	// Nothing makes a sheet's tiers grow dearer, so try the top of each lower one.
 	for _, tier := range l.Tiers {
 		if prompt > tier.Above {
-			worst = larger(worst, dearest(l.RatesAt(tier.Above), tier.Above, output))
+			worst = larger(worst, dearest(l.ratesAt(tier.Above), tier.Above, output))
 		}
 	}
 	return worst

@@ -24,8 +24,9 @@ const (
 // reads the usual names and refuses whatever is ambiguous.
 type Options struct {
 	// Columns names a table's column for a role, such as {"cost": "Spend"}.
-	// [Roles] lists them. An empty name leaves the role unread, and a dotted one
-	// reaches into a JSON object.
+	// The usual roles are task, model, agent, outcome, score, stop, cost and
+	// replicate, and the error for an unknown one lists them all. An empty name
+	// leaves the role unread, and a dotted one reaches into a JSON object.
 	Columns map[string]string
 
 	// Outcomes gives the meaning of a table's own words for an outcome or a stop
@@ -91,7 +92,7 @@ func Collect(stream iter.Seq2[schema.Row, error]) ([]schema.Row, error) {
 func (o Options) check() error {
 	for _, role := range slices.Sorted(maps.Keys(o.Columns)) {
 		if usualNames[role] == nil {
-			return fmt.Errorf("%q is not a role that a column can have: use one of %s", role, strings.Join(Roles(), ", "))
+			return fmt.Errorf("%q is not a role that a column can have: use one of %s", role, strings.Join(slices.Sorted(maps.Keys(usualNames)), ", "))
 		}
 	}
 	for _, word := range slices.Sorted(maps.Keys(o.Outcomes)) {

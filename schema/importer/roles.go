@@ -1,8 +1,6 @@
 package importer
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/assay-eval/assay/internal/savedtable"
@@ -84,9 +82,6 @@ func ranks(lists map[string]string) map[string][][]string {
 	}
 	return roles
 }
-
-// Roles lists, in alphabetical order, the keys that [Options].Columns accepts.
-func Roles() []string { return slices.Sorted(maps.Keys(usualNames)) }
 
 // bind returns the columns that the record has for each role. A column that the
 // user chose for one role has no other.
