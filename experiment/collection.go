@@ -57,10 +57,10 @@ type collection struct {
 
 // collect brings the ledger in line with the cells that are wanted, and then
 // does the work, which must return only once its attempts have drained.
-func (r *Run) collect(ctx context.Context, wanted func(*schema.Row) (Cell, bool), work func(*collection)) (Summary, error) {
+func (r *Run) collect(ctx context.Context, s scope, work func(*collection)) (Summary, error) {
 	r.collecting.Lock()
 	defer r.collecting.Unlock()
-	changes, err := r.book.reconcile(r.plan, wanted)
+	changes, err := r.book.reconcile(r.plan, s)
 	if err != nil {
 		return Summary{}, changed(r.dir, err)
 	}

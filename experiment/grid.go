@@ -19,7 +19,7 @@ import (
 func (r *Run) Collect(ctx context.Context) (Summary, error) {
 	switch r.plan.Mode {
 	case Ladder:
-		return r.collect(ctx, r.plan.wanted, func(c *collection) { c.ladder(ctx) })
+		return r.collect(ctx, r.plan.scope(Ladder, ""), func(c *collection) { c.ladder(ctx) })
 	case Live:
 		driver, err := r.plan.driver(r.Meter())
 		if err != nil {
@@ -27,7 +27,7 @@ func (r *Run) Collect(ctx context.Context) (Summary, error) {
 		}
 		return r.Route(ctx, driver)
 	}
-	return r.collect(ctx, r.plan.wanted, func(c *collection) { c.grid(ctx, r.plan.Cells()) })
+	return r.collect(ctx, r.plan.scope(Grid, ""), func(c *collection) { c.grid(ctx, r.plan.Cells()) })
 }
 
 // Cells is [Run.Collect] for a list of cells. It runs those that have no row that
@@ -48,11 +48,12 @@ func (r *Run) Cells(ctx context.Context, cells []Cell) (Summary, error) {
 		}
 		byKey[c.key()], byGroup[c.key().group] = true, c
 	}
-	wanted := func(row *schema.Row) (Cell, bool) {
+	terms := func(row *schema.Row) (Cell, bool) {
 		c, ok := byGroup[keyOf(row).group]
 		return c, ok
 	}
-	return r.collect(ctx, wanted, func(c *collection) { c.grid(ctx, cells) })
+	listed := scope{terms, func(*schema.Row) bool { return true }}
+	return r.collect(ctx, listed, func(c *collection) { c.grid(ctx, cells) })
 }
 
 // sound returns the cells whose tasks are not broken.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/schema"
@@ -16,6 +17,13 @@ import (
 // livePhase is the phase of the rows that a strategy asked for. Their cohort is
 // the strategy's name and the attempt's place in its episode.
 const livePhase = "live"
+
+func liveCohort(strategy string, place int) string { return fmt.Sprintf("%s/%d", strategy, place) }
+
+// chosenBy reports whether the strategy asked for the row.
+func chosenBy(row *schema.Row, strategy string) bool {
+	return row.Phase == livePhase && row.Cohort[:max(strings.LastIndexByte(row.Cohort, '/'), 0)] == strategy
+}
 
 // A learner is a strategy that improves with what it has paid for.
 type learner interface {
@@ -39,7 +47,7 @@ func (r *Run) Route(ctx context.Context, d strategy.Driver) (Summary, error) {
 	if err := r.plan.checkDriver(d); err != nil {
 		return Summary{}, err
 	}
-	return r.collect(ctx, r.plan.wanted, func(c *collection) { c.route(ctx, d) })
+	return r.collect(ctx, r.plan.scope(Live, d.Name), func(c *collection) { c.route(ctx, d) })
 }
 
 // Episodes reads the folder's finished episodes.
@@ -96,7 +104,7 @@ func (c *collection) episode(ctx context.Context, d strategy.Driver, cell Cell) 
 	made, tried := 0, map[string]uint64{}
 	e, err := d.Run(ctx, c.plan.routed(cell.Task), func(ctx context.Context, model string) (schema.Attempt, error) {
 		made++
-		cell.Policy, cell.Phase, cell.Cohort = model, livePhase, fmt.Sprintf("%s/%d", d.Name, made)
+		cell.Policy, cell.Phase, cell.Cohort = model, livePhase, liveCohort(d.Name, made)
 		cell.tried = tried[model]
 		tried[model]++
 		row, ok := c.fill(ctx, cell.labelled(collectionLabel, string(Live)))

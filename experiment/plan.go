@@ -13,6 +13,7 @@ import (
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/task"
+	"github.com/assay-eval/assay/strategy"
 )
 
 const (
@@ -47,6 +48,7 @@ type Plan struct {
 	judge        *Access
 	judgeListing pricing.Listing
 	sheetGateway string
+	live         strategy.Driver // in live mode; it has no meter, so it is never run
 }
 
 // NewPlan reads the tasks, sheet and other files that the experiment names. Its
@@ -187,7 +189,8 @@ func (p *Plan) checkWhole(f *faults) {
 		f.check(p.judge != nil || !t.Rubric.Judged(), "judge", "task %q has a model-judged criterion: add a [judge] table", t.Name)
 	}
 	if p.Mode == Live {
-		_, err := p.driver(nil)
+		var err error
+		p.live, err = p.driver(nil)
 		f.add("collect", err)
 	}
 	paid := func(policy *Policy) bool { return policy.entitlement() == schema.BillingPaid }
@@ -209,12 +212,6 @@ func (p *Plan) Cells() []Cell {
 		}
 	}
 	return cells
-}
-
-// wanted returns the terms that the plan's own modes now set for a row.
-func (p *Plan) wanted(row *schema.Row) (Cell, bool) {
-	cell, ok := p.terms[row.Task.Name]
-	return cell, ok && (row.Phase == "" || row.Phase == livePhase)
 }
 
 func (p *Plan) task(_ context.Context, want schema.Task) (*task.Task, error) {

@@ -64,17 +64,48 @@ const (
 	reasonReplaced = "it ended in a fault, under settings that have since changed"
 )
 
+// A scope says what a collection means for the rows that are there already.
+type scope struct {
+	// terms returns the cell that sets the row's limits now, if there is one.
+	terms func(*schema.Row) (Cell, bool)
+
+	// repeats reports whether the collection would draw the row's cell again, were
+	// the row retired.
+	repeats func(*schema.Row) bool
+}
+
+// scope returns the scope of a mode. Only a live one has a strategy's name.
+func (p *Plan) scope(mode Mode, strategy string) scope {
+	return scope{
+		terms: func(row *schema.Row) (Cell, bool) {
+			cell, ok := p.terms[row.Task.Name]
+			return cell, ok && (row.Phase == "" || row.Phase == livePhase)
+		},
+		repeats: func(row *schema.Row) bool {
+			switch {
+			case p.policies[row.Label()] == nil:
+				return false
+			case mode == Ladder:
+				return strings.HasPrefix(row.Labels[collectionLabel], string(Ladder))
+			case mode == Live:
+				return chosenBy(row, strategy)
+			}
+			return row.Phase == ""
+		},
+	}
+}
+
 // reconcile compares each row with the cell that is now wanted in its place, if
 // one is. It changes nothing.
-func (b *book) reconcile(plan *Plan, wanted func(*schema.Row) (Cell, bool)) (amendments, error) {
+func (b *book) reconcile(plan *Plan, s scope) (amendments, error) {
 	a := amendments{map[string][]int{}, map[ledger.Terms][]int{}}
-	capped, err := b.cappedGroups(wanted)
+	capped, err := b.cappedGroups(s)
 	if err != nil {
 		return a, err
 	}
 	for i := range b.rows {
 		row := &b.rows[i]
-		cell, ok := wanted(row)
+		cell, ok := s.terms(row)
 		var terms ledger.Terms
 		if ok && raised(row.Limits, cell.Limits) {
 			terms.Steps = cell.Limits.Steps
@@ -97,21 +128,27 @@ func (b *book) reconcile(plan *Plan, wanted func(*schema.Row) (Cell, bool)) (ame
 
 // cappedGroups returns the groups in which a replicate met a step cap that has
 // been raised. All of their replicates are drawn again: a second chance for the
-// failures alone would inflate the solve rate.
-func (b *book) cappedGroups(wanted func(*schema.Row) (Cell, bool)) (map[group]bool, error) {
+// failures alone would inflate the solve rate. So would retiring a group that
+// nothing draws again, which is refused.
+func (b *book) cappedGroups(s scope) (map[group]bool, error) {
 	capped := map[group]bool{}
 	for i := range b.rows {
 		row := &b.rows[i]
-		cell, ok := wanted(row)
+		cell, ok := s.terms(row)
 		if !ok || !observed(row) {
 			continue
 		}
 		if err := checkTerms(row, cell); err != nil {
 			return nil, fmt.Errorf("task %q: %w", cell.Task, err)
 		}
-		if row.Stop == schema.StopStepCap && raised(row.Limits, cell.Limits) {
-			capped[keyOf(row).group] = true
+		if row.Stop != schema.StopStepCap || !raised(row.Limits, cell.Limits) {
+			continue
 		}
+		if !s.repeats(row) {
+			return nil, fmt.Errorf("limits.steps was %d and is %d, and %q met the old cap on task %q in an attempt that these models and this mode would not make again",
+				row.Limits.Steps, cell.Limits.Steps, row.Label(), row.Task.Name)
+		}
+		capped[keyOf(row).group] = true
 	}
 	return capped, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -214,5 +215,34 @@ func TestStartSweepsOnlyItsOwnSandboxes(t *testing.T) {
 	l.out += "-copy"
 	if copied := start(); first.started == "" || second.swept != first.started || copied.swept == first.started {
 		t.Errorf("first %+v, resumed %+v, copied %+v", first, second, copied)
+	}
+}
+
+func TestRaisedStepCapRetiresNothingThatWouldNotRunAgain(t *testing.T) {
+	const low, high = "\n[limits]\nsteps = 5", "\n[limits]\nsteps = 9"
+	both := model("cheap") + model("dear")
+	for name, settings := range map[string][2]string{
+		"a removed model":  {low + both, high + model("cheap")},
+		"grid to ladder":   {low + both, ladder + high + both},
+		"grid to live":     {low + both, cascade + high + both},
+		"live to grid":     {cascade + low + both, high + both},
+		"another strategy": {cascade + low + both, strings.Replace(cascade, "price-cascade", "always-cheap", 1) + high + both},
+	} {
+		l := newLab(t, 1)
+		l.run(settings[0], always(schema.StopStepCap))
+		before := l.read(ledger.FileName)
+		_, previewed := l.plan(settings[1]).Preview(l.out)
+		_, err := l.try(t.Context(), settings[1], experiment.Options{Attempter: &puppet{}})
+		wantError(t, previewed, "limits.steps was 5 and is 9")
+		if !errors.Is(err, experiment.ErrChanged) || !bytes.Equal(before, l.read(ledger.FileName)) {
+			t.Errorf("%s: got %v, and the cells %q", name, err, l.scored())
+		}
+	}
+	for _, mode := range []string{ladder, cascade} {
+		l := newLab(t, 1)
+		l.run(mode+low+both, always(schema.StopStepCap))
+		if got := l.run(mode+high+both, &puppet{}); !got.Finished() || !slices.Equal(l.scored(), []string{"t0 cheap 0"}) {
+			t.Errorf("%s: got %+v, and the cells %q", mode, got, l.scored())
+		}
 	}
 }
