@@ -19,15 +19,15 @@ import (
 func (r *Run) Collect(ctx context.Context) (Summary, error) {
 	switch r.plan.Mode {
 	case Ladder:
-		return r.collect(ctx, r.plan.scope(Ladder, ""), func(c *collection) { c.ladder(ctx) })
+		return r.collect(ctx, r.plan.scope(Ladder, router{}), func(c *collection) { c.ladder(ctx) })
 	case Live:
-		driver, err := r.plan.driver(r.Meter())
+		d, err := r.plan.router(r.Meter())
 		if err != nil {
 			return Summary{}, err
 		}
-		return r.Route(ctx, driver)
+		return r.route(ctx, d)
 	}
-	return r.collect(ctx, r.plan.scope(Grid, ""), func(c *collection) { c.grid(ctx, r.plan.Cells()) })
+	return r.collect(ctx, r.plan.scope(Grid, router{}), func(c *collection) { c.grid(ctx, r.plan.Cells()) })
 }
 
 // Cells is [Run.Collect] for a list of cells. It runs those that have no row that
@@ -52,7 +52,7 @@ func (r *Run) Cells(ctx context.Context, cells []Cell) (Summary, error) {
 		c, ok := byGroup[keyOf(row).group]
 		return c, ok
 	}
-	listed := scope{terms, func(*schema.Row) bool { return true }}
+	listed := scope{terms: terms, repeats: func(*schema.Row) bool { return true }}
 	return r.collect(ctx, listed, func(c *collection) { c.grid(ctx, cells) })
 }
 

@@ -37,17 +37,21 @@ var errUnfilled = errors.New("the attempt has no result")
 // for each replicate of each task that has none under the driver's name. The
 // driver's models are policies' names, and by default all of them, cheapest first.
 //
-// An episode that was cut short is taken up by asking the strategy again, and the
-// attempts that it has paid for are not repeated. A strategy that pays for its
-// decisions should do so through [Run.Meter].
+// An episode that was cut short keeps the attempts that it has paid for, and the
+// strategy chooses the rest. A name that has rows cannot be given other models. A
+// strategy that pays for its decisions should do so through [Run.Meter].
 func (r *Run) Route(ctx context.Context, d strategy.Driver) (Summary, error) {
+	return r.route(ctx, router{Driver: d})
+}
+
+func (r *Run) route(ctx context.Context, d router) (Summary, error) {
 	if len(d.Models) == 0 {
 		d.Models = r.plan.cheapestFirst()
 	}
-	if err := r.plan.checkDriver(d); err != nil {
+	if err := r.plan.checkDriver(d.Driver); err != nil {
 		return Summary{}, err
 	}
-	return r.collect(ctx, r.plan.scope(Live, d.Name), func(c *collection) { c.route(ctx, d) })
+	return r.collect(ctx, r.plan.scope(Live, d), func(c *collection) { c.episodes(ctx, d) })
 }
 
 // Episodes reads the folder's finished episodes.
@@ -68,7 +72,7 @@ func (p *Plan) checkDriver(d strategy.Driver) error {
 	return nil
 }
 
-func (c *collection) route(ctx context.Context, d strategy.Driver) {
+func (c *collection) episodes(ctx context.Context, d router) {
 	episodes, err := c.Episodes()
 	c.halt(err)
 	finished := map[cellKey]bool{}
@@ -97,17 +101,18 @@ func (c *collection) route(ctx context.Context, d strategy.Driver) {
 }
 
 // episode walks the strategy through one replicate of one task, and records it.
-func (c *collection) episode(ctx context.Context, d strategy.Driver, cell Cell) error {
+func (c *collection) episode(ctx context.Context, d router, cell Cell) error {
 	if c.halted(ctx) {
 		return errUnfilled
 	}
 	made, tried := 0, map[string]uint64{}
-	e, err := d.Run(ctx, c.plan.routed(cell.Task), func(ctx context.Context, model string) (schema.Attempt, error) {
+	cell.Phase, cell.Labels = livePhase, d.labels()
+	e, err := c.resumed(d.Driver, cell).Run(ctx, c.plan.routed(cell.Task), func(ctx context.Context, model string) (schema.Attempt, error) {
 		made++
-		cell.Policy, cell.Phase, cell.Cohort = model, livePhase, liveCohort(d.Name, made)
+		cell.Policy, cell.Cohort = model, liveCohort(d.Name, made)
 		cell.tried = tried[model]
 		tried[model]++
-		row, ok := c.fill(ctx, cell.labelled(collectionLabel, string(Live)))
+		row, ok := c.fill(ctx, cell)
 		if !ok {
 			return schema.Attempt{}, errUnfilled
 		}
@@ -126,7 +131,26 @@ func (c *collection) episode(ctx context.Context, d strategy.Driver, cell Cell) 
 	return nil
 }
 
-func (c *collection) teach(d strategy.Driver, e schema.Episode) {
+// resumed holds the strategy to the attempts that it has paid for in the cell's
+// episode. One that draws lots, or has learnt since, could otherwise choose again,
+// and leave a failure and its cost out of its episode.
+func (c *collection) resumed(d strategy.Driver, cell Cell) strategy.Driver {
+	free := d.Strategy
+	d.Strategy = strategy.Func(func(ctx context.Context, req strategy.Request) (strategy.Decision, error) {
+		decision, err := free.Next(ctx, req) // asked even so, for what deciding costs
+		cell.Cohort = liveCohort(d.Name, len(req.Attempts)+1)
+		for _, cell.Policy = range d.Models {
+			if _, paid := c.book.filled(cell); paid {
+				decision.Model = cell.Policy
+				break
+			}
+		}
+		return decision, err
+	})
+	return d
+}
+
+func (c *collection) teach(d router, e schema.Episode) {
 	if l, ok := d.Strategy.(learner); ok {
 		for _, attempt := range e.Attempts {
 			l.Learn(c.plan.routed(e.Task), attempt)

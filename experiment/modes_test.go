@@ -129,3 +129,47 @@ func TestRouteBuysEachRetryAndAbortsOnABadStrategy(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
+
+func TestResumedEpisodeKeepsWhatItPaidFor(t *testing.T) {
+	l := newLab(t, 1)
+	route := func(limit string, order ...string) experiment.Summary {
+		run, err := experiment.Open(t.Context(), l.plan(limit+threeModels), l.out, experiment.Options{Attempter: &puppet{stop: func(j experiment.Job) schema.Stop {
+			return map[string]schema.Stop{"cheap": schema.StopSubmissionCap, "dear": schema.StopPassed}[j.Model.Model.Name]
+		}}})
+		l.must(err)
+		defer run.Close()
+		got, err := run.Route(t.Context(), strategy.Driver{Name: "fickle", Strategy: strategy.Func(func(_ context.Context, req strategy.Request) (strategy.Decision, error) {
+			return strategy.Decision{Model: order[len(req.Attempts)]}, nil
+		})})
+		l.must(err)
+		return got
+	}
+	route("max_usd = 0.1", "cheap", "dear") // the wall stops it after the cheap failure
+	got := route("", "dear", "dear")
+	if e := l.ledger().Episodes; !got.Finished() || len(e) != 1 || len(e[0].Attempts) != 2 || e[0].CacheAware != schema.Some(usd(0.05)) {
+		t.Errorf("got %+v", e)
+	}
+}
+
+func TestOneNameIsOneStrategy(t *testing.T) {
+	frontier := strings.Replace(cascade, "price-cascade", "always-frontier", 1) + model("cheap") + model("mid")
+	l := newLab(t, 1)
+	l.run(frontier, &puppet{})
+	_, err := l.try(t.Context(), "replicates = 2"+frontier+model("dear"), experiment.Options{Attempter: &puppet{}})
+	wantError(t, err, `strategy_models was "cheap, mid" and is "cheap, mid, dear"`)
+
+	l = newLab(t, 1)
+	saved := strings.Replace(cascade, "price-cascade", "router.json", 1) + threeModels
+	save := func(s strategy.Strategy, lineEnd string) {
+		var file strings.Builder
+		l.must(strategy.Save(&file, strategy.Saved{Name: "mine", Strategy: s, Models: []string{"cheap", "dear"}}))
+		l.write("router.json", strings.ReplaceAll(file.String(), "\n", lineEnd))
+	}
+	save(strategy.Cheapest{}, "\n")
+	l.run(saved, &puppet{})
+	save(strategy.Cheapest{}, "\r\n")
+	l.run("replicates = 2"+saved, &puppet{})
+	save(strategy.Frontier{}, "\n")
+	_, err = l.plan("replicates = 3" + saved).Preview(l.out)
+	wantError(t, err, "strategy_digest was")
+}

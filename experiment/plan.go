@@ -13,7 +13,6 @@ import (
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/task"
-	"github.com/assay-eval/assay/strategy"
 )
 
 const (
@@ -48,7 +47,7 @@ type Plan struct {
 	judge        *Access
 	judgeListing pricing.Listing
 	sheetGateway string
-	live         strategy.Driver // in live mode; it has no meter, so it is never run
+	live         router // in live mode; it has no meter, so it is never run
 }
 
 // NewPlan reads the tasks, sheet and other files that the experiment names. Its
@@ -190,7 +189,7 @@ func (p *Plan) checkWhole(f *faults) {
 	}
 	if p.Mode == Live {
 		var err error
-		p.live, err = p.driver(nil)
+		p.live, err = p.router(nil)
 		f.add("collect", err)
 	}
 	paid := func(policy *Policy) bool { return policy.entitlement() == schema.BillingPaid }

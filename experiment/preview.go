@@ -88,7 +88,7 @@ func (p *Plan) inspect(dir string) (_ *book, spent schema.USD, _ error) {
 	if _, err := m.advance(p, b); err != nil {
 		return nil, spent, changed(dir, err)
 	}
-	changes, err := b.reconcile(p, p.scope(p.Mode, p.live.Name))
+	changes, err := b.reconcile(p, p.scope(p.Mode, p.live))
 	if err != nil {
 		return nil, spent, changed(dir, err)
 	}

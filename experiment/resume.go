@@ -3,7 +3,9 @@ package experiment
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/assay-eval/assay/experiment/internal/stored"
@@ -72,27 +74,43 @@ type scope struct {
 	// repeats reports whether the collection would draw the row's cell again, were
 	// the row retired.
 	repeats func(*schema.Row) bool
+
+	// labels are what such a row must have, to be pooled with the collection's own.
+	labels map[string]string
 }
 
-// scope returns the scope of a mode. Only a live one has a strategy's name.
-func (p *Plan) scope(mode Mode, strategy string) scope {
-	return scope{
+func (s scope) checkLabels(row *schema.Row) error {
+	for _, key := range slices.Sorted(maps.Keys(s.labels)) {
+		if was := row.Labels[key]; was != s.labels[key] && s.repeats(row) {
+			return fmt.Errorf("collect.strategy: %s was %q and is %q", key, was, s.labels[key])
+		}
+	}
+	return nil
+}
+
+// scope returns the scope of a mode. Only a live one has a router.
+func (p *Plan) scope(mode Mode, d router) scope {
+	s := scope{
 		terms: func(row *schema.Row) (Cell, bool) {
 			cell, ok := p.terms[row.Task.Name]
 			return cell, ok && (row.Phase == "" || row.Phase == livePhase)
 		},
 		repeats: func(row *schema.Row) bool {
 			switch {
+			case mode == Live:
+				return chosenBy(row, d.Name) // its models cannot change
 			case p.policies[row.Label()] == nil:
 				return false
 			case mode == Ladder:
 				return strings.HasPrefix(row.Labels[collectionLabel], string(Ladder))
-			case mode == Live:
-				return chosenBy(row, strategy)
 			}
 			return row.Phase == ""
 		},
 	}
+	if mode == Live {
+		s.labels = d.labels()
+	}
+	return s
 }
 
 // reconcile compares each row with the cell that is now wanted in its place, if
@@ -140,6 +158,9 @@ func (b *book) cappedGroups(s scope) (map[group]bool, error) {
 		}
 		if err := checkTerms(row, cell); err != nil {
 			return nil, fmt.Errorf("task %q: %w", cell.Task, err)
+		}
+		if err := s.checkLabels(row); err != nil {
+			return nil, err
 		}
 		if row.Stop != schema.StopStepCap || !raised(row.Limits, cell.Limits) {
 			continue

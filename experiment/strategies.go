@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -17,9 +18,24 @@ import (
 	"github.com/assay-eval/assay/strategy/remote"
 )
 
-// driver returns the strategy that the experiment names. With no meter it only
+// A router is a live strategy.
+type router struct {
+	strategy.Driver
+	digest string // of what its file holds, if it has one
+}
+
+// labels returns the labels of the router's rows. With its name, they identify it.
+func (d router) labels() map[string]string {
+	labels := map[string]string{collectionLabel: string(Live), "strategy_models": strings.Join(d.Models, ", ")}
+	if d.digest != "" {
+		labels["strategy_digest"] = d.digest
+	}
+	return labels
+}
+
+// router returns the strategy that the experiment names. With no meter it only
 // checks it, and needs no key.
-func (p *Plan) driver(meter agent.Meter) (strategy.Driver, error) {
+func (p *Plan) router(meter agent.Meter) (router, error) {
 	name := p.config.Collect.Strategy
 	named := map[string]strategy.Strategy{
 		"always-cheap":    strategy.Cheapest{},
@@ -29,26 +45,31 @@ func (p *Plan) driver(meter agent.Meter) (strategy.Driver, error) {
 		"random":          strategy.Random{Seed: p.config.Seed},
 	}
 	if s, ok := named[name]; ok {
-		return strategy.Driver{Name: name, Strategy: s}, nil
+		return router{Driver: strategy.Driver{Name: name, Strategy: s, Models: p.cheapestFirst()}}, nil
 	}
 	file, err := os.Open(p.config.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
-		return strategy.Driver{}, fmt.Errorf("strategy: %q is neither a file nor one of %s", name, strings.Join(slices.Sorted(maps.Keys(named)), ", "))
+		return router{}, fmt.Errorf("strategy: %q is neither a file nor one of %s", name, strings.Join(slices.Sorted(maps.Keys(named)), ", "))
 	} else if err != nil {
-		return strategy.Driver{}, fmt.Errorf("strategy: %w", err)
+		return router{}, fmt.Errorf("strategy: %w", err)
 	}
 	defer file.Close()
 	var opts strategy.LoadOptions
 	if p.config.Collect.Embedder != nil {
 		if opts.Embedder, err = p.embedder(meter); err != nil {
-			return strategy.Driver{}, fmt.Errorf("embedder: %w", err)
+			return router{}, fmt.Errorf("embedder: %w", err)
 		}
 	}
 	saved, err := strategy.Load(file, opts)
 	if err != nil {
-		return strategy.Driver{}, fmt.Errorf("strategy: %s: %w", name, err)
+		return router{}, fmt.Errorf("strategy: %s: %w", name, err)
 	}
-	return saved.Driver(), p.checkDriver(saved.Driver())
+	// Saved afresh, so that how an editor left the file changes no identity.
+	var canonical bytes.Buffer
+	if err := strategy.Save(&canonical, saved); err != nil {
+		return router{}, fmt.Errorf("strategy: %s: %w", name, err)
+	}
+	return router{saved.Driver(), schema.Digest(canonical.Bytes()).Short()}, p.checkDriver(saved.Driver())
 }
 
 func (p *Plan) embedder(meter agent.Meter) (*remote.Embedder, error) {
