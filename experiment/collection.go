@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -40,9 +41,15 @@ func (s Summary) Finished() bool { return s.Done == s.Planned }
 // more attempts would only repeat.
 var ErrAborted = errors.New("the run was aborted")
 
-// maxFalseStarts is how many attempts of one policy in a row may fail to get a
-// reply from its model before the run gives up.
-const maxFalseStarts = 5
+// The run gives up when a policy, with no success of that kind in between, has
+// had maxFalseStarts attempts that got no reply from its model, or maxBarren cells
+// whose every attempt ended in a fault. The cells must span barrenTasks tasks, if
+// there are so many, so that one bad task stops no other.
+const (
+	maxFalseStarts = 5
+	maxBarren      = 5
+	barrenTasks    = 3
+)
 
 // collection is the state that the workers of one collection share.
 type collection struct {
@@ -52,7 +59,8 @@ type collection struct {
 
 	mu          sync.Mutex
 	summary     Summary
-	falseStarts map[string]int // by policy
+	falseStarts map[string]int      // by policy
+	barren      map[string][]string // the tasks of such cells, by policy
 }
 
 // collect brings the ledger in line with the cells that are wanted, and then
@@ -73,7 +81,7 @@ func (r *Run) collect(ctx context.Context, s scope, work func(*collection)) (Sum
 	}
 	c := &collection{
 		Run: r, workers: semaphore.NewWeighted(int64(r.plan.config.Workers)),
-		slots: map[*provider]*semaphore.Weighted{}, falseStarts: map[string]int{},
+		slots: map[*provider]*semaphore.Weighted{}, falseStarts: map[string]int{}, barren: map[string][]string{},
 		summary: Summary{Broken: maps.Clone(r.broken)},
 	}
 	for _, p := range r.plan.Policies {
@@ -137,12 +145,33 @@ func (c *collection) fill(ctx context.Context, cell Cell) (schema.Row, bool) {
 		row, err := c.attempt(ctx, cell, func() { c.started(cell.Policy) })
 		c.halt(err)
 		c.halt(c.fatal(row))
+		c.halt(c.fruitless(row, try == c.plan.reruns))
 		c.update(func(s *Summary) { s.Attempts++ })
 		if row, ok := c.book.filled(cell); ok {
 			return row, true
 		}
 	}
 	return schema.Row{}, false
+}
+
+// fruitless stops a run that pays for attempts and can score none, as when its
+// judge is set up wrongly or the provider rejects every second call.
+func (c *collection) fruitless(row schema.Row, lastTry bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if observed(&row) {
+		delete(c.barren, row.Policy)
+		return nil
+	}
+	if !lastTry || row.Stop == schema.StopInterrupted {
+		return nil
+	}
+	tasks := append(c.barren[row.Policy], row.Task.Name)
+	c.barren[row.Policy] = tasks
+	if len(tasks) < maxBarren || len(slices.Compact(slices.Sorted(slices.Values(tasks)))) < min(barrenTasks, len(c.Tasks())) {
+		return nil
+	}
+	return fmt.Errorf("%w: every attempt at %d cells of %q in a row ended in a fault, the last with %s: %s", ErrAborted, len(tasks), row.Policy, row.Stop, row.Detail)
 }
 
 // started ends a run of false starts. A reply to an attempt that is still under
@@ -159,9 +188,9 @@ func (c *collection) fatal(row schema.Row) error {
 	case schema.StopSpendWall:
 		return fmt.Errorf("%w: another call could go over max_usd, so raise it to go on", agent.ErrSpendWall)
 	case schema.StopCredentials:
-		return fmt.Errorf("%w: the provider refused the credentials of %q: %s", ErrAborted, row.Policy, row.Detail)
+		return fmt.Errorf("%w: a provider refused the credentials in an attempt of %q: %s", ErrAborted, row.Policy, row.Detail)
 	case schema.StopQuota:
-		return fmt.Errorf("%w: the account behind %q is out of quota: %s", ErrAborted, row.Policy, row.Detail)
+		return fmt.Errorf("%w: an account ran out of quota in an attempt of %q: %s", ErrAborted, row.Policy, row.Detail)
 	case schema.StopInterrupted:
 		return nil
 	}

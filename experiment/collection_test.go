@@ -195,3 +195,25 @@ func TestProvenance(t *testing.T) {
 		}
 	}
 }
+
+func TestPaidAttemptsThatAllEndInFaultsAbortTheRun(t *testing.T) {
+	settings := "workers = 1\nreplicates = 10" + model("cheap")
+	// Five cells, each tried three times, of a possible hundred.
+	got := newLab(t, 10).run(settings, always(schema.StopVerifierFault))
+	if wantError(t, got.Stopped, "verifier_fault"); !errors.Is(got.Stopped, experiment.ErrAborted) || got.Spent != usd(0.15) {
+		t.Errorf("got %+v", got)
+	}
+
+	// On a resume, all that is left is the ten cells of one bad task.
+	l, oneBad := newLab(t, 4), &puppet{stop: func(j experiment.Job) schema.Stop {
+		if j.Task.Name == "t0" {
+			return schema.StopVerifierFault
+		}
+		return schema.StopPassed
+	}}
+	for range 2 {
+		if got := l.run(settings, oneBad); got.Stopped != nil || got.Done != 30 {
+			t.Errorf("got %+v", got)
+		}
+	}
+}
