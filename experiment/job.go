@@ -110,6 +110,10 @@ type Access struct {
 	Model     schema.Model `json:"model"`
 	BaseURL   string       `json:"base_url,omitzero"`
 	APIKeyEnv string       `json:"api_key_env,omitzero"` // the variable that holds the key
+
+	// Concurrency is the most calls at a time from one machine to this provider,
+	// for all of its models together. Zero means no limit.
+	Concurrency int `json:"concurrency,omitzero"`
 }
 
 // Result is what came of a [Job].

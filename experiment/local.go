@@ -32,6 +32,7 @@ type Local struct {
 	mu        sync.Mutex
 	providers map[string]sandbox.Provider
 	clients   map[string]agent.ModelClient
+	slots     sync.Map // of semaphores, by provider
 	warned    sync.Map
 }
 
@@ -93,7 +94,7 @@ func (l *Local) log() *slog.Logger { return cmp.Or(l.Logger, slog.New(slog.Disca
 
 func (l *Local) caller(job Job, access Access, meter agent.Meter) (agent.Caller, error) {
 	client, err := l.client(access)
-	return agent.Caller{Client: client, Model: access.Model, Prices: job.Prices, Meter: meter, Retry: job.Retry, Logger: l.log()}, err
+	return agent.Caller{Client: client, Model: access.Model, Prices: job.Prices, Meter: l.throttled(access, meter), Retry: job.Retry, Logger: l.log()}, err
 }
 
 // client returns one client for each model, so that its connections are reused.

@@ -167,6 +167,28 @@ func TestJudgeIsUnderTheWallAndBookedApart(t *testing.T) {
 	wantError(t, err, "judge.effort")
 }
 
+func TestJudgeSharesItsProvidersLimit(t *testing.T) {
+	l := newLab(t, 1)
+	l.must(os.RemoveAll(l.dir + "/tasks/t0/tests"))
+	l.write("tasks/t0/task.toml", judgedRubric)
+	var calls atomic.Int32
+	limited := newProvider(t, func(ctx context.Context, q question) answer {
+		if calls.Add(1) > 1 {
+			t.Error("two calls at once")
+		}
+		defer calls.Add(-1)
+		if time.Sleep(100 * time.Millisecond); q.Model == "dear" {
+			return answer{Text: "SCORE: 1", Usage: schema.Usage{Output: 1}}
+		}
+		return solve(ctx, q)
+	}, nil)
+	judge := strings.Replace(model("dear", limited.at()), "[[models]]", "[judge]", 1)
+	models := model("cheap", limited.at(), "concurrency = 1") + model("mid", newProvider(t, solve, nil).at())
+	if got := l.runLocal(t.Context(), "replicates = 3\nworkers = 6\npreflight = false"+onHost+models+judge); !got.Finished() {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestLongPromptsAreReservedAtTheirTier(t *testing.T) {
 	// The prompt is a few thousand tokens at most, and output costs ten times as
 	// much above the threshold: 50 cents a call where it was 5.

@@ -28,8 +28,8 @@ type ModelConfig struct {
 	// vendor's usual one by default.
 	APIKeyEnv string `toml:"api_key_env"`
 
-	// Concurrency limits the attempts at a time of all the models that share this
-	// provider and base URL.
+	// Concurrency limits the attempts, and the calls, at a time of all the models
+	// that share this base URL, a judge included.
 	Concurrency int `toml:"concurrency"`
 
 	Effort          string         `toml:"effort"`
@@ -81,7 +81,7 @@ func (m *ModelConfig) access(key string, f *faults) Access {
 	f.add(key+".api_key_env", checkKeyEnv(m.APIKeyEnv))
 	f.add(key+".base_url", checkBaseURL(m.BaseURL))
 
-	a := Access{BaseURL: m.BaseURL, APIKeyEnv: m.APIKeyEnv, Model: schema.Model{
+	a := Access{BaseURL: m.BaseURL, APIKeyEnv: m.APIKeyEnv, Concurrency: m.Concurrency, Model: schema.Model{
 		Name: m.Model, API: m.Provider, Resolved: m.Resolved, Effort: m.Effort,
 		Gateway: cmp.Or(m.Gateway, m.gateway()), Upstream: m.Upstream, Route: m.Route, Variant: m.Variant,
 		ContextLimit: m.ContextLimit, MaxOutputTokens: cmp.Or(m.MaxOutputTokens, defaultMaxOutput), CachePolicy: m.CachePolicy,
@@ -103,6 +103,15 @@ func (m *ModelConfig) access(key string, f *faults) Access {
 		a.APIKeyEnv = cmp.Or(a.APIKeyEnv, vendor.keyEnv)
 	}
 	return a
+}
+
+// address names the provider, so that models at one share its concurrency.
+func (a Access) address() string {
+	vendor := cmp.Or(vendors[a.Model.API].host, a.Model.API)
+	if u, err := url.Parse(a.BaseURL); a.BaseURL == "" || err == nil && strings.EqualFold(u.Host, vendor) {
+		return vendor
+	}
+	return strings.TrimRight(a.BaseURL, "/")
 }
 
 func (m *ModelConfig) standIn() scripted.Model {

@@ -43,15 +43,15 @@ func (p *Plan) addPolicies(f *faults) {
 		judge := c.Judge.access("judge", f)
 		p.judge = &judge
 		f.check(c.Judge.Provider != scriptedProvider, "judge.provider", "a scripted model cannot judge")
-		f.check(c.Judge.Name == "" && c.Judge.Agent == nil && c.Judge.Concurrency == 0, "judge", "a judge takes no name, agent or concurrency")
+		f.check(c.Judge.Name == "" && c.Judge.Agent == nil, "judge", "a judge takes no name or agent")
 		p.judgeListing = p.lookup("judge.model", judge.Model, f)
 	}
 	f.check(len(c.Models) > 0, "models", "there is no [[models]] block")
-	scaffold, providers := c.scaffold("agent", c.Agent, f), c.providers()
+	scaffold := c.scaffold("agent", c.Agent, f)
 	for i := range c.Models {
 		m, key := &c.Models[i], modelKey(i)
 		before := len(f.list)
-		policy := &Policy{access: m.access(key, f), scaffold: scaffold, provider: providers[i], serving: m.serving()}
+		policy := &Policy{access: m.access(key, f), scaffold: scaffold, serving: m.serving()}
 		if m.Agent != nil {
 			policy.scaffold = c.scaffold(key+".agent", *m.Agent, f)
 		}
@@ -65,6 +65,7 @@ func (p *Plan) addPolicies(f *faults) {
 		f.add(key, policy.identify())
 		f.add(key, p.addPolicy(policy))
 	}
+	p.shareProviders()
 }
 
 func (p *Plan) lookup(key string, m schema.Model, f *faults) pricing.Listing {
@@ -125,26 +126,30 @@ func (p *Policy) entitlement() schema.Billing {
 	return schema.BillingPaid
 }
 
-// providers returns each model's limit: the least that any block sets for its
-// provider and base URL.
-func (c *Config) providers() []*provider {
-	unlimited, limited := &provider{c.Workers}, map[string]*provider{}
-	address := func(m ModelConfig) string {
-		if m.BaseURL == "" {
-			return cmp.Or(vendors[m.Provider].host, m.Provider)
+// shareProviders gives the models and the judge at each address the least
+// concurrency that any of them sets.
+func (p *Plan) shareProviders() {
+	var all []*Access
+	for _, policy := range p.Policies {
+		all = append(all, &policy.access)
+	}
+	if p.judge != nil {
+		all = append(all, p.judge)
+	}
+	unlimited, limited := &provider{p.config.Workers}, map[string]*provider{}
+	for _, a := range all {
+		if a.Concurrency > 0 && a.Concurrency < cmp.Or(limited[a.address()], unlimited).limit {
+			limited[a.address()] = &provider{a.Concurrency}
 		}
-		return strings.TrimRight(m.BaseURL, "/")
 	}
-	for _, m := range c.Models {
-		if p := limited[address(m)]; m.Concurrency > 0 && m.Concurrency < cmp.Or(p, unlimited).limit {
-			limited[address(m)] = &provider{m.Concurrency}
+	for _, a := range all {
+		if shared := limited[a.address()]; shared != nil {
+			a.Concurrency = shared.limit
 		}
 	}
-	providers := make([]*provider, len(c.Models))
-	for i, m := range c.Models {
-		providers[i] = cmp.Or(limited[address(m)], unlimited)
+	for _, policy := range p.Policies {
+		policy.provider = cmp.Or(limited[policy.access.address()], unlimited)
 	}
-	return providers
 }
 
 const maxPrompt = 1 << 20
