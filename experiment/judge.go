@@ -33,5 +33,10 @@ func (j modelJudge) Judge(ctx context.Context, q verifier.Question) (verifier.Ju
 }
 
 func judgeMeter(meter agent.Meter) agent.Meter {
-	return tappedMeter{meter, func(call *schema.Call) { call.Step = judgeStep }}
+	return tappedMeter{meter, func(call *schema.Call, charge schema.USD) {
+		call.Step = judgeStep
+		if !recorded(*call).OK() {
+			call.Unsettled = charge // the sheet lacks a rate, and only a bound is known
+		}
+	}}
 }

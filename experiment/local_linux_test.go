@@ -167,6 +167,22 @@ func TestJudgeIsUnderTheWallAndBookedApart(t *testing.T) {
 	wantError(t, err, "judge.effort")
 }
 
+func TestUnpricedJudgeIsNotFree(t *testing.T) {
+	l := newLab(t, 1)
+	l.must(os.RemoveAll(l.dir + "/tasks/t0/tests"))
+	l.write("tasks/t0/task.toml", judgedRubric)
+	p := newProvider(t, func(ctx context.Context, q question) answer {
+		if q.Model == "embed" { // which has no rate for cache reads
+			return answer{Text: "SCORE: 1", Usage: schema.Usage{CacheRead: 300}}
+		}
+		return solve(ctx, q)
+	}, nil)
+	got := l.runLocal(t.Context(), "preflight = false"+onHost+model("cheap", p.at())+strings.Replace(model("embed", p.at()), "[[models]]", "[judge]", 1))
+	if r := l.ledger().Rows[0]; !r.Passed || r.Cost.Unsettled != usd(0.03) || got.Spent != l.accounted() {
+		t.Errorf("the wall counts %v, and the row %+v", got.Spent, r.Cost)
+	}
+}
+
 func TestJudgeSharesItsProvidersLimit(t *testing.T) {
 	l := newLab(t, 1)
 	l.must(os.RemoveAll(l.dir + "/tasks/t0/tests"))

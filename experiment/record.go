@@ -29,7 +29,7 @@ func (r *Run) attempt(ctx context.Context, cell Cell, answered func()) (schema.R
 	job.ID, job.Run = head.ID, r.label
 
 	account := r.wall.Account(head.ID, &head)
-	result, err := r.attempter.Attempt(ctx, job, tappedMeter{account, func(call *schema.Call) {
+	result, err := r.attempter.Attempt(ctx, job, tappedMeter{account, func(call *schema.Call, _ schema.USD) {
 		if call.Fault == "" && (call.Usage.OK() || !call.List.Or(schema.USD{}).IsZero()) { // a lump sum has no usage
 			answered()
 		}
@@ -44,10 +44,9 @@ func (r *Run) conclude(ctx context.Context, account *wall.Account, head schema.R
 		result.Row = salvaged(schema.Row{Started: head.Started, Finished: time.Now().UTC()}, calls)
 		result.Row.Stop, result.Row.Detail = stopOf(ctx, err), fmt.Sprint(cmp.Or(err, errNoStop))
 	}
-	// Only the wall has seen a judge's lost calls, and reservations left open.
-	if unsettled := metered(schema.Row{}, calls).Cost.Unsettled; result.Row.Cost.Unsettled.Less(unsettled) {
-		result.Row.Cost.Unsettled = unsettled
-	}
+	// Only the wall has seen all of a judge's calls, and reservations left open.
+	seen, cost := metered(schema.Row{}, calls).Cost, &result.Row.Cost
+	cost.Judge, cost.Unsettled = larger(cost.Judge, seen.Judge), larger(cost.Unsettled, seen.Unsettled)
 	row := r.plan.Sheet.PriceRow(r.stamp(result.Row, cell, head.Rerun))
 	if cancelled := ctx.Err() != nil; cancelled && row.Stop == schema.StopInterrupted && len(calls) == 0 {
 		return row, nil // it never began
@@ -61,10 +60,12 @@ func (r *Run) conclude(ctx context.Context, account *wall.Account, head schema.R
 	return row, nil
 }
 
+func larger(a, b schema.USD) schema.USD { return schema.Nanos(max(a.Nanos(), b.Nanos())) }
+
 // tappedMeter shows each call to a function, which may change it, before settling.
 type tappedMeter struct {
 	agent.Meter
-	tap func(*schema.Call)
+	tap func(call *schema.Call, charge schema.USD)
 }
 
 func (m tappedMeter) Reserve(ctx context.Context, worst schema.USD) (agent.Settle, error) {
@@ -73,7 +74,7 @@ func (m tappedMeter) Reserve(ctx context.Context, worst schema.USD) (agent.Settl
 		return nil, err
 	}
 	return func(call schema.Call, charge schema.USD) error {
-		m.tap(&call)
+		m.tap(&call, charge)
 		return settle(call, charge)
 	}, nil
 }
