@@ -187,7 +187,7 @@ func TestPhasesShareOneWall(t *testing.T) {
 func TestProvenance(t *testing.T) {
 	l := newLab(t, 1)
 	l.run(model("cheap")+model("free")+model("mid", `base_url = "http://127.0.0.1:1"`)+model("dear", `billing = "free"`), &puppet{})
-	want := map[string]string{"cheap": "paid paid hosted", "free": "free free hosted", "mid": "paid  local", "dear": "free paid hosted"}
+	want := map[string]string{"cheap": "paid paid hosted", "free": "free free hosted", "mid": "paid  local", "dear": "free free hosted"}
 	for _, r := range l.ledger().Rows {
 		p := r.Provenance
 		if got := fmt.Sprintf("%s %s %s", p.Billing, p.Channel, p.Serving); got != want[r.Policy] || p.Runner != "assay" || p.LatencySource == "" {
@@ -214,6 +214,22 @@ func TestPaidAttemptsThatAllEndInFaultsAbortTheRun(t *testing.T) {
 	for range 2 {
 		if got := l.run(settings, oneBad); got.Stopped != nil || got.Done != 30 {
 			t.Errorf("got %+v", got)
+		}
+	}
+}
+
+func TestFreeTierIsBilledOnlyIfTheProviderSaysSo(t *testing.T) {
+	for gateway, channel := range map[schema.Opt[schema.USD]]schema.Billing{{}: schema.BillingFree, schema.Some(usd(0.02)): schema.BillingPaid} {
+		l := newLab(t, 1)
+		got := l.run(model("cheap", `billing = "free"`), attempterFunc(func(ctx context.Context, j experiment.Job, m agent.Meter) (experiment.Result, error) {
+			result, err := (&puppet{}).Attempt(ctx, j, m)
+			result.Row.Cost.Gateway = gateway
+			return result, err
+		}))
+		r := l.ledger().Rows[0]
+		flagged := slices.ContainsFunc(schema.Check([]schema.Row{r}), func(f *schema.Fault) bool { return f.Kind == schema.FaultFreeBilled })
+		if r.Provenance.Channel != channel || flagged != gateway.OK() || r.Cost.List != schema.Some(usd(0.01)) || got.Spent != usd(0.01) {
+			t.Errorf("charged %v: the channel is %q, the cost %+v, and flagged is %t", gateway, r.Provenance.Channel, r.Cost, flagged)
 		}
 	}
 }

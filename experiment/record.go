@@ -109,9 +109,15 @@ func (r *Run) stamp(row schema.Row, cell Cell, rerun int) schema.Row {
 	p := &row.Provenance
 	p.Runner, p.RunnerVersion, p.Run = cmp.Or(p.Runner, "assay"), cmp.Or(p.RunnerVersion, version.String()), r.id
 	p.Billing, p.Serving = policy.billing, policy.serving
+	if policy.billing == schema.BillingFree && !slices.ContainsFunc(row.Calls, charged) && !row.Cost.Gateway.OK() {
+		// A list price is what a free tier is worth, and no evidence of a bill.
+		row.Cost.Recorded = schema.Some(schema.USD{})
+	}
 	p.Channel, p.LatencySource = policy.channel(row), cmp.Or(p.LatencySource, "client_wall_clock")
 	return row
 }
+
+func charged(c schema.Call) bool { return c.Gateway.OK() }
 
 // channel returns what the row's calls showed of how they are billed. A price on
 // a sheet is no evidence that a machine of one's own charged anything.
