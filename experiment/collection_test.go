@@ -233,3 +233,14 @@ func TestFreeTierIsBilledOnlyIfTheProviderSaysSo(t *testing.T) {
 		}
 	}
 }
+
+func TestFeeOfAnAttemptThatLeftNoRowIsOnRecord(t *testing.T) {
+	l := newLab(t, 1)
+	got := l.run("reruns = 0"+model("cheap"), attempterFunc(func(ctx context.Context, j experiment.Job, m agent.Meter) (experiment.Result, error) {
+		_, err := flatFee{}.Attempt(ctx, j, m)
+		return experiment.Result{}, errors.Join(err, errors.New("the agent crashed"))
+	}))
+	if cost := l.ledger().Rows[0].Cost; got.Spent != usd(0.1) || cost.Unsettled != usd(0.1) {
+		t.Errorf("the wall counts %v, and the row %+v", got.Spent, cost)
+	}
+}

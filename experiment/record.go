@@ -155,12 +155,13 @@ func metered(row schema.Row, calls []schema.Call) schema.Row {
 	return row
 }
 
-// salvaged is metered for an attempt that left no row of its own. A lump sum then
-// stands for calls whose usage never arrived.
+// salvaged is metered for an attempt that left no row of its own. A lump sum or a
+// flat fee then stands for calls whose usage never arrived.
 func salvaged(row schema.Row, calls []schema.Call) schema.Row {
 	var itemised []schema.Call
 	for _, c := range calls {
-		if c.Step != 0 || c.Usage.OK() {
+		lump := c.Step == 0 || c.Step > 0 && c.Unsettled.IsZero() && recorded(c).OK()
+		if !lump || c.Usage.OK() {
 			itemised = append(itemised, c)
 		} else {
 			row.Cost.Unsettled = row.Cost.Unsettled.Add(c.Unsettled).Add(recorded(c).Or(schema.USD{}))
