@@ -7,6 +7,7 @@ import (
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/task"
 )
 
 // An Attempter runs one attempt. [Local] is the usual one; another can put a
@@ -33,7 +34,8 @@ type Preparer interface {
 
 // Preparation is what a [Preparer] is given.
 type Preparation struct {
-	Plan  *Plan
+	File  string // names the experiment in messages; it may be empty
+	Tasks []*task.Task
 	Run   string // the label of the run's sandboxes
 	Cache string // a folder in which to keep evidence between resumes
 

@@ -23,7 +23,7 @@ func (p *Plan) needs() Needs {
 // Prepare implements [Preparer]. It makes every client, so that a missing key is
 // found first, and grades each task's reference solution and untouched tree.
 func (l *Local) Prepare(ctx context.Context, p Preparation) (map[string]string, error) {
-	f := &faults{file: p.Plan.config.File}
+	f := &faults{file: p.File}
 	for i, access := range p.Needs.Models {
 		_, err := l.client(access)
 		f.add(modelKey(i), err)
@@ -46,8 +46,8 @@ func (l *Local) Prepare(ctx context.Context, p Preparation) (map[string]string, 
 }
 
 func (l *Local) preflight(ctx context.Context, p Preparation, boxes verifier.Sandboxes) (map[string]string, error) {
-	l.log().Info("checking each task's reference solution and untouched tree", "tasks", len(p.Plan.Tasks))
-	report, err := audit.Preflight(ctx, p.Plan.Tasks, audit.Options{
+	l.log().Info("checking each task's reference solution and untouched tree", "tasks", len(p.Tasks))
+	report, err := audit.Preflight(ctx, p.Tasks, audit.Options{
 		Sandboxes: boxes, Cache: p.Cache, Workers: min(p.Needs.Workers, runtime.GOMAXPROCS(0)),
 	})
 	if err != nil {

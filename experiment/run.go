@@ -159,7 +159,11 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 		r.log.Warn(warning)
 	}
 	if p, ok := r.attempter.(Preparer); ok {
-		if r.broken, err = p.Prepare(ctx, Preparation{Plan: r.plan, Run: r.label, Cache: filepath.Join(r.dir, preflightDir), Needs: r.plan.needs()}); err != nil {
+		r.broken, err = p.Prepare(ctx, Preparation{
+			File: r.plan.config.File, Tasks: r.plan.Tasks, Needs: r.plan.needs(),
+			Run: r.label, Cache: filepath.Join(r.dir, preflightDir),
+		})
+		if err != nil {
 			return err
 		}
 	}

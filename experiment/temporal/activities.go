@@ -118,7 +118,7 @@ func (w *runner) ask(ctx context.Context, coordinator string, r request) (g gran
 }
 
 func (w *runner) check(ctx context.Context, o order) (report, tally) {
-	p := experiment.Preparation{Plan: &experiment.Plan{}, Run: w.workspace.label, Cache: w.workspace.evidence, Shared: true}
+	p := experiment.Preparation{Run: w.workspace.label, Cache: w.workspace.evidence, Shared: true}
 	if err := w.store.read(ctx, o.Spec, &p.Needs); err != nil {
 		return report{Failure: failureOf(err)}, tally{}
 	}
@@ -127,7 +127,7 @@ func (w *runner) check(ctx context.Context, o order) (report, tally) {
 		if err != nil {
 			return report{Failure: failureOf(err)}, tally{}
 		}
-		p.Plan.Tasks = append(p.Plan.Tasks, t)
+		p.Tasks = append(p.Tasks, t)
 	}
 	p.Needs.Workers = 1 // it has one of the worker's slots
 	warnings := &warningLog{}

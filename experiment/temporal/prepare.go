@@ -31,7 +31,7 @@ func (c *Cluster) Prepare(ctx context.Context, p experiment.Preparation) (map[st
 	if err != nil {
 		return nil, err
 	}
-	packages, err := c.upload(ctx, p.Plan.Tasks)
+	packages, err := c.upload(ctx, p.Tasks)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (c *Cluster) Prepare(ctx context.Context, p experiment.Preparation) (map[st
 	broken := map[string]string{}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(max(p.Needs.Workers, 1))
-	for _, t := range p.Plan.Tasks {
+	for _, t := range p.Tasks {
 		group.Go(func() error {
 			found, err := co.check(ctx, co.order(t.Name, packages[t.Name]), p.Needs)
 			mu.Lock()
