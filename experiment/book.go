@@ -19,9 +19,12 @@ type book struct {
 	mu     sync.Mutex
 	rows   []schema.Row
 	byCell map[cellKey][]int
+	images map[string]schema.ID // the first that each task ran in
 }
 
-func newBook(plan *Plan) *book { return &book{protocol: plan.Protocol, byCell: map[cellKey][]int{}} }
+func newBook(plan *Plan) *book {
+	return &book{protocol: plan.Protocol, byCell: map[cellKey][]int{}, images: map[string]schema.ID{}}
+}
 
 // readBook reads the folder's ledger, if it has one, and refuses rows that the
 // plan would not have made.
@@ -59,6 +62,16 @@ func (b *book) add(row schema.Row) {
 	key := keyOf(&row)
 	b.byCell[key] = append(b.byCell[key], len(b.rows))
 	b.rows = append(b.rows, row)
+	if observed(&row) && b.images[row.Task.Name].IsZero() {
+		b.images[row.Task.Name] = row.Task.Image
+	}
+}
+
+// otherImage reports whether the row's task ran in another image before.
+func (b *book) otherImage(row *schema.Row) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return observed(row) && !row.Task.Image.IsZero() && row.Task.Image != b.images[row.Task.Name]
 }
 
 // final reports whether the row fills its cell.

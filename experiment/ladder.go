@@ -45,6 +45,29 @@ func (p *Plan) climbs(tasks []string) []climb {
 	return climbs
 }
 
+// checkLadderCanStart warns of a wall that no climb fits under, which a dry run
+// would not otherwise show.
+func (p *Plan) checkLadderCanStart() {
+	limit, limited := p.MaxUSD.Get()
+	if p.Mode != Ladder || !limited {
+		return
+	}
+	for _, t := range p.Tasks {
+		var rungs []Cell
+		for _, policy := range p.Policies {
+			rung := p.terms[t.Name]
+			rung.Policy = policy.Name
+			rungs = append(rungs, rung)
+		}
+		if worst := p.worstOf(rungs); limit.Less(worst.Or(limit)) {
+			p.warn("task %q could cost %s on the whole ladder, so the run will stop before it: %s", t.Name, cents(worst), ladderAdvice)
+			return
+		}
+	}
+}
+
+const ladderAdvice = "raise max_usd, or set a lower limits.usd or context_limit"
+
 // draws returns a cell with no policy for each replicate of each task, shuffled.
 func (p *Plan) draws(tasks []string) []Cell {
 	var cells []Cell
@@ -142,8 +165,8 @@ func (p *purse) take(worst schema.USD) error {
 			p.climbing, p.promised = p.climbing+1, p.promised.Add(worst)
 			return nil
 		case p.climbing == 0:
-			return fmt.Errorf("%w: %v of %v is spent, and the next task could cost %v on the whole ladder: raise max_usd, or lower limits.usd or context_limit",
-				agent.ErrSpendWall, spent, limit, worst)
+			return fmt.Errorf("%w: %v of %v is spent, and the next task could cost %v on the whole ladder: %s",
+				agent.ErrSpendWall, spent, limit, worst, ladderAdvice)
 		}
 		p.freed.Wait()
 	}

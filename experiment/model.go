@@ -100,6 +100,7 @@ func (m *ModelConfig) access(key string, f *faults) Access {
 		f.add(key+".sampling", err)
 	}
 	if vendor := vendors[m.Provider]; m.BaseURL == "" || m.host() == vendor.host {
+		f.check(!m.plainText(), key+".base_url", `this service needs "https://": the key would travel unencrypted`)
 		a.APIKeyEnv = cmp.Or(a.APIKeyEnv, vendor.keyEnv)
 	}
 	return a
@@ -129,6 +130,8 @@ func (m *ModelConfig) host() string {
 	}
 	return strings.ToLower(u.Hostname())
 }
+
+func (m *ModelConfig) plainText() bool { return strings.HasPrefix(strings.ToLower(m.BaseURL), "http:") }
 
 // nearby reports whether the model is on this machine or its private network.
 func (m *ModelConfig) nearby() bool {

@@ -192,6 +192,9 @@ func (p *Plan) checkWhole(f *faults) {
 		p.live, err = p.router(nil)
 		f.add("collect", err)
 	}
+	if f.err() == nil {
+		p.checkLadderCanStart()
+	}
 	paid := func(policy *Policy) bool { return policy.entitlement() == schema.BillingPaid }
 	if !p.MaxUSD.OK() && (p.judge != nil || slices.ContainsFunc(p.Policies, paid)) {
 		p.warn("the experiment sets no max_usd, so nothing limits what the whole run spends")

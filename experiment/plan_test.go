@@ -146,3 +146,21 @@ func TestPreviewCountsWhatIsLeftAndWritesNothing(t *testing.T) {
 		t.Errorf("got %+v, %v", preview, err)
 	}
 }
+
+func TestPlanWarnsBeforeAnythingIsSentOrSpent(t *testing.T) {
+	warnings := func(settings string) string { return strings.Join(newLab(t, 1).plan(settings).Warnings, "\n") }
+	for want, settings := range map[string][2]string{
+		// The three rungs could cost 5, 10 and 20 cents.
+		"could cost $0.35 on the whole ladder": {"max_usd = 0.34" + ladder + threeModels, "max_usd = 0.35" + ladder + threeModels},
+		"unencrypted": {
+			model("cheap", `base_url = "http://models.example.com"`, `api_key_env = "KEY"`),
+			model("cheap", `base_url = "http://127.0.0.1:1"`, `api_key_env = "KEY"`),
+		},
+	} {
+		if bad, good := warnings(settings[0]), warnings(settings[1]); !strings.Contains(bad, want) || strings.Contains(good, want) {
+			t.Errorf("want %q in %q, and not in %q", want, bad, good)
+		}
+	}
+	_, err := loadPlan(newLab(t, 1).experiment(model("cheap", `base_url = "http://api.openai.com/v1"`)))
+	wantError(t, err, "models[1].base_url", "unencrypted")
+}

@@ -44,6 +44,7 @@ func (p *Plan) addPolicies(f *faults) {
 		p.judge = &judge
 		f.check(c.Judge.Provider != scriptedProvider, "judge.provider", "a scripted model cannot judge")
 		f.check(c.Judge.Name == "" && c.Judge.Agent == nil, "judge", "a judge takes no name or agent")
+		p.checkEncrypted("judge", c.Judge)
 		p.judgeListing = p.lookup("judge.model", judge.Model, f)
 	}
 	f.check(len(c.Models) > 0, "models", "there is no [[models]] block")
@@ -58,6 +59,7 @@ func (p *Plan) addPolicies(f *faults) {
 		if len(f.list) > before {
 			continue
 		}
+		p.checkEncrypted(key, m)
 		policy.Model = policy.access.Model
 		policy.Name = cmp.Or(m.Name, policy.Model.Label())
 		policy.listing = p.lookup(key+".model", policy.Model, f)
@@ -66,6 +68,12 @@ func (p *Plan) addPolicies(f *faults) {
 		f.add(key, p.addPolicy(policy))
 	}
 	p.shareProviders()
+}
+
+func (p *Plan) checkEncrypted(key string, m *ModelConfig) {
+	if m.APIKeyEnv != "" && m.plainText() && !m.nearby() {
+		p.warn(`%s.base_url starts with "http://", so the key travels unencrypted`, key)
+	}
 }
 
 func (p *Plan) lookup(key string, m schema.Model, f *faults) pricing.Listing {

@@ -205,6 +205,9 @@ func (r *Run) report(ctx context.Context, row schema.Row) {
 	} else {
 		r.log.WarnContext(ctx, "an attempt is excluded", append(attrs, "cause", row.Detail)...)
 	}
+	if r.book.otherImage(&row) {
+		r.warnOnce("task %q ran in another image than in its first attempts, so its rows may not be comparable", row.Task.Name)
+	}
 	if row.Cost.Unpriced != "" {
 		r.warnOnce(`attempts of %q have no price (%s): complete the sheet, and give it to "assay score --prices"`, row.Policy, row.Cost.Unpriced)
 	}

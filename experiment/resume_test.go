@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -243,6 +244,20 @@ func TestRaisedStepCapRetiresNothingThatWouldNotRunAgain(t *testing.T) {
 		l.run(mode+low+both, always(schema.StopStepCap))
 		if got := l.run(mode+high+both, &puppet{}); !got.Finished() || !slices.Equal(l.scored(), []string{"t0 cheap 0"}) {
 			t.Errorf("%s: got %+v, and the cells %q", mode, got, l.scored())
+		}
+	}
+}
+
+func TestChangedImageIsReported(t *testing.T) {
+	l := newLab(t, 1)
+	for i, image := range []string{"old", "old", "new"} {
+		l.run(fmt.Sprint("replicates = ", i+1, model("cheap")), attempterFunc(func(ctx context.Context, j experiment.Job, m agent.Meter) (experiment.Result, error) {
+			result, err := (&puppet{}).Attempt(ctx, j, m)
+			result.Row.Task.Image = schema.Digest([]byte(image))
+			return result, err
+		}))
+		if warned := bytes.Contains(l.read("run.log"), []byte("another image")); warned != (image == "new") {
+			t.Errorf("run %d: warned is %t", i, warned)
 		}
 	}
 }
