@@ -21,7 +21,7 @@ func ExampleRun() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	model := scripted.Model{Name: "stand-in", Skill: 0.7}
+	model := scripted.Model{Name: "stand-in", Skill: 1}
 	identity, err := model.Identity()
 	if err != nil {
 		log.Fatal(err)
@@ -30,6 +30,7 @@ func ExampleRun() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	defer provider.Close()
 	boxes := verifier.Sandboxes{Provider: provider, Images: map[string]string{"debian:12-slim": sandbox.HostImage}}
 	box, err := boxes.Start(ctx, t)
 	if err != nil {

@@ -2,7 +2,10 @@ package agent_test
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/assay-eval/assay/agent/internal/boxtest"
@@ -63,5 +66,22 @@ func TestAModelThatWrecksItsSandboxFails(t *testing.T) {
 		if r := run(t, a).Row; r.Stop != schema.StopSubmissionCap {
 			t.Errorf("after %q: stop %s, %s", wreck, r.Stop, r.Detail)
 		}
+	}
+}
+
+// The example has no Output comment, since it would fail on a host that cannot isolate.
+func TestExampleRun(t *testing.T) {
+	boxtest.Start(t, tasktest.Load(t, nil)) // skips on such a host
+	file, err := os.Create(filepath.Join(t.TempDir(), "stdout"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	stdout := os.Stdout
+	os.Stdout = file
+	ExampleRun()
+	os.Stdout = stdout
+	if got, err := os.ReadFile(file.Name()); err != nil || !strings.HasPrefix(string(got), "passed 1 <nil>\ndiff --git") {
+		t.Errorf("got %q, %v", got, err)
 	}
 }

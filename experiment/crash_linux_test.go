@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,15 +65,15 @@ func (l *lab) accounted() (total schema.USD) {
 	return total
 }
 
-// kills is fewer under the race detector, which makes each start many times slower.
-func kills() int {
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		return 10
+// slow skips a test whose runs are other processes, each with its own sandboxes.
+func slow(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it starts many processes")
 	}
-	return 100
 }
 
 func TestKilledAtAHundredPoints(t *testing.T) {
+	slow(t)
 	l := newLab(t, 1)
 	localOptions(l)
 	type point struct {
@@ -90,7 +89,7 @@ func TestKilledAtAHundredPoints(t *testing.T) {
 	random := rand.New(rand.NewPCG(6, 2))
 	var settings string
 	var finished []string
-	for kill := range kills() {
+	for kill := range 100 {
 		// A point is a number of billed calls, or the start, and a time after it.
 		at, calls := &point{reached: make(chan struct{})}, random.IntN(8)
 		if at.calls.Store(int32(calls)); calls == 0 {
@@ -162,11 +161,12 @@ func (l *lab) runUntil(settings string, reached <-chan struct{}, after time.Dura
 // A limit on the size of files fails writes as a full disk does, part of the way
 // through, and needs no privilege.
 func TestFullDiskStopsTheRunBeforeTheNextCall(t *testing.T) {
+	slow(t)
 	for _, size := range []int{500, 9000, 20_000} {
 		l := newLab(t, 1)
 		localOptions(l)
 		p := newProvider(t, solve, nil)
-		settings := "workers = 3\nreplicates = 20" + onHost + model("cheap", p.at())
+		settings := "workers = 3\nreplicates = 20\npreflight = false" + onHost + model("cheap", p.at())
 		output, err := l.child(settings, size).CombinedOutput()
 		if err == nil || !strings.Contains(string(output), "no more calls are made") {
 			t.Fatalf("%d bytes: %v\n%s", size, err, output)

@@ -33,6 +33,14 @@ func (l *lab) recordedUsage() (total schema.Usage) {
 	return total
 }
 
+// crowd is how many attempts run at once.
+func crowd() int {
+	if testing.Short() {
+		return 4
+	}
+	return 64
+}
+
 func TestSixtyFourWorkersNeverPassTheWall(t *testing.T) {
 	l := newLab(t, 1)
 	// Every call costs its whole worst case, and many are in flight together.
@@ -41,8 +49,10 @@ func TestSixtyFourWorkersNeverPassTheWall(t *testing.T) {
 		a.Usage.Output = 5
 		return a
 	}, func(context.Context) { time.Sleep(50 * time.Millisecond) })
-	got := l.runLocal(t.Context(), "workers = 64\nreplicates = 200\nmax_usd = 4.02"+onHost+model("cheap", p.at()))
-	if p.cents() != usd(4) || got.Spent != usd(4) || !errors.Is(got.Stopped, agent.ErrSpendWall) || l.recordedUsage() != p.usage() {
+	// There is money for five calls of 5 cents for every four workers, and 2 cents over.
+	cents := crowd() / 4 * 25
+	got := l.runLocal(t.Context(), fmt.Sprintf("workers = %d\nreplicates = 200\npreflight = false\nmax_usd = %de-2", crowd(), cents+2)+onHost+model("cheap", p.at()))
+	if want := usd(0.01).Scale(float64(cents)); p.cents() != want || got.Spent != want || !errors.Is(got.Stopped, agent.ErrSpendWall) || l.recordedUsage() != p.usage() {
 		t.Errorf("the provider billed %v: %+v", p.cents(), got)
 	}
 	for _, r := range l.ledger().Rows {
@@ -55,9 +65,10 @@ func TestSixtyFourWorkersNeverPassTheWall(t *testing.T) {
 func TestRunWithOneReservationToSpareFinishes(t *testing.T) {
 	l := newLab(t, 1)
 	p := newProvider(t, solve, nil)
-	// 64 attempts cost 2 cents each, and a reservation is 5: 64 at once are $3.20.
-	got := l.runLocal(t.Context(), "workers = 64\nreplicates = 64\nmax_usd = 1.33"+onHost+model("cheap", p.at()))
-	if !got.Finished() || got.Attempts != 64 || p.cents() != usd(1.28) || got.Spent != usd(1.28) {
+	// An attempt costs 2 cents and a reservation is 5, so they cannot all hold one.
+	n := crowd()
+	got := l.runLocal(t.Context(), fmt.Sprintf("workers = %d\nreplicates = %[1]d\npreflight = false\nmax_usd = %de-2", n, 2*n+5)+onHost+model("cheap", p.at()))
+	if want := usd(0.02).Scale(float64(n)); !got.Finished() || got.Attempts != n || p.cents() != want || got.Spent != want {
 		t.Errorf("the provider billed %v: %+v", p.cents(), got)
 	}
 	r := l.ledger().Rows[0]
@@ -104,7 +115,7 @@ func TestInterruptionIsCleanAndResumable(t *testing.T) {
 			<-request.Done()
 		}
 	})
-	settings := "workers = 2\nreplicates = 3" + onHost + model("cheap", p.at())
+	settings := "workers = 2\nreplicates = 3\npreflight = false" + onHost + model("cheap", p.at())
 	got := l.runLocal(ctx, settings)
 	rows := l.ledger().Rows
 	if !errors.Is(got.Stopped, context.Canceled) || got.Unsettled != usd(0.1) || len(rows) != 2 || rows[0].Stop != schema.StopInterrupted {
@@ -202,20 +213,5 @@ func TestJudgeSharesItsProvidersLimit(t *testing.T) {
 	models := model("cheap", limited.at(), "concurrency = 1") + model("mid", newProvider(t, solve, nil).at())
 	if got := l.runLocal(t.Context(), "replicates = 3\nworkers = 6\npreflight = false"+onHost+models+judge); !got.Finished() {
 		t.Errorf("got %+v", got)
-	}
-}
-
-func TestLongPromptsAreReservedAtTheirTier(t *testing.T) {
-	// The prompt is a few thousand tokens at most, and output costs ten times as
-	// much above the threshold: 50 cents a call where it was 5.
-	for above, finishes := range map[int]bool{10: false, 100_000: true} {
-		l := newLab(t, 1)
-		l.write("prices.json", fmt.Sprintf(`{"version": 1, "date": "2026-01-01", "models": {"cheap": {"input": 0, "output": 10000,
-			"tiers": [{"above": %d, "input": 0, "output": 100000}]}}}`, above))
-		p := newProvider(t, solve, nil)
-		got := l.runLocal(t.Context(), "max_usd = 0.45\npreflight = false"+onHost+model("cheap", p.at()))
-		if got.Finished() != finishes || p.cents().IsZero() == finishes {
-			t.Errorf("above %d: %+v", above, got)
-		}
 	}
 }

@@ -52,7 +52,11 @@ func TestLadderStopsAtTheFirstPass(t *testing.T) {
 
 func TestLadderCollectsTheSameCellsWithAnyWorkers(t *testing.T) {
 	// A whole climb could cost 35 cents. Only the last wall lets every one start.
-	for _, limit := range []float64{0.34, 0.6, 1.1, 9} {
+	limits := []float64{0.6, 0.34, 1.1, 9}
+	if testing.Short() {
+		limits = limits[:1]
+	}
+	for _, limit := range limits {
 		var first []string
 		for _, workers := range []int{1, 16} {
 			l := newLab(t, 12)
