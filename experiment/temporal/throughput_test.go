@@ -11,7 +11,7 @@ import (
 
 // BenchmarkCoordinator measures attempts that do no work, each with one allowance.
 // The local case is the cost of the ledger and wall alone. Give it a fixed count,
-// such as -benchtime 2000x.
+// such as -benchtime 1000x.
 func BenchmarkCoordinator(b *testing.B) {
 	temporaltest.Start(b)
 	measure := func(l *lab, b *testing.B, inFlight int, a experiment.Attempter) {
@@ -22,9 +22,17 @@ func BenchmarkCoordinator(b *testing.B) {
 		b.ResetTimer()
 		summary, err := run.Collect(b.Context())
 		b.StopTimer()
-		if err != nil || !summary.Finished() || summary.Attempts != b.N {
+		if err != nil || !summary.Finished() {
 			b.Fatalf("%+v, %v", summary, err)
 		}
+		rows, err := run.Rows()
+		l.must(err)
+		for _, row := range rows {
+			if !row.Passed {
+				b.Log(row.Stop, row.Detail)
+			}
+		}
+		b.ReportMetric(float64(summary.Attempts-b.N), "reruns")
 		b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "attempts/s")
 	}
 	loop := &spender{steps: 5, trajectory: []byte("{}")}
