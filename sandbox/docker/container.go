@@ -1,0 +1,168 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/pkg/stdcopy"
+	containers "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"github.com/assay-eval/assay/sandbox/internal/engine"
+)
+
+// A container implements engine.Container. Its name is the sandbox's ID.
+type container struct {
+	*daemon
+	engine.Settings
+}
+
+func (c *container) Create(ctx context.Context, parent engine.Container) error {
+	host, err := c.hostConfig(ctx)
+	if err != nil {
+		return err
+	}
+	image := engine.Tag(c.Digest)
+	if parent, ok := parent.(*container); ok {
+		image = forkImage + c.ID
+		if err := parent.commit(ctx, image, map[string]string{forkLabel: c.Settings.Run}); err != nil {
+			return err
+		}
+	}
+	config := &containers.Config{
+		Image: image, Entrypoint: engine.First(), User: "0:0", WorkingDir: "/", Hostname: engine.Hostname,
+		Labels: map[string]string{engine.RunLabel: c.Settings.Run},
+		// The input closes with our connection, so the container stops if we die.
+		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
+		Healthcheck: &containers.HealthConfig{Test: []string{"NONE"}},
+	}
+	_, err = c.ContainerCreate(ctx, client.ContainerCreateOptions{Name: c.ID, Config: config, HostConfig: host})
+	return err
+}
+
+func (c *container) hostConfig(ctx context.Context) (*containers.HostConfig, error) {
+	host := &containers.HostConfig{
+		NetworkMode: "none", IpcMode: containers.IPCModePrivate, Init: new(false), LogConfig: containers.LogConfig{Type: "none"},
+		CapDrop: []string{"ALL"}, CapAdd: engine.Capabilities(), SecurityOpt: []string{"no-new-privileges"},
+	}
+	if l := c.Limits; l.MemoryMB > 0 {
+		if host.Memory = int64(l.MemoryMB) << 20; c.info.SwapLimit {
+			host.MemorySwap = host.Memory // the two together, so no swap
+		}
+	}
+	if c.Limits.Pids > 0 {
+		host.PidsLimit = new(int64(c.Limits.Pids))
+	}
+	if c.Limits.CPUs > 0 {
+		host.CPUPeriod, host.CPUQuota = engine.CPUPeriod, engine.CPUQuota(c.Limits.CPUs)
+	}
+	if !c.Network {
+		return host, nil
+	}
+	// A daemon without its bridge would start the container with no network.
+	if _, err := c.NetworkInspect(ctx, c.network, client.NetworkInspectOptions{}); err != nil {
+		return nil, fmt.Errorf("builds, and sandboxes with network access, join the Docker network %q: %w; create it, or name another in ASSAY_DOCKER_NETWORK", c.network, err)
+	}
+	host.NetworkMode = containers.NetworkMode(c.network)
+	return host, nil
+}
+
+func (c *container) Start(ctx context.Context, in io.Reader, out io.WriteCloser) error {
+	conn, err := c.ContainerAttach(ctx, c.ID, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	if err != nil {
+		return err
+	}
+	if _, err := c.ContainerStart(ctx, c.ID, client.ContainerStartOptions{}); err != nil {
+		conn.Close()
+		return err
+	}
+	go func() {
+		defer out.Close()
+		_ = relay(conn.HijackedResponse, in, out, out) // either way, the container is gone
+	}()
+	return nil
+}
+
+// relay connects a process's streams until its output ends.
+func relay(conn client.HijackedResponse, stdin io.Reader, stdout, stderr io.Writer) error {
+	defer conn.Close()
+	if stdin != nil {
+		go func() {
+			_, _ = io.Copy(conn.Conn, stdin) // a process need not read its input
+			_ = conn.CloseWrite()
+		}()
+	}
+	_, err := stdcopy.StdCopy(stdout, stderr, conn.Reader)
+	return err
+}
+
+func (c *container) Run(ctx context.Context, p engine.Process) (int, error) {
+	// Docker takes no list of groups, but looks them up if it is given none.
+	user := strconv.Itoa(int(p.User.UID))
+	if len(p.User.Groups) == 0 {
+		user += ":" + strconv.Itoa(int(p.User.GID))
+	}
+	exec, err := c.ExecCreate(ctx, c.ID, client.ExecCreateOptions{
+		Cmd: p.Args, Env: p.Env, User: user, WorkingDir: "/", AttachStdin: p.Stdin != nil, AttachStdout: true, AttachStderr: true,
+	})
+	if err != nil {
+		return 0, err
+	}
+	conn, err := c.ExecAttach(ctx, exec.ID, client.ExecAttachOptions{})
+	if err != nil {
+		return 0, err
+	}
+	defer context.AfterFunc(ctx, conn.Close)()
+	relayErr := relay(conn.HijackedResponse, p.Stdin, p.Stdout, p.Stderr)
+	// The streams end a moment before the status is known.
+	for pause := time.Millisecond; pause < time.Minute; pause *= 2 {
+		state, err := c.ExecInspect(ctx, exec.ID, client.ExecInspectOptions{})
+		if err != nil || !state.Running {
+			return state.ExitCode, err
+		}
+		time.Sleep(pause)
+	}
+	return 0, errors.Join(errors.New("the connection to a running command was lost"), relayErr)
+}
+
+func (c *container) Commit(ctx context.Context, digest string) error {
+	return c.commit(ctx, engine.Tag(digest), nil)
+}
+
+// commit pauses the container while its files are read.
+func (c *container) commit(ctx context.Context, tag string, labels map[string]string) error {
+	_, err := c.ContainerCommit(ctx, c.ID, client.ContainerCommitOptions{Reference: tag, Config: &containers.Config{Labels: labels}})
+	return err
+}
+
+// Created implements engine.Layered.
+func (c *container) Created(ctx context.Context) (time.Time, error) {
+	found, err := c.ContainerInspect(ctx, c.ID, client.ContainerInspectOptions{})
+	if err != nil {
+		return time.Time{}, err
+	}
+	return time.Parse(time.RFC3339Nano, found.Container.Created)
+}
+
+func (c *container) Remove(ctx context.Context) error {
+	_, err := c.ContainerRemove(ctx, c.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+	if errdefs.IsConflict(err) {
+		// Someone else is removing it, or it is paused for a commit that will end.
+		select {
+		case <-time.After(100 * time.Millisecond):
+			return c.Remove(ctx)
+		case <-ctx.Done():
+		}
+	}
+	if err = unlessMissing(err); err != nil {
+		return err
+	}
+	// An image that a later fork builds on only loses its tag, and goes with that fork's.
+	_, err = c.ImageRemove(ctx, forkImage+c.ID, client.ImageRemoveOptions{PruneChildren: true})
+	return unlessMissing(err)
+}
