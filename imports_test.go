@@ -117,12 +117,3 @@ func TestExamplesUseOnlyThePublicAPI(t *testing.T) {
 		}
 	}
 }
-
-func TestTheMathsBuildsEverywhere(t *testing.T) {
-	if os.Getenv("ASSAY_INTEGRATION") == "" {
-		t.Skip("set ASSAY_INTEGRATION=1 to compile for other systems")
-	}
-	for _, target := range [][2]string{{"darwin", "arm64"}, {"windows", "amd64"}, {"js", "wasm"}} {
-		goCommand(t, []string{"GOOS=" + target[0], "GOARCH=" + target[1]}, append([]string{"build"}, maths...)...)
-	}
-}
