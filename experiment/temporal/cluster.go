@@ -86,7 +86,7 @@ func dial(ctx context.Context, opts Options, log *slog.Logger) (client.Client, e
 			"or set TEMPORAL_ADDRESS, and TEMPORAL_API_KEY or TEMPORAL_TLS_* if it needs them", settings.HostPort, err)
 	}
 	// Any key that may run workflows may ask this, unlike DescribeNamespace.
-	_, err = c.DescribeWorkflowExecution(ctx, "assay", "")
+	_, err = c.DescribeWorkflow(ctx, "assay", "")
 	if err != nil && !is[*serviceerror.NotFound](err) {
 		c.Close()
 		return nil, fmt.Errorf("the Temporal namespace %q at %s cannot be used (%w): create it, or set TEMPORAL_NAMESPACE", settings.Namespace, settings.HostPort, err)
