@@ -177,3 +177,19 @@ func TestOneNameIsOneStrategy(t *testing.T) {
 	_, err = l.plan("replicates = 3" + saved).Preview(l.out)
 	wantError(t, err, "strategy_digest was")
 }
+
+func TestPreviewFollowsTheLiveStrategy(t *testing.T) {
+	l := newLab(t, 1)
+	l.run(cascade+threeModels, always(schema.StopSubmissionCap))
+	l.run(strings.Replace(cascade, "price-cascade", "always-cheap", 1)+threeModels, &puppet{})
+	var file strings.Builder
+	l.must(strategy.Save(&file, strategy.Saved{Name: "mine", Strategy: strategy.Ladder{Tries: 3}, Models: []string{"cheap"}}))
+	l.write("router.json", file.String())
+	// An attempt could cost 5, 10 or 20 cents, and 8 of the 108 are spent.
+	for name, want := range map[string]float64{"price-cascade": 0, "always-frontier": 0.2, "session-cascade": 0.7, "router.json": 1} {
+		got, err := l.plan("max_usd = 1.08" + strings.Replace(cascade, "price-cascade", name, 1) + threeModels).Preview(l.out)
+		if err != nil || got.AtMost != schema.Some(usd(want)) {
+			t.Errorf("%s: at most %v, want %v; %v", name, got.AtMost, want, err)
+		}
+	}
+}

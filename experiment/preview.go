@@ -1,13 +1,14 @@
 package experiment
 
 import (
-	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 
 	"github.com/assay-eval/assay/experiment/internal/wall"
-	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/ledger"
+	"github.com/assay-eval/assay/strategy"
 )
 
 // Preview is what running a plan would do.
@@ -18,8 +19,8 @@ type Preview struct {
 	Policies   []PolicyPreview `json:"policies"`
 
 	// Attempts is the most that are left to make, reruns aside, and Worst the most
-	// that they can cost if no wall stops them. A live strategy is taken to ask
-	// for each policy once.
+	// that they can cost if no wall stops them. Only the wall bounds a saved
+	// strategy: it is shown asking for each policy once, and Worst is missing.
 	Attempts int                    `json:"attempts"`
 	Worst    schema.Opt[schema.USD] `json:"worst_case_usd"`
 
@@ -53,7 +54,10 @@ func (p *Plan) Preview(dir string) (Preview, error) {
 	for _, t := range p.Tasks {
 		v.Tasks = append(v.Tasks, t.Name)
 	}
-	left := p.left(b, v.Tasks)
+	left, err := p.left(b, dir, v.Tasks)
+	if err != nil {
+		return Preview{}, err
+	}
 	for _, policy := range p.Policies {
 		own := slices.DeleteFunc(slices.Clone(left), func(c Cell) bool { return c.Policy != policy.Name })
 		part := PolicyPreview{Name: policy.Name, StandIn: policy.Model.StandIn, Attempts: len(own), Worst: p.worstOf(own)}
@@ -64,6 +68,9 @@ func (p *Plan) Preview(dir string) (Preview, error) {
 		}
 		v.Policies = append(v.Policies, part)
 		v.Attempts, v.Worst = v.Attempts+part.Attempts, schema.Sum(v.Worst, part.Worst)
+	}
+	if p.live.digest != "" && v.Attempts > 0 {
+		v.Worst = schema.Opt[schema.USD]{}
 	}
 	v.AtMost = v.Worst
 	if limit, ok := p.MaxUSD.Get(); ok {
@@ -100,67 +107,61 @@ func (p *Plan) inspect(dir string) (_ *book, spent schema.USD, _ error) {
 }
 
 // left returns the cells that the plan's mode may still run.
-func (p *Plan) left(b *book, tasks []string) (left []Cell) {
+func (p *Plan) left(b *book, dir string, tasks []string) (left []Cell, _ error) {
 	switch p.Mode {
 	case Ladder:
 		for _, climb := range p.climbs(tasks) {
 			left = append(left, climb.left(b)...)
 		}
 	case Live:
-		solved := map[cellKey]bool{}
-		for _, row := range b.rows {
-			if row.Phase == livePhase && row.Passed && b.final(row) {
-				solved[cellKey{group{task: row.Task.Name}, row.Replicate}] = true
-			}
-		}
-		left = slices.DeleteFunc(p.Cells(), func(c Cell) bool { return solved[cellKey{group{task: c.Task}, c.Replicate}] })
+		return p.leftLive(b, dir, tasks)
 	default:
 		left = b.missing(p.Cells())
 	}
-	return left
+	return left, nil
 }
 
-// assumedContext bounds the prompts of a model with no context limit.
-const assumedContext = 1 << 20
-
-func worstCall(listing pricing.Listing, m schema.Model) schema.USD {
-	return listing.WorstCase(cmp.Or(m.ContextLimit, assumedContext), m.MaxOutputTokens)
-}
-
-// worst bounds an attempt: by its dollar limit and the one call that may cross
-// it, or by its steps, and then by what its judge can be asked.
-func (p *Plan) worst(cell Cell) schema.Opt[schema.USD] {
-	policy, limits := p.policies[cell.Policy], cell.Limits
-	call := worstCall(policy.listing, policy.Model)
-	var bounds []schema.USD
-	if usd := limits.USD.Or(schema.USD{}); !usd.IsZero() {
-		bounds = append(bounds, usd.Add(call))
-	}
-	if limits.Steps > 0 || call.IsZero() {
-		bounds = append(bounds, call.Scale(float64(limits.Steps)))
-	}
-	if len(bounds) == 0 {
-		return schema.Opt[schema.USD]{}
-	}
-	worst := slices.MinFunc(bounds, schema.USD.Compare)
-	if rubric := p.tasks[cell.Task].Rubric; rubric.Judged() {
-		submissions := cmp.Or(limits.Submissions, limits.Steps)
-		if submissions == 0 {
-			return schema.Opt[schema.USD]{}
+// leftLive walks the strategy through its unfinished episodes as if every new
+// attempt failed.
+func (p *Plan) leftLive(b *book, dir string, tasks []string) (left []Cell, _ error) {
+	var stored ledger.Contents
+	if len(b.rows) > 0 {
+		var err error
+		if stored, err = ledger.Read(dir); err != nil {
+			return nil, err
 		}
-		for _, criterion := range rubric.Criteria {
-			if criterion.Judge != "" {
-				worst = worst.Add(worstCall(p.judgeListing, p.judge.Model).Scale(float64(submissions)))
+	}
+	void := map[string]bool{} // the book has retired more rows than the ledger yet has
+	for i := range b.rows {
+		void[b.rows[i].ID] = b.rows[i].Void != ""
+	}
+	finished := map[cellKey]bool{}
+	for _, e := range stored.Episodes {
+		if e.Strategy == p.live.Name && !slices.ContainsFunc(e.Attempts, func(a schema.Attempt) bool { return void[a.Row] }) {
+			finished[Cell{Task: e.Task, Replicate: e.Replicate}.key()] = true
+		}
+	}
+	d := p.live.Driver
+	if p.live.digest != "" {
+		d.Strategy = strategy.Ladder{} // the real one may pay to decide
+	}
+	for _, cell := range p.draws(tasks) {
+		if finished[cell.key()] {
+			continue
+		}
+		made := 0
+		_, err := d.Run(context.Background(), p.routed(cell.Task), func(_ context.Context, model string) (schema.Attempt, error) {
+			made++
+			cell.Policy, cell.Phase, cell.Cohort = model, livePhase, liveCohort(d.Name, made)
+			row, paid := b.filled(cell)
+			if !paid {
+				left = append(left, cell)
 			}
+			return schema.Attempt{Passed: row.Passed}, nil
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
-	return schema.Some(worst)
-}
-
-func (p *Plan) worstOf(cells []Cell) schema.Opt[schema.USD] {
-	total := schema.Sum[schema.USD]()
-	for _, cell := range cells {
-		total = schema.Sum(total, p.worst(cell))
-	}
-	return total
+	return left, nil
 }

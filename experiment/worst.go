@@ -1,0 +1,54 @@
+package experiment
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/assay-eval/assay/pricing"
+	"github.com/assay-eval/assay/schema"
+)
+
+// assumedContext bounds the prompts of a model with no context limit.
+const assumedContext = 1 << 20
+
+func worstCall(listing pricing.Listing, m schema.Model) schema.USD {
+	return listing.WorstCase(cmp.Or(m.ContextLimit, assumedContext), m.MaxOutputTokens)
+}
+
+// worst bounds an attempt: by its dollar limit and the one call that may cross
+// it, or by its steps, and then by what its judge can be asked.
+func (p *Plan) worst(cell Cell) schema.Opt[schema.USD] {
+	policy, limits := p.policies[cell.Policy], cell.Limits
+	call := worstCall(policy.listing, policy.Model)
+	var bounds []schema.USD
+	if usd := limits.USD.Or(schema.USD{}); !usd.IsZero() {
+		bounds = append(bounds, usd.Add(call))
+	}
+	if limits.Steps > 0 || call.IsZero() {
+		bounds = append(bounds, call.Scale(float64(limits.Steps)))
+	}
+	if len(bounds) == 0 {
+		return schema.Opt[schema.USD]{}
+	}
+	worst := slices.MinFunc(bounds, schema.USD.Compare)
+	if rubric := p.tasks[cell.Task].Rubric; rubric.Judged() {
+		submissions := cmp.Or(limits.Submissions, limits.Steps)
+		if submissions == 0 {
+			return schema.Opt[schema.USD]{}
+		}
+		for _, criterion := range rubric.Criteria {
+			if criterion.Judge != "" {
+				worst = worst.Add(worstCall(p.judgeListing, p.judge.Model).Scale(float64(submissions)))
+			}
+		}
+	}
+	return schema.Some(worst)
+}
+
+func (p *Plan) worstOf(cells []Cell) schema.Opt[schema.USD] {
+	total := schema.Sum[schema.USD]()
+	for _, cell := range cells {
+		total = schema.Sum(total, p.worst(cell))
+	}
+	return total
+}
