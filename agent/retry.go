@@ -14,17 +14,18 @@ import (
 type Retry struct {
 	// Tries is the most requests for one reply, the first included. The default
 	// is 8.
-	Tries int
+	Tries int `json:"tries,omitzero"`
 
 	// Backoff is the first wait between tries, one second by default. Each later
 	// one doubles, up to 64 times the first, less up to half at random. A
 	// provider's Retry-After lengthens a wait, and one beyond 15 minutes ends the
 	// retries.
-	Backoff time.Duration
+	Backoff time.Duration `json:"backoff_ns,omitzero"`
 
 	// A request has hung when none of its reply arrives for Silence (10 minutes
 	// by default), or when it lasts longer than Timeout (2 hours).
-	Silence, Timeout time.Duration
+	Silence time.Duration `json:"silence_ns,omitzero"`
+	Timeout time.Duration `json:"timeout_ns,omitzero"`
 }
 
 const (

@@ -30,22 +30,22 @@ const (
 type Scaffold struct {
 	// Native offers the shell and edit tools that the model's provider trains it
 	// on, in place of bash alone. The model's API decides which.
-	Native bool
+	Native bool `json:"native,omitzero"`
 
 	// System replaces the system prompt. It should say that a reply with no tool
 	// call ends the work.
-	System string
+	System string `json:"system,omitzero"`
 
 	// Prompt replaces the first message. In it, {{instruction}} stands for the
 	// task's instruction, which by default is the whole message.
-	Prompt string
+	Prompt string `json:"prompt,omitzero"`
 
 	// CommandTimeout stops one command, after five minutes by default.
-	CommandTimeout time.Duration
+	CommandTimeout time.Duration `json:"command_timeout_ns,omitzero"`
 
 	// MaxOutput is how many bytes of a tool's output the model sees: the two ends
 	// of a longer one. The default is 16 KiB and the most is 1 MiB.
-	MaxOutput int
+	MaxOutput int `json:"max_output_bytes,omitzero"`
 }
 
 // prompts is everything that a scaffold shows or does to a model.

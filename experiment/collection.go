@@ -186,7 +186,7 @@ func (c *collection) started(policy string) {
 func (c *collection) fatal(row schema.Row) error {
 	switch row.Stop {
 	case schema.StopSpendWall:
-		return fmt.Errorf("%w: another call could go over max_usd, so raise it to go on", agent.ErrSpendWall)
+		return fmt.Errorf("%w: the next call of %q could go over max_usd, so raise it to go on", agent.ErrSpendWall, row.Policy)
 	case schema.StopCredentials:
 		return fmt.Errorf("%w: a provider refused the credentials in an attempt of %q: %s", ErrAborted, row.Policy, row.Detail)
 	case schema.StopQuota:

@@ -54,8 +54,8 @@ func (r *Run) route(ctx context.Context, d router) (Summary, error) {
 	return r.collect(ctx, r.plan.scope(Live, d), func(c *collection) { c.episodes(ctx, d) })
 }
 
-// Episodes reads the folder's finished episodes.
-func (r *Run) Episodes() ([]schema.Episode, error) {
+// finished reads the folder's episodes.
+func (r *Run) finished() ([]schema.Episode, error) {
 	contents, err := ledger.Read(r.dir)
 	return contents.Episodes, err
 }
@@ -73,18 +73,18 @@ func (p *Plan) checkDriver(d strategy.Driver) error {
 }
 
 func (c *collection) episodes(ctx context.Context, d router) {
-	episodes, err := c.Episodes()
+	episodes, err := c.finished()
 	c.halt(err)
-	finished := map[cellKey]bool{}
+	ended := map[cellKey]bool{}
 	for _, e := range episodes {
 		if e.Strategy == d.Name && c.plan.tasks[e.Task] != nil {
-			finished[Cell{Task: e.Task, Replicate: e.Replicate}.key()] = true
+			ended[Cell{Task: e.Task, Replicate: e.Replicate}.key()] = true
 			c.teach(d, e)
 		}
 	}
 	draws := c.plan.draws(c.Tasks())
 	planned := len(draws)
-	draws = slices.DeleteFunc(draws, func(cell Cell) bool { return finished[cell.key()] })
+	draws = slices.DeleteFunc(draws, func(cell Cell) bool { return ended[cell.key()] })
 	c.update(func(s *Summary) { s.Planned, s.Done = planned, planned-len(draws) })
 
 	c.each(ctx, c.plan.config.Workers, draws, func(cell Cell) {

@@ -2,11 +2,14 @@ package experiment_test
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
+	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/schema"
 )
@@ -163,4 +166,22 @@ func TestPlanWarnsBeforeAnythingIsSentOrSpent(t *testing.T) {
 	}
 	_, err := loadPlan(newLab(t, 1).experiment(model("cheap", `base_url = "http://api.openai.com/v1"`)))
 	wantError(t, err, "models[1].base_url", "unencrypted")
+}
+
+func TestFirstJobFormatOpens(t *testing.T) {
+	data, err := os.ReadFile("testdata/job-v1.json")
+	var got experiment.Job
+	if err := errors.Join(err, json.Unmarshal(data, &got)); err != nil {
+		t.Fatal(err)
+	}
+	want := experiment.Job{
+		ID: "a1", Run: "label", Task: schema.Task{Name: "t0"}, Replicate: 2, Seed: 7, Limits: schema.Limits{Steps: 9},
+		Model:    experiment.Access{Model: schema.Model{Name: "cheap"}, BaseURL: "http://127.0.0.1:1", APIKeyEnv: "KEY", Concurrency: 3},
+		Scaffold: agent.Scaffold{Native: true, System: "S", Prompt: "P", CommandTimeout: 5, MaxOutput: 6},
+		Retry:    agent.Retry{Tries: 1, Backoff: 2, Silence: 3, Timeout: 4},
+		Sandbox:  experiment.SandboxConfig{Kind: "namespace"}, StepDiffs: true, Worst: schema.Some(usd(0.5)),
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
 }

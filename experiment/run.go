@@ -35,7 +35,8 @@ type Options struct {
 }
 
 // Run is an open run folder, locked against other processes. It carries out one
-// collection at a time, all under one spend wall.
+// collection at a time, all under one spend wall. [ledger.Read] returns the
+// folder's rows and episodes, at any time.
 type Run struct {
 	plan      *Plan
 	dir       string
@@ -185,12 +186,6 @@ func (r *Run) Tasks() []string {
 		}
 	}
 	return names
-}
-
-// Rows reads every row of the folder, the excluded and retired included.
-func (r *Run) Rows() ([]schema.Row, error) {
-	contents, err := ledger.Read(r.dir)
-	return contents.Rows, err
 }
 
 // Meter puts paid work that is no attempt, such as a strategy's own model calls,

@@ -19,7 +19,7 @@ func (r *Run) sample(opts metrics.Options) (*metrics.Sample, error) {
 	if r.plan.Mode != Live {
 		return metrics.Collect(ledger.Rows(r.dir), r.plan.Protocol, opts)
 	}
-	episodes, err := r.Episodes()
+	episodes, err := r.finished()
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/temporaltest"
+	"github.com/assay-eval/assay/schema/ledger"
 )
 
 // BenchmarkCoordinator measures attempts that do no work, each with one allowance.
@@ -25,10 +26,8 @@ func BenchmarkCoordinator(b *testing.B) {
 		if err != nil || !summary.Finished() {
 			b.Fatalf("%+v, %v", summary, err)
 		}
-		rows, err := run.Rows()
-		l.must(err)
-		for _, row := range rows {
-			if !row.Passed {
+		for row, err := range ledger.Rows(l.out) {
+			if l.must(err); !row.Passed {
 				b.Log(row.Stop, row.Detail)
 			}
 		}
