@@ -3,11 +3,13 @@
 package namespace
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -85,6 +87,34 @@ func BenchmarkFork(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkLife reports the CPU time, over all processes, of an attempt's
+// sandboxes: a start with limits, a command, a fork, a command and two closes.
+func BenchmarkLife(b *testing.B) {
+	p, spec := newProvider(b, ""), host
+	spec.WorkDir, spec.Limits = "/tmp", sandbox.Limits{MemoryMB: 512, Pids: 512, CPUs: 1}
+	must(b, start(b, p, spec).Close(b.Context()))
+	before := cpuTime(b)
+	for b.Loop() {
+		box := start(b, p, spec)
+		run(b, box, "touch", "file")
+		fork, err := box.Fork(b.Context(), sandbox.ForkOptions{})
+		must(b, err)
+		run(b, fork, "cat", "file")
+		must(b, errors.Join(fork.Close(b.Context()), box.Close(b.Context())))
+	}
+	must(b, p.Close()) // the janitor's time is counted once it has ended
+	b.ReportMetric((cpuTime(b)-before).Seconds()*1000/float64(b.N), "cpu-ms/op")
+}
+
+func cpuTime(b *testing.B) (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		must(b, syscall.Getrusage(who, &usage))
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }
 
 // BenchmarkMemory reports the proportional set size of 200 helpers together.

@@ -42,6 +42,8 @@ type box struct {
 	process  *os.Process
 	control  *os.File
 
+	hadWorkDir bool // the default folder came with the image
+
 	commands atomic.Int64
 	stopped  atomic.Bool
 	stopOnce sync.Once

@@ -3,7 +3,6 @@
 package namespace
 
 import (
-	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -82,10 +81,11 @@ func (c *cgroups) set(controller string, v1, v2 []string) error {
 	}
 	if !slices.Contains(c.made, dir) {
 		// Listed first, so that a crash cannot leave one that nobody knows of.
-		list := filepath.Join(c.setup.Dir, helper.CgroupList)
-		record := func(dirs []string) error { return os.WriteFile(list, []byte(strings.Join(dirs, "\n")), 0o600) }
-		if err := cmp.Or(record(append(c.made, dir)), os.Mkdir(dir, 0o755)); err != nil {
-			return errors.Join(err, record(c.made))
+		if err := c.record(dir); err != nil {
+			return err
+		}
+		if err := os.Mkdir(dir, 0o755); err != nil {
+			return err
 		}
 		c.made = append(c.made, dir)
 	}
@@ -101,6 +101,16 @@ func (c *cgroups) set(controller string, v1, v2 []string) error {
 		c.setup.CgroupTasks = append(c.setup.CgroupTasks, filepath.Join(dir, "tasks"))
 	}
 	return nil
+}
+
+// record appends to the list of cgroups. Rewriting it would make ext4 flush it.
+func (c *cgroups) record(dir string) error {
+	list, err := os.OpenFile(filepath.Join(c.setup.Dir, helper.CgroupList), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = list.WriteString(dir + "\n")
+	return errors.Join(err, list.Close())
 }
 
 // parent returns the cgroup under which the sandbox's goes. In version 2 only

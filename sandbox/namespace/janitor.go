@@ -4,14 +4,9 @@ package namespace
 
 import (
 	"errors"
-	"io"
 	"os"
 	"os/exec"
-	"strconv"
-	"sync"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
 )
@@ -31,7 +26,7 @@ func startJanitor(dir string) (socket *os.File, wait func() error, err error) {
 	defer theirs.Close()
 	cmd := &exec.Cmd{
 		Path: "/proc/self/fd/4", Args: []string{helper.JanitorName, dir}, Dir: "/",
-		Env:         []string{"GOMAXPROCS=2"}, // all that it and the helpers get
+		Env:         []string{"GOMAXPROCS=2"}, // and none of the host's
 		ExtraFiles:  []*os.File{theirs, exe},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of reach of Ctrl-C
 	}
@@ -40,31 +35,3 @@ func startJanitor(dir string) (socket *os.File, wait func() error, err error) {
 	}
 	return socket, cmd.Wait, nil
 }
-
-// program is a sealed copy of this executable, which all helpers share. A
-// script that starts with #!/proc/self/exe reaches the helper's executable, so
-// that must not be the user's file.
-var program = sync.OnceValues(func() (*os.File, error) {
-	self, err := os.Open("/proc/self/exe")
-	if err != nil {
-		return nil, err
-	}
-	defer self.Close()
-	const flags = unix.MFD_CLOEXEC | unix.MFD_ALLOW_SEALING
-	fd, err := unix.MemfdCreate(helper.InitName, flags|unix.MFD_EXEC)
-	if errors.Is(err, unix.EINVAL) { // before Linux 6.3
-		fd, err = unix.MemfdCreate(helper.InitName, flags)
-	}
-	if err != nil {
-		return nil, os.NewSyscallError("memfd_create", err)
-	}
-	sealed := os.NewFile(uintptr(fd), helper.InitName)
-	defer sealed.Close()
-	if _, err := io.Copy(sealed, self); err != nil {
-		return nil, err
-	}
-	if _, err := unix.FcntlInt(sealed.Fd(), unix.F_ADD_SEALS, unix.F_SEAL_SEAL|unix.F_SEAL_SHRINK|unix.F_SEAL_GROW|unix.F_SEAL_WRITE); err != nil {
-		return nil, os.NewSyscallError("sealing the helper", err)
-	}
-	return os.Open("/proc/self/fd/" + strconv.Itoa(fd))
-})

@@ -29,7 +29,7 @@ func (p *Provider) launch(ctx context.Context, s settings, clone string) (*box, 
 	if s.network {
 		top = p.network[1]
 	}
-	setup := &helper.Setup{Dir: b.dir, Clone: clone, Mounts: s.image.mounts(top), Network: s.network, Seccomp: p.seccomp}
+	setup := &helper.Setup{Dir: b.dir, Clone: clone, Mounts: s.image.mounts(top), Network: s.network, Seccomp: p.seccomp, WorkDir: s.defaults.WorkDir}
 	err := b.limit(setup)
 	if err == nil {
 		err = b.startHelper()
@@ -84,5 +84,6 @@ func (b *box) configure(ctx context.Context, setup *helper.Setup) error {
 	if err != nil {
 		return fmt.Errorf("the sandbox's first process ended while starting: %w", err)
 	}
+	b.hadWorkDir = reply.Value == 1
 	return reply.Err()
 }

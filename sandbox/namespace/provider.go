@@ -92,7 +92,7 @@ func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbo
 	if err != nil {
 		return nil, fmt.Errorf("starting a sandbox: %w", err)
 	}
-	if _, err = b.user(ctx, b.defaults.User); err == nil {
+	if _, err = b.user(ctx, b.defaults.User); err == nil && !b.hadWorkDir {
 		err = dockerfile.MakeDir(ctx, b, b.defaults.WorkDir, b.defaults.User)
 	}
 	if err != nil {

@@ -45,7 +45,8 @@ func launch(control rawFile) {
 		flags |= unix.CLONE_NEWNET
 	}
 	pid, err := syscall.ForkExec("/proc/self/exe", []string{InitName}, &syscall.ProcAttr{
-		Env:   syscall.Environ(),
+		// With a second processor, the runtime polls for 10 ms after each request.
+		Env:   []string{"GOMAXPROCS=1", "GODEBUG=decoratemappings=0,updatemaxprocs=0"},
 		Files: []uintptr{0, 1, 2, uintptr(control)},
 		Sys: &syscall.SysProcAttr{
 			Setsid: true, Cloneflags: flags,

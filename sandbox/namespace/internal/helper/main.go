@@ -44,7 +44,12 @@ func run() {
 		return
 	}
 	s, err := prepare(&setup)
-	if control.Send(replyTo(err)) != nil || err != nil {
+	reply := replyTo(err)
+	if dir, err := resolveDir(setup.WorkDir); err == nil {
+		closeAll(dir)
+		reply.Value = 1
+	}
+	if control.Send(reply) != nil || err != nil {
 		return
 	}
 	go s.reap()

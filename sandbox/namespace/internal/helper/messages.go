@@ -41,6 +41,9 @@ type Setup struct {
 	Network bool
 	Seccomp string // a BPF program, as the kernel takes it
 
+	// WorkDir is a path in the sandbox. The reply's Value is 1 if it is a folder.
+	WorkDir string
+
 	// Commands join these: the tasks files of version 1 cgroups, or the folder
 	// of a version 2 cgroup.
 	CgroupTasks []string
@@ -66,6 +69,7 @@ func (s *Setup) fields(c *codec) {
 	})
 	flag(c, &s.Network)
 	text(c, &s.Seccomp)
+	text(c, &s.WorkDir)
 	list(c, &s.CgroupTasks, text)
 	text(c, &s.CgroupDir)
 }

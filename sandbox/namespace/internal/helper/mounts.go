@@ -31,9 +31,6 @@ func buildRoot(setup *Setup) error {
 			return err
 		}
 	}
-	if err := os.Chdir(setup.Dir); err != nil {
-		return err
-	}
 	if err := os.Chdir(mountPoint); err != nil {
 		return err
 	}
@@ -52,7 +49,9 @@ func buildRoot(setup *Setup) error {
 	return os.Chdir("/")
 }
 
-const mountPoint = "root"
+// mountPoint is where the root is mounted: over its own work folder, which
+// nothing needs by name after that. Each folder costs a block of the disk.
+const mountPoint = "work0"
 
 func mount(source, target, kind string, flags uintptr, options string) error {
 	return pathError("mount "+kind, target, unix.Mount(source, target, kind, flags, options))
@@ -62,7 +61,7 @@ func mount(source, target, kind string, flags uintptr, options string) error {
 // keeps the host's paths out of the sandbox's mount table.
 func mountOverlay(index string, m Mount) error {
 	upper, work := Upper+"/"+index, "work"+index
-	for _, dir := range []string{upper, work, mountPoint} {
+	for _, dir := range []string{upper, work} {
 		if err := except(os.Mkdir(dir, 0o755), unix.EEXIST); err != nil {
 			return err
 		}

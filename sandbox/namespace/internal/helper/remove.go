@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,12 +19,26 @@ const CgroupList = "cgroups"
 func RemoveSandbox(dir string) error {
 	list, _ := os.ReadFile(dir + "/" + CgroupList) // absent when nothing is limited
 	for line := range strings.Lines(string(list)) {
-		cgroup := strings.TrimSuffix(line, "\n")
-		if err := except(unix.Rmdir(cgroup), unix.ENOENT); err != nil {
-			return pathError("remove cgroup", cgroup, err)
+		// A line with no end was cut short, and may name some other cgroup.
+		if cgroup, whole := strings.CutSuffix(line, "\n"); whole {
+			if err := removeCgroup(cgroup); err != nil {
+				return pathError("remove cgroup", cgroup, err)
+			}
 		}
 	}
 	return RemoveTree(dir)
+}
+
+// removeCgroup waits for processes that are still dying.
+func removeCgroup(dir string) error {
+	if unix.Access(dir, unix.F_OK) != nil {
+		return nil // it is listed before it is made, which the host may have refused
+	}
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		if err := unix.Rmdir(dir); !errors.Is(err, unix.EBUSY) || time.Since(start) > 10*time.Second {
+			return except(err, unix.ENOENT)
+		}
+	}
 }
 
 // RemoveTree is like os.RemoveAll, but is stopped by neither the modes nor the
@@ -56,8 +71,10 @@ func removeBelow(parent int, name string, top, depth int) error {
 		if !errors.Is(err, unix.ENOTEMPTY) {
 			return except(err, unix.ENOENT)
 		}
-		if n, emptyErr := empty(pinned, top, depth); emptyErr != nil || n == 0 {
-			return errors.Join(emptyErr, err)
+		if n, err := empty(pinned, top, depth); err != nil {
+			return except(err, unix.ENOENT)
+		} else if n == 0 { // a sweep and a janitor can be at the same folder
+			return except(unix.Unlinkat(parent, name, unix.AT_REMOVEDIR), unix.ENOENT)
 		}
 	}
 }

@@ -105,7 +105,7 @@ func list[T any](c *codec, v *[]T, each func(*codec, *T)) {
 
 // A Reply ends every exchange.
 type Reply struct {
-	Value   int // an exit status, or a process ID
+	Value   int // an exit status, a process ID, or as Setup says
 	message string
 	errno   syscall.Errno
 }
