@@ -38,6 +38,7 @@ type Builder struct {
 
 	locks  sync.Map // reference or digest to a channel that holds one token
 	pulled sync.Map // reference to Image, so that a tag cannot move during a run
+	sums   sync.Map // sourceKey to sourceSum
 }
 
 // Image returns the image that spec describes, building it if need be.

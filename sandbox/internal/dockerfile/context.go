@@ -20,8 +20,10 @@ import (
 // A buildContext is a host folder less what its .dockerignore names. No link
 // leads out of it.
 type buildContext struct {
-	root   *os.Root
-	ignore *patternmatcher.PatternMatcher
+	root    *os.Root
+	ignore  *patternmatcher.PatternMatcher
+	ignored string           // its patterns
+	seen    map[string]stamp // if not nil, gains each path that is looked at
 }
 
 func openContext(dir string) (*buildContext, error) {
@@ -36,6 +38,7 @@ func openContext(dir string) (*buildContext, error) {
 	c := new(buildContext)
 	patterns, err := ignorefile.ReadAll(text)
 	if err == nil {
+		c.ignored = strings.Join(patterns, "\n")
 		c.ignore, err = patternmatcher.New(patterns)
 	}
 	if err != nil {
@@ -67,7 +70,7 @@ type contextWalk struct {
 }
 
 func (w *contextWalk) visit(ctx context.Context, name, as string) error {
-	info, err := w.root.Lstat(name)
+	info, err := w.lstat(name)
 	if err != nil {
 		return err
 	}

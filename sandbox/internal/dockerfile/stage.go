@@ -184,9 +184,11 @@ func (p *planner) digest(ctx context.Context, s *stage) (string, error) {
 			continue
 		}
 		for _, pattern := range st.sources {
-			if err := hashSource(ctx, h, p.context, pattern); err != nil {
+			sum, err := p.sum(ctx, p.context, pattern)
+			if err != nil {
 				return "", st.fault(err)
 			}
+			h.Write(sum)
 		}
 	}
 	return fmt.Sprintf("sha256:%x", h.Sum(nil)), nil
