@@ -94,6 +94,9 @@ func TestConformance(t *testing.T) {
 
 // TestUnprivileged runs the package's tests again as a user with no privileges.
 func TestUnprivileged(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it repeats every other test")
+	}
 	if !newProvider(t, "").users.many {
 		t.Skip("the other tests already run without privileges")
 	}

@@ -15,10 +15,17 @@ import (
 	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
 )
 
+var errNoJanitor = errors.New("lost contact with the process " + helper.JanitorName)
+
 // launch starts a sandbox, from a copy of the upper layer clone if that is set.
 func (p *Provider) launch(ctx context.Context, s settings, clone string) (*box, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	p.launching.RLock()
+	defer p.launching.RUnlock()
+	if p.closed {
+		return nil, errProviderClosed
 	}
 	b := &box{settings: s, provider: p}
 	b.dir = filepath.Join(p.session.dir, label(s.run)+strconv.FormatInt(p.serial.Add(1), 10))
@@ -61,7 +68,7 @@ func (b *box) startHelper() error {
 		err = conn.Receive(&reply)
 	}
 	if err != nil {
-		return fmt.Errorf("lost contact with the process %s: %w", helper.JanitorName, err)
+		return fmt.Errorf("%w: %s", errNoJanitor, err.Error())
 	}
 	if err := reply.Err(); err != nil {
 		return fmt.Errorf("creating namespaces: %w", err)

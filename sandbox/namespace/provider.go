@@ -15,6 +15,8 @@ import (
 	"github.com/assay-eval/assay/sandbox/internal/dockerfile"
 )
 
+var errProviderClosed = errors.New("the sandbox provider is closed")
+
 // A Provider starts sandboxes. It is safe for concurrent use.
 type Provider struct {
 	images  *store
@@ -26,6 +28,9 @@ type Provider struct {
 
 	serial atomic.Int64
 	boxes  sync.Map // the open sandboxes, as keys
+
+	launching sync.RWMutex // read-locked until a new sandbox is in boxes
+	closed    bool
 }
 
 // New returns a Provider, having checked that this host can isolate. If it
@@ -64,13 +69,18 @@ func (p *Provider) probe() error {
 	return b.Close(context.Background())
 }
 
+const cacheRemedy = "set ASSAY_CACHE to a folder on ext4, XFS or Btrfs"
+
 // remedy names the usual cure for a failure to start an empty sandbox.
 func remedy(err error) string {
+	if errors.Is(err, errNoJanitor) {
+		return "build this program so that it can start with an empty environment and from any path, as CGO_ENABLED=0 does"
+	}
 	if restricted, _ := os.ReadFile("/proc/sys/kernel/apparmor_restrict_unprivileged_userns"); string(restricted) == "1\n" && os.Geteuid() != 0 {
 		return "run sysctl kernel.apparmor_restrict_unprivileged_userns=0, or give this program an AppArmor profile that allows userns"
 	}
-	if errors.Is(err, syscall.EINVAL) {
-		return "use Linux 5.12 or later, and set ASSAY_CACHE to a folder on ext4, XFS or Btrfs"
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, syscall.ENOSYS) {
+		return "use Linux 5.12 or later, and " + cacheRemedy
 	}
 	return "allow user namespaces (sysctl user.max_user_namespaces=15000 kernel.unprivileged_userns_clone=1; a container must be privileged) on Linux 5.12 or later"
 }
@@ -79,6 +89,12 @@ func remedy(err error) string {
 func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
 	if l := spec.Limits; l.MemoryMB < 0 || l.Pids < 0 || !(l.CPUs >= 0) {
 		return nil, fmt.Errorf("the sandbox's limits must not be negative: %+v", l)
+	}
+	p.launching.RLock()
+	closed := p.closed
+	p.launching.RUnlock()
+	if closed {
+		return nil, errProviderClosed
 	}
 	image, err := p.builder.Image(ctx, spec.Image)
 	if err != nil {
@@ -114,6 +130,9 @@ func (p *Provider) Sweep(ctx context.Context, run string) error {
 // Close closes every sandbox and ends the Provider's own small process.
 // Exiting without it leaves nothing behind either. Cached images stay.
 func (p *Provider) Close() error {
+	p.launching.Lock()
+	p.closed = true
+	p.launching.Unlock()
 	return errors.Join(p.closeBoxes(context.Background(), func(*box) bool { return true }), p.session.close())
 }
 

@@ -10,7 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/assay-eval/assay/sandbox"
@@ -96,6 +98,32 @@ func TestDeadHelperIsAnError(t *testing.T) {
 	}
 }
 
+func TestDeadJanitor(t *testing.T) {
+	p := newProvider(t, "")
+	b := start(t, p, host)
+	lists, _ := filepath.Glob("/proc/self/task/*/children")
+	if len(lists) == 0 {
+		t.Skip("this kernel does not list children")
+	}
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			if args, _ := os.ReadFile("/proc/" + child + "/cmdline"); string(args) == helper.JanitorName+"\x00"+p.session.dir+"\x00" {
+				pid, _ := strconv.Atoi(child)
+				must(t, syscall.Kill(pid, syscall.SIGKILL))
+			}
+		}
+	}
+	expect(t, b, "echo alive", "alive")
+	if _, err := p.Start(t.Context(), host); !errors.Is(err, errNoJanitor) {
+		t.Errorf("Start returned %v", err)
+	}
+	must(t, p.Close())
+	if _, err := os.Stat(p.session.dir); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("Close left the session: %v", err)
+	}
+}
+
 // A power cut takes the janitor too, and leaves folders that nobody has locked.
 func TestSweepAfterPowerCut(t *testing.T) {
 	p := newProvider(t, "")
@@ -103,6 +131,8 @@ func TestSweepAfterPowerCut(t *testing.T) {
 	for _, run := range []string{"mine", "other"} {
 		must(t, os.MkdirAll(filepath.Join(dead, label(run)+"1", helper.Upper), 0o700))
 	}
+	idle := filepath.Join(p.images.dir, "live", "idle")
+	must(t, os.MkdirAll(filepath.Join(idle, ".network0"), 0o700))
 	live := start(t, newProvider(t, cacheOf(p)), sandbox.Spec{Image: host.Image, Run: "mine"})
 	must(t, p.Sweep(t.Context(), "mine"))
 	if left, _ := os.ReadDir(dead); len(left) != 1 || left[0].Name() != label("other")+"1" {
@@ -110,9 +140,22 @@ func TestSweepAfterPowerCut(t *testing.T) {
 	}
 	expect(t, live, "touch /tmp/x && echo alive", "alive")
 	must(t, p.Sweep(t.Context(), "other"))
-	if _, err := os.Stat(dead); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("the dead session remains: %v", err)
+	for _, session := range []string{dead, idle} {
+		if _, err := os.Stat(session); !errors.Is(err, fs.ErrNotExist) {
+			t.Errorf("%s remains: %v", session, err)
+		}
 	}
+}
+
+// A restarted run can sweep while the old janitor is still at work.
+func TestTwoRemoveOneTree(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "tree")
+	for i := range 100 {
+		must(t, os.MkdirAll(filepath.Join(dir, strconv.Itoa(i), "a", "b"), 0o700))
+	}
+	other := make(chan error)
+	go func() { other <- helper.RemoveTree(dir) }()
+	must(t, errors.Join(helper.RemoveTree(dir), <-other))
 }
 
 func TestSharedFolderIsRefused(t *testing.T) {

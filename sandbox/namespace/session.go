@@ -14,19 +14,29 @@ import (
 	"syscall"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/unix"
 
 	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
 )
 
-// stateDir returns a folder that only this user can enter. Its name holds the
-// version of the layout below it.
+// stateDir returns a folder that only this user can enter: in dir, or in the
+// first of the default places that will do.
 func stateDir(dir string) (string, error) {
-	if dir = cmp.Or(dir, os.Getenv("ASSAY_CACHE")); dir == "" {
-		dir = os.TempDir()
-		if cache, err := os.UserCacheDir(); err == nil && syscall.Access(filepath.Dir(cache), 2) == nil { // writable
-			dir = filepath.Join(cache, "assay")
+	if dir = cmp.Or(dir, os.Getenv("ASSAY_CACHE")); dir != "" {
+		return privateDir(dir)
+	}
+	if cache, err := os.UserCacheDir(); err == nil {
+		if _, err := os.Stat(filepath.Dir(cache)); err == nil { // a missing home is not ours to create
+			if dir, err := privateDir(filepath.Join(cache, "assay")); err == nil {
+				return dir, nil
+			}
 		}
 	}
+	return privateDir(os.TempDir())
+}
+
+// privateDir makes the folder. Its name holds the version of the layout below it.
+func privateDir(dir string) (string, error) {
 	dir, err := filepath.Abs(filepath.Join(dir, fmt.Sprintf("assay-sandbox-v1-%d", os.Geteuid())))
 	if err != nil {
 		return "", err
@@ -41,7 +51,10 @@ func stateDir(dir string) (string, error) {
 	if !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() || info.Mode().Perm()&0o077 != 0 {
 		return "", fmt.Errorf("%s is not a folder private to this user", dir)
 	}
-	return dir, errors.Join(os.MkdirAll(filepath.Join(dir, "layers"), 0o700), os.MkdirAll(filepath.Join(dir, "live"), 0o700))
+	if err := unix.Access(dir, unix.W_OK); err != nil {
+		return "", fmt.Errorf("cannot write in %s: %w", dir, err)
+	}
+	return dir, cmp.Or(os.MkdirAll(filepath.Join(dir, "layers"), 0o700), os.MkdirAll(filepath.Join(dir, "live"), 0o700))
 }
 
 // A session is the folder of one Provider's sandboxes. A lock shows that its
@@ -68,7 +81,9 @@ func newSession(state string) (*session, error) {
 		return nil, errors.Join(fmt.Errorf("this program cannot run itself from memory, as a namespace sandbox needs (see sysctl vm.memfd_noexec): %w", err), lock.Close(), os.Remove(dir))
 	}
 	return &session{dir, janitor, sync.OnceValue(func() error {
-		return errors.Join(janitor.Close(), wait(), lock.Close())
+		err := janitor.Close()
+		_ = wait() // all that matters is whether it removed the folder
+		return errors.Join(err, helper.RemoveTree(dir), lock.Close())
 	})}, nil
 }
 
@@ -89,18 +104,19 @@ func (s *session) sweep(run string) error {
 	return err
 }
 
+// sweepSession removes the session too, once it holds no sandbox. An empty
+// folder may be a new session's, about to be locked.
 func sweepSession(dir, run string) (err error) {
 	entries, _ := os.ReadDir(dir) // its janitor may be at work
-	swept, kept := 0, 0
+	kept := 0
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), label(run)) {
 			err = errors.Join(err, helper.RemoveSandbox(filepath.Join(dir, entry.Name())))
-			swept++
 		} else if !strings.HasPrefix(entry.Name(), ".") {
 			kept++
 		}
 	}
-	if err != nil || swept == 0 || kept > 0 {
+	if err != nil || len(entries) == 0 || kept > 0 {
 		return err
 	}
 	return helper.RemoveTree(dir)

@@ -5,6 +5,7 @@ package namespace
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -104,6 +105,9 @@ func (n node) write(name string) (err error) {
 	case fs.ModeDir:
 		if err = os.MkdirAll(name, 0o755); err == nil && n.opaque {
 			err = os.NewSyscallError("setxattr", unix.Setxattr(name, "user.overlay.opaque", []byte("y"), 0))
+		}
+		if errors.Is(err, unix.ENOTSUP) {
+			err = fmt.Errorf("%w; %s", err, cacheRemedy)
 		}
 	default:
 		err = os.WriteFile(name, []byte(n.content), 0o600)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/assay-eval/assay/sandbox"
@@ -92,6 +93,9 @@ func (s suite) clipping() {
 }
 
 func (s suite) gigabyte() {
+	if testing.Short() {
+		s.Skip("skipped with -short")
+	}
 	box := s.start(sandbox.Spec{})
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
