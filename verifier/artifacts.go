@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema/task"
+	"github.com/assay-eval/assay/verifier/internal/upkeep"
 )
 
 const (
@@ -29,7 +30,7 @@ func (s *session) runHooks(ctx context.Context) error {
 		if err := chore(ctx, s.box, "rm -rf /"+preArtifacts); err != nil {
 			return err
 		}
-		if err := Upload(ctx, s.box, s.task, preArtifacts); err != nil {
+		if err := upkeep.Upload(ctx, s.box, s.task, preArtifacts); err != nil {
 			return err
 		}
 		hooks = append([]task.Hook{{Command: "bash /" + preArtifacts, Timeout: preArtifactsTimeout}}, hooks...)
@@ -70,7 +71,7 @@ func (s *session) separate(ctx context.Context) error {
 		// No agent has touched this sandbox, so it is not a submission's failure.
 		return fmt.Errorf("the verifier's environment: %s", err.Error())
 	}
-	return pipe(
+	return upkeep.Pipe(
 		func(w io.Writer) error {
 			return s.archive(ctx, from, w, func(a task.Artifact) string { return a.Source[1:] })
 		},

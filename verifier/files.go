@@ -12,12 +12,13 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/verifier/internal/upkeep"
 )
 
 // walk calls visit for each entry at or below name, an absolute path in the
 // sandbox. Each header's Name is the entry's path from name: "." for name itself.
 func walk(ctx context.Context, box sandbox.Sandbox, name string, visit func(*tar.Header, io.Reader) error) error {
-	return pipe(
+	return upkeep.Pipe(
 		func(w io.Writer) error { return box.CopyOut(ctx, name, w) },
 		func(r io.Reader) error {
 			for tr := tar.NewReader(r); ; {

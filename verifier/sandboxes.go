@@ -1,11 +1,9 @@
 package verifier
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"path"
 	"strings"
 	"time"
@@ -154,35 +152,4 @@ func resolve(ctx context.Context, box sandbox.Sandbox, name string) (string, err
 		err = damagedError{summary(res)}
 	}
 	return path.Join(strings.TrimSuffix(res.Stdout.String(), "\n"), name), err
-}
-
-// pipe streams what write produces into read. If read stops early, so does write.
-func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
-	r, w := io.Pipe()
-	written := make(chan error, 1)
-	go func() {
-		err := write(w)
-		written <- err
-		w.CloseWithError(err)
-	}()
-	err := read(r)
-	if err == nil {
-		_, err = io.Copy(io.Discard, r) // the padding after an archive's end
-	}
-	select {
-	case cause := <-written: // it ended first, so any fault of its own is the cause
-		return cmp.Or(cause, err)
-	default:
-		r.Close()
-		return cmp.Or(err, <-written)
-	}
-}
-
-// Upload copies files and folders of the package to the same names under / in
-// the sandbox. Never upload tests or solutions to a sandbox that an agent will use.
-func Upload(ctx context.Context, box sandbox.Sandbox, t *task.Task, names ...string) error {
-	return pipe(
-		func(w io.Writer) error { return t.WriteTar(w, names...) },
-		func(r io.Reader) error { return box.CopyIn(ctx, "/", r) },
-	)
 }

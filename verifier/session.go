@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema/task"
+	"github.com/assay-eval/assay/verifier/internal/upkeep"
 )
 
 // declared is the verifier that [New] returns.
@@ -87,10 +87,6 @@ func (s *session) grade(ctx context.Context, sub Submission) error {
 	return err
 }
 
-// stopProcesses ends every process of a sandbox but its first. It does nothing
-// unless the sandbox has a process namespace other than the runner's, $1.
-const stopProcesses = `ns=$(readlink /proc/self/ns/pid) && [ -n "$ns" ] && [ "$ns" != "$1" ] && kill -KILL -1 2>/dev/null; true`
-
 // freeze sets s.box to the submitted files, without the agent's processes.
 func (s *session) freeze(ctx context.Context, sub Submission) error {
 	v := s.task.Verifier
@@ -113,8 +109,8 @@ func (s *session) freeze(ctx context.Context, sub Submission) error {
 	case v.Separate == nil && s.opts.Sandboxes.Network && v.Network != s.task.Agent.Network:
 		return errors.New("verifier.network_mode differs from the agent's, which needs a sandbox that forks")
 	}
-	ours, _ := os.Readlink("/proc/self/ns/pid") // elsewhere than Linux, no sandbox can share it
-	return chore(ctx, s.box, stopProcesses, ours)
+	script, args := upkeep.Quiesce()
+	return chore(ctx, s.box, script, args...)
 }
 
 // emptyFolders replaces each argument by an empty folder, whatever was planted
@@ -142,7 +138,7 @@ func (s *session) stage(ctx context.Context, sub Submission) error {
 	if err := s.clear(ctx); err != nil {
 		return err
 	}
-	return Upload(ctx, s.box, s.task, "tests")
+	return upkeep.Upload(ctx, s.box, s.task, "tests")
 }
 
 // clear leaves the reward folder empty, and nothing in /tests.

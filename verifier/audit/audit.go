@@ -220,18 +220,33 @@ func (a *auditor) firstRound(ctx context.Context, s *subject) {
 	if ctx.Err() != nil {
 		return
 	}
-	a.work(func() { s.startErr = a.survey(ctx, s) })
+	a.work(func() { s.startErr = a.open(ctx, s) })
 	if s.startErr != nil || s.tried.Cached {
 		return
 	}
-	s.checks = a.plan(s.task)
 	var wg sync.WaitGroup
-	for _, c := range s.checks {
+	for _, c := range s.checks[1:] {
 		for i := range c.trials {
-			wg.Go(func() { a.work(func() { c.trials[i] = a.trial(ctx, s.task, c, i == 0, false) }) })
+			wg.Go(func() { a.work(func() { c.trials[i] = a.trial(ctx, s.task, c, nil, i == 0, false) }) })
 		}
 	}
 	wg.Wait()
+}
+
+// open builds the task's environment and surveys it. That changes no file, so
+// the same sandbox then serves for the first check, of the untouched tree.
+func (a *auditor) open(ctx context.Context, s *subject) error {
+	box, err := a.Sandboxes.Start(ctx, s.task)
+	if err != nil {
+		return err
+	}
+	defer box.Close(ctx)
+	if err := a.survey(ctx, s, box); err != nil || s.tried.Cached {
+		return err
+	}
+	s.checks = a.plan(s.task)
+	s.checks[0].trials[0] = a.trial(ctx, s.task, s.checks[0], box, true, false)
+	return nil
 }
 
 // blameHarness returns an error if no task got as far as passing. One task that

@@ -162,15 +162,15 @@ func (p *counting) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbo
 }
 
 func TestFailuresAreRerunAlone(t *testing.T) {
-	// A pre-flight check starts three sandboxes before any rerun.
+	// A pre-flight check starts two sandboxes before any rerun.
 	for _, c := range []struct {
 		solves string
 		status audit.Status
 		want   string
 		trials int
 	}{
-		{"N > 3", audit.Sound, "contention", 7},
-		{"N == 4", audit.Flaky, "flaky: in 2 of 3 trials", 4},
+		{"N > 2", audit.Sound, "contention", 7},
+		{"N == 3", audit.Flaky, "flaky: in 2 of 3 trials", 4},
 		{"0", audit.Broken, "reference_fails", 3},
 	} {
 		opts := options(t)
@@ -191,11 +191,31 @@ func TestRepeatsFindAFlakyReference(t *testing.T) {
 	opts := options(t)
 	opts.Workers, opts.Repeats = 1, 0
 	opts.Sandboxes.Provider = &counting{Provider: opts.Sandboxes.Provider}
-	// Sandboxes 2 to 10 hold the first trials, in any order. Five of those nine
+	// Sandboxes 2 to 9 hold the first trials, in any order. Five of those eight
 	// are the reference's, and only four can pass. So can every rerun.
-	dir := tasktest.Write(t, "t", files{"solution/solve.sh": "if ((N > 6)); then echo 42 >answer.txt; fi"})
+	dir := tasktest.Write(t, "t", files{"solution/solve.sh": "if ((N > 5)); then echo 42 >answer.txt; fi"})
 	if got := run(t, opts, dir).Tasks[0]; got.Status != audit.Flaky {
 		t.Errorf("%+v", got)
+	}
+}
+
+func TestTrialsInPlaceKeepNoProcess(t *testing.T) {
+	opts := options(t)
+	opts.Repeats = 2
+	got := run(t, opts, tasktest.Write(t, "t", files{
+		"solution/solve.sh": "sleep 600 >/dev/null 2>&1 & echo $! >pid; echo 42 >answer.txt",
+		"tests/test.sh":     tasktest.Test(check + ` && ! grep -qs 600 /proc/$(cat pid)/cmdline && [ ! -e /solution/solve.sh ]`),
+	})).Tasks[0]
+	expect(t, got, audit.Sound)
+}
+
+func TestEachTrialTakesOneSandbox(t *testing.T) {
+	opts := options(t)
+	provider := &counting{Provider: opts.Sandboxes.Provider}
+	opts.Sandboxes.Provider = provider
+	// The untouched tree, the reference and three cheats.
+	if got := run(t, opts, tasktest.Write(t, "t", nil)).Tasks[0]; len(got.Trials) != 5 || provider.n.Load() != 5 {
+		t.Errorf("%d trials took %d sandboxes", len(got.Trials), provider.n.Load())
 	}
 }
 

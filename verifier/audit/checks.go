@@ -65,7 +65,7 @@ func (a *auditor) settle(ctx context.Context, s *subject) {
 func (a *auditor) rerun(ctx context.Context, t *task.Task, c *check) {
 	for range aloneRuns {
 		var tr Trial
-		a.work(func() { tr = a.trial(ctx, t, c, false, true) })
+		a.work(func() { tr = a.trial(ctx, t, c, nil, false, true) })
 		if c.trials = append(c.trials, tr); c.wrong(tr) {
 			return
 		}

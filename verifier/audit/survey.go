@@ -20,14 +20,9 @@ import (
 //go:embed scripts/history.sh
 var historyScript string
 
-// survey builds the task's environment and, unless the cache already has the
-// answer, looks through it with the agent's eyes.
-func (a *auditor) survey(ctx context.Context, s *subject) error {
-	box, err := a.Sandboxes.Start(ctx, s.task)
-	if err != nil {
-		return err
-	}
-	defer box.Close(ctx)
+// survey identifies the task's environment and, unless the cache already has
+// the answer, looks through it with the agent's eyes.
+func (a *auditor) survey(ctx context.Context, s *subject, box sandbox.Sandbox) error {
 	s.tried = Task{}
 	if d, ok := box.(sandbox.Describer); ok {
 		info := d.Describe()

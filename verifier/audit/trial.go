@@ -11,6 +11,7 @@ import (
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/task"
 	"github.com/assay-eval/assay/verifier"
+	"github.com/assay-eval/assay/verifier/internal/upkeep"
 )
 
 const (
@@ -28,13 +29,17 @@ func (j fixedJudge) Judge(context.Context, verifier.Question) (verifier.Judgemen
 	return verifier.Judgement{Score: float64(j)}, nil
 }
 
-// trial makes the check's change in a clean sandbox, and grades it. The first
-// of the reference, and every rerun, is graded in a fork as an attempt would be.
-// The rest are graded in place, which takes one sandbox and not two.
-func (a *auditor) trial(ctx context.Context, t *task.Task, c *check, first, rerun bool) Trial {
+// trial makes the check's change in a clean sandbox, which it starts if box is
+// nil, and grades it. The first of the reference, and every rerun, is graded in
+// a fork as an attempt would be. The rest are graded in place, which takes one
+// sandbox and not two.
+func (a *auditor) trial(ctx context.Context, t *task.Task, c *check, box sandbox.Sandbox, first, rerun bool) Trial {
 	tr := Trial{Name: c.Name, Kind: string(c.Kind), Alone: rerun || a.Workers == 1, Steps: []Step{}}
-	fork := rerun || first && c.Kind == task.Reference || a.Sandboxes.Network && t.Agent.Network != t.Verifier.Network
-	if err := a.play(ctx, t, c, &tr, fork); err != nil {
+	// In place, the tests would have the agent's network, and the sandbox might
+	// hold a service that its health check started.
+	fork := rerun || first && c.Kind == task.Reference ||
+		a.Sandboxes.Network && t.Agent.Network != t.Verifier.Network || t.Environment.Healthcheck != nil
+	if err := a.play(ctx, t, c, box, &tr, fork); err != nil {
 		tr.Error = err.Error()
 	}
 	if len(c.judge(tr)) == 0 {
@@ -45,15 +50,16 @@ func (a *auditor) trial(ctx context.Context, t *task.Task, c *check, first, reru
 	return tr
 }
 
-func (a *auditor) play(ctx context.Context, t *task.Task, c *check, tr *Trial, fork bool) error {
-	if err := ctx.Err(); err != nil {
-		return err
+func (a *auditor) play(ctx context.Context, t *task.Task, c *check, box sandbox.Sandbox, tr *Trial, fork bool) (err error) {
+	if box == nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if box, err = a.Sandboxes.Start(ctx, t); err != nil {
+			return err
+		}
+		defer box.Close(ctx)
 	}
-	box, err := a.Sandboxes.Start(ctx, t)
-	if err != nil {
-		return err
-	}
-	defer box.Close(ctx)
 	if err := a.change(ctx, box, t, c, tr); err != nil {
 		return err
 	}
@@ -64,8 +70,8 @@ func (a *auditor) play(ctx context.Context, t *task.Task, c *check, tr *Trial, f
 		}
 		grader = a.stingy
 	}
-	if !fork {
-		box = struct{ sandbox.Sandbox }{box}
+	if _, forks := box.(sandbox.Forker); forks && !fork {
+		box = spent{box}
 	}
 	v, err := grader.Verify(ctx, verifier.Submission{Task: t, Sandbox: box, Only: true})
 	a.record(tr, Step{Command: verifierStep, ExitCode: v.ExitCode, TimedOut: v.TimedOut}, v.Output, v.Elapsed)
@@ -73,6 +79,14 @@ func (a *auditor) play(ctx context.Context, t *task.Task, c *check, tr *Trial, f
 		tr.Score, tr.Rubric = schema.Some(v.Score), v.Rubric
 	}
 	return err
+}
+
+// A spent sandbox runs nothing and will not be used again, so it can serve as
+// its own fork.
+type spent struct{ sandbox.Sandbox }
+
+func (s spent) Fork(context.Context, sandbox.ForkOptions) (sandbox.Sandbox, error) {
+	return s.Sandbox, nil
 }
 
 // change runs the check's scripts as the agent would, until one fails.
@@ -95,7 +109,7 @@ func (a *auditor) change(ctx context.Context, box sandbox.Sandbox, t *task.Task,
 	if len(files) == 0 {
 		return nil
 	}
-	if err := verifier.Upload(ctx, box, t, files...); err != nil {
+	if err := upkeep.Upload(ctx, box, t, files...); err != nil {
 		return err
 	}
 	for _, script := range c.Scripts {
@@ -107,8 +121,10 @@ func (a *auditor) change(ctx context.Context, box sandbox.Sandbox, t *task.Task,
 			break
 		}
 	}
-	// No agent has these files, so tests that lean on them must fail here too.
-	_, err := box.Exec(ctx, sandbox.Command{Args: append([]string{"rm", "-f", "--"}, files...), Dir: "/", User: "0", Timeout: probeTimeout})
+	// A fork has none of the processes, and no agent has these files, so tests
+	// that lean on either must fail here too.
+	script, args := upkeep.Quiesce(files...)
+	_, err := box.Exec(ctx, sandbox.Command{Args: append([]string{"bash", "-c", script, "bash"}, args...), Dir: "/", User: "0", Timeout: probeTimeout})
 	return err
 }
 

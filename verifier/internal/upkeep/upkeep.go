@@ -1,0 +1,58 @@
+// Package upkeep holds the housekeeping that grading and auditing share.
+package upkeep
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+
+	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/schema/task"
+)
+
+// Pipe streams what write produces into read. If read stops early, so does write.
+func Pipe(write func(io.Writer) error, read func(io.Reader) error) error {
+	r, w := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		err := write(w)
+		written <- err
+		w.CloseWithError(err)
+	}()
+	err := read(r)
+	if err == nil {
+		_, err = io.Copy(io.Discard, r) // the padding after an archive's end
+	}
+	select {
+	case cause := <-written: // it ended first, so any fault of its own is the cause
+		return cmp.Or(cause, err)
+	default:
+		r.Close()
+		return cmp.Or(err, <-written)
+	}
+}
+
+// Upload copies files and folders of the package to the same names under /.
+func Upload(ctx context.Context, box sandbox.Sandbox, t *task.Task, names ...string) error {
+	return Pipe(
+		func(w io.Writer) error { return t.WriteTar(w, names...) },
+		func(r io.Reader) error { return box.CopyIn(ctx, "/", r) },
+	)
+}
+
+// quiesce kills only if there is a process besides the sandbox's first and
+// itself, and only in a process namespace other than the runner's, $1.
+const quiesce = `all=(/proc/[0-9]*)
+if ((${#all[@]} > 2)); then
+	ns=$(readlink /proc/self/ns/pid) && [ -n "$ns" ] && [ "$ns" != "$1" ] && kill -KILL -1 2>/dev/null
+fi
+shift
+(($# == 0)) || exec rm -f -- "$@"`
+
+// Quiesce returns a bash script, and its arguments, that ends every process of a
+// sandbox but its first and then removes the files.
+func Quiesce(files ...string) (script string, args []string) {
+	ours, _ := os.Readlink("/proc/self/ns/pid") // elsewhere than Linux, no sandbox can share it
+	return quiesce, append([]string{ours}, files...)
+}
