@@ -78,6 +78,9 @@ func (s *session) grade(ctx context.Context, sub Submission) error {
 		err = s.gradeScript(ctx)
 	}
 	if damage, ok := errors.AsType[damagedError](err); ok {
+		if err := s.checkImage(ctx); err != nil {
+			return err
+		}
 		// Left ungraded, the attempt would be rerun, and wrecking a sandbox would
 		// cost a model nothing.
 		fmt.Fprintln(&s.output, damage)
@@ -85,6 +88,36 @@ func (s *session) grade(ctx context.Context, sub Submission) error {
 		return nil
 	}
 	return err
+}
+
+// checkImage returns an error if a fresh sandbox cannot run commands either, so
+// that a fault of the image or the host is not taken for the agent's doing.
+func (s *session) checkImage(ctx context.Context) error {
+	boxes := s.opts.Sandboxes
+	if boxes.Provider == nil {
+		return nil
+	}
+	box, err := boxes.start(ctx, boxes.Spec(s.task), nil, false)
+	if err != nil {
+		return err
+	}
+	s.owned = append(s.owned, box)
+	probe := shell(emptyFolders, root, choreTimeout)
+	probe.Args = append(probe.Args, "bash", rewardDir)
+	probes := []sandbox.Command{probe}
+	if s.task.Verifier.Separate == nil {
+		probes = append(probes, shell(":", s.user(), choreTimeout))
+	}
+	for _, cmd := range probes {
+		res, err := box.Exec(ctx, cmd)
+		if err != nil {
+			return err
+		}
+		if !succeeded(res) {
+			return fmt.Errorf("even untouched, the task's environment cannot run bash and coreutils in its working folder (%s)", summary(res))
+		}
+	}
+	return nil
 }
 
 // freeze sets s.box to the submitted files, without the agent's processes.

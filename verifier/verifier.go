@@ -113,8 +113,9 @@ type Judgement struct {
 
 // Options configures [New].
 type Options struct {
-	// Sandboxes starts separate verifier environments, and the pristine tree that
-	// an "untouched" gate compares with. It also says whether tests may have a network.
+	// Sandboxes starts separate verifier environments, and the fresh sandbox that
+	// an "untouched" gate or a wrecked submission is compared with. It also says
+	// whether tests may have a network.
 	Sandboxes Sandboxes
 
 	// Judge is needed only for tasks with a model-judged criterion.

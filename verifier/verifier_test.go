@@ -115,6 +115,13 @@ func TestAWreckedSandboxFails(t *testing.T) {
 	}
 }
 
+func TestAnImageWithNoShellFailsNoModel(t *testing.T) {
+	v, err := begin(t, files{"task.toml": "environment.env.PATH = '/nowhere'"}).submit()
+	if err == nil || !strings.Contains(err.Error(), "even untouched") {
+		t.Errorf("got %+v, %v; want it ungraded", v, err)
+	}
+}
+
 func TestRewards(t *testing.T) {
 	for _, c := range []struct {
 		script   string
