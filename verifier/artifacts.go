@@ -71,6 +71,9 @@ func (s *session) separate(ctx context.Context) error {
 		// No agent has touched this sandbox, so it is not a submission's failure.
 		return fmt.Errorf("the verifier's environment: %s", err.Error())
 	}
+	if err := s.openRewards(ctx); err != nil {
+		return err
+	}
 	return upkeep.Pipe(
 		func(w io.Writer) error {
 			return s.archive(ctx, from, w, func(a task.Artifact) string { return a.Source[1:] })

@@ -93,12 +93,12 @@ func missing(ctx context.Context, box sandbox.Sandbox, name string) bool {
 	return errors.Is(walk(ctx, box, name, func(*tar.Header, io.Reader) error { return fs.ErrExist }), fs.ErrNotExist)
 }
 
-// makeLogs makes folders under /logs in which any user may write.
-func makeLogs(ctx context.Context, box sandbox.Sandbox, names ...string) error {
+// makeLogs makes folders under /logs, owned by root, or sets their modes.
+func makeLogs(ctx context.Context, box sandbox.Sandbox, modes map[string]int64) error {
 	var buf bytes.Buffer
 	tw := tar.NewWriter(&buf)
-	for _, name := range names {
-		if err := tw.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: 0o777}); err != nil {
+	for name, mode := range modes {
+		if err := tw.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: name + "/", Mode: mode}); err != nil {
 			return err
 		}
 	}

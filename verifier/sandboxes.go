@@ -70,7 +70,7 @@ func (s Sandboxes) start(ctx context.Context, spec sandbox.Spec, health *task.He
 		return nil, err
 	}
 	if logs {
-		err = makeLogs(ctx, box, "agent", "artifacts")
+		err = makeLogs(ctx, box, map[string]int64{"agent": 0o777, "artifacts": 0o777})
 	}
 	if err == nil && health != nil {
 		err = awaitHealth(ctx, box, *health)

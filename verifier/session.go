@@ -152,8 +152,7 @@ const emptyFolders = `set -e
 if [ -L /logs ] || [ ! -d /logs ]; then rm -f /logs; fi
 rm -rf "$@" 2>/dev/null || { chmod -R u+rwx /logs "$@" 2>/dev/null || true; rm -rf "$@"; }
 mkdir -p "$@" /logs/artifacts
-chmod 755 /logs
-chmod 777 /logs/verifier`
+chmod 755 /logs`
 
 // stage gathers the artifacts and leaves s.box ready for the tests.
 func (s *session) stage(ctx context.Context, sub Submission) error {
@@ -177,7 +176,7 @@ func (s *session) stage(ctx context.Context, sub Submission) error {
 // clear leaves the reward folder empty, and nothing in /tests.
 func (s *session) clear(ctx context.Context) error {
 	if missing(ctx, s.box, "/logs") && missing(ctx, s.box, testsDir) {
-		return makeLogs(ctx, s.box, "verifier", "artifacts") // the usual case needs no process
+		return s.openRewards(ctx, "artifacts") // the usual case needs no process
 	}
 	if err := chore(ctx, s.box, emptyFolders, rewardDir, testsDir); err != nil {
 		return err
@@ -188,7 +187,21 @@ func (s *session) clear(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return s.openRewards(ctx)
+}
+
+// openRewards makes the reward folder, and any others under /logs. If the task
+// has root run its tests, no other user may write a reward, so the tests can
+// run submitted code as one.
+func (s *session) openRewards(ctx context.Context, others ...string) error {
+	modes := map[string]int64{"verifier": 0o777}
+	if name, _, _ := strings.Cut(s.user(), ":"); name == root || name == "root" {
+		modes["verifier"] = 0o755
+	}
+	for _, name := range others {
+		modes[name] = 0o777
+	}
+	return makeLogs(ctx, s.box, modes)
 }
 
 // user returns who runs the tests. The sandbox's default user is the agent's

@@ -235,6 +235,26 @@ func TestUsersPerPhase(t *testing.T) {
 	}
 }
 
+func TestOnlyRootsTestsWriteTheirReward(t *testing.T) {
+	tasktest.Need(t, "setpriv")
+	f := files{
+		"task.toml": "agent.user = 1234",
+		"tests/test.sh": "echo 0 >/logs/verifier/reward.txt\n" +
+			"setpriv --reuid 1234 bash -c 'rm -f /logs/verifier/reward.txt; echo 1 >/logs/verifier/reward.txt'",
+	}
+	box, err := tasktest.Sandboxes(t).Start(t.Context(), tasktest.Load(t, f))
+	if err != nil {
+		t.Skipf("this host grants no second user: %v", err)
+	}
+	box.Close(t.Context())
+	for _, image := range []string{"FROM host\n", "FROM host\nRUN mkdir -p -m 777 /logs/verifier\n"} {
+		f["environment/Dockerfile"] = image
+		if v := begin(t, f).want(0); !strings.Contains(v.Output, "Permission denied") {
+			t.Errorf("the write was not tried: %s", v.Output)
+		}
+	}
+}
+
 func TestHealthcheck(t *testing.T) {
 	const check = "[environment.healthcheck]\ninterval_sec = 0.001\nretries = 3\ncommand = 'echo >>/tmp/tries; [ $(wc -l </tmp/tries) = %d ]'"
 	begin(t, files{"task.toml": fmt.Sprintf(check, 3)})
