@@ -170,7 +170,7 @@ func TestFailuresAreRerunAlone(t *testing.T) {
 		trials int
 	}{
 		{"N > 2", audit.Sound, "contention", 7},
-		{"N == 3", audit.Flaky, "flaky: in 2 of 3 trials", 4},
+		{"N == 3", audit.Flaky, "inconsistent: in 2 of 3 trials", 4},
 		{"0", audit.Broken, "reference_fails", 3},
 	} {
 		opts := options(t)
@@ -185,6 +185,17 @@ func TestFailuresAreRerunAlone(t *testing.T) {
 			t.Errorf("%s: trials %+v", c.solves, got.Trials)
 		}
 	}
+}
+
+func TestAPassByChanceIsNotContention(t *testing.T) {
+	opts := options(t)
+	opts.Sandboxes.Provider = &counting{Provider: opts.Sandboxes.Provider}
+	// The untouched tree passes in the first sandbox, and in no rerun.
+	report, err := audit.Preflight(t.Context(), []*task.Task{tasktest.Load(t, tests(check+" || ((N == 1))"))}, opts)
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, report.Tasks[0], audit.Flaky, "inconsistent: in 1 of 6 trials, the untouched tree scores 1")
 }
 
 func TestRepeatsFindAFlakyReference(t *testing.T) {

@@ -87,7 +87,11 @@ func (c *check) conclude() []Finding {
 	}
 	last := wrong[len(wrong)-1]
 	cause := c.judge(last)[0].Message
-	if last.Alone {
+	// A crowded machine can fail what is right. It cannot excuse credit for what is wrong.
+	credited := !c.mustPass() && slices.ContainsFunc(wrong, func(tr Trial) bool {
+		return tr.Score.Or(0) == 1 || c.idle != "" && (tr.Score.Or(0) > 0 || len(tr.credited()) > 0)
+	})
+	if last.Alone || credited {
 		return []Finding{fault(Inconsistent, c.Name, "in %d of %d trials, %s", len(wrong), len(c.trials), cause)}
 	}
 	return []Finding{warning(Contention, c.Name, "beside other trials, but not in %d alone, %s", aloneRuns, cause)}

@@ -129,8 +129,8 @@ const (
 	ControlMisgraded Kind = "control_misgraded" // it is rejected, but not as declared
 	ControlVoid      Kind = "control_void"      // its own set-up crashed, so it shows nothing
 	Ungraded         Kind = "ungraded"          // a wrong submission gets no grade at all
-	Inconsistent     Kind = "flaky"
-	Contention       Kind = "contention" // a trial went wrong beside others, and never alone
+	Inconsistent     Kind = "inconsistent"      // one change is graded both ways
+	Contention       Kind = "contention"        // a trial went wrong beside others, and never alone
 )
 
 // Faults that show in a task's files.
