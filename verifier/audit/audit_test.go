@@ -132,6 +132,8 @@ func TestPlantedFaults(t *testing.T) {
 		{name: "solution ignored", sound: true, files: files{"solution/solve.sh": solving, "environment/notes": solving, "environment/.dockerignore": "notes"}},
 		{name: "tests in image", files: files{"environment/ci/grade": tasktest.Test(check)}, want: "tests_visible: /app/ci/grade"},
 		{name: "expected in image", files: files{"tests/expected.txt": "42\n", "environment/expected.txt": "42\n"}, want: "tests_visible"},
+		{name: "shared stub", sound: true, files: files{"tests/__init__.py": "\n", "environment/__init__.py": "\n"}},
+		{name: "no working folder", sound: true, files: files{"environment/Dockerfile": "FROM host\nCOPY . /app\n", "solution/solve.sh": "echo 42 >/app/answer.txt"}},
 		{name: "shared input", sound: true, files: files{"tests/input.csv": solving, "environment/input.csv": solving}},
 		{name: "clean history", need: "git", sound: true, files: repository("git commit -q --allow-empty -m later")},
 		{name: "future branch", need: "git", files: repository(future + "git checkout -qb work base"), want: "history_leak: the fix"},

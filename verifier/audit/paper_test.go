@@ -34,7 +34,7 @@ func paper(t *testing.T, opts audit.Options, dir string) audit.Task {
 
 func TestRequirementMap(t *testing.T) {
 	hidden := files{
-		"tests/cases.py":    "class Totals(Base):\n    def test_sum(self):\n        check_equal(1, 1)\n\ndef check_equal(a, b):\n    pass\n",
+		"tests/cases.py":    "class Totals(Base):\n    def test_sum(self):\n        check_equal(1, 1)\n\ndef check_equal(a, b):\n    assert check_type(a)\n\ndef check_type(a):\n    pass\n",
 		"tests/extra.sh":    "check_format() {\n:\n}\n# check_order\n",
 		"tests/own_test.go": "func TestOwn(t *testing.T) {}", "environment/x_test.go": "func TestOwn(t *testing.T) {}",
 	}

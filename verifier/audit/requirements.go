@@ -168,5 +168,6 @@ func checksIn(file, text string) []hiddenCheck {
 
 // isHelper reports a function such as check_equal, which is called with arguments.
 func isHelper(text, name string) bool {
-	return strings.HasPrefix(name, "check_") && regexp.MustCompile(`(?m)^\s*(self\.)?`+name+`[ (]["'$\w]`).MatchString(text)
+	const lead = `(?m)(^|[=;&|(!]|\b(assert|if|not|and|or|return|then|do))\s*(self\.)?`
+	return strings.HasPrefix(name, "check_") && regexp.MustCompile(lead+name+`[ (]["'$\w]`).MatchString(text)
 }

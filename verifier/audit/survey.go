@@ -129,7 +129,8 @@ var (
 // often hold their own copy of the inputs, or of the repository's tests.
 func leak(f task.File, seen string) (Finding, bool) {
 	const coincidence = 32 // bytes that two files may share by chance
-	if f.Size < coincidence && path.Base(seen) != path.Base(f.Name) {
+	answer := answerName.MatchString(f.Name) || seen == "/"+f.Name
+	if f.Size < coincidence && (!answer || path.Base(seen) != path.Base(f.Name)) {
 		return Finding{}, false
 	}
 	kind := SolutionVisible
@@ -137,7 +138,7 @@ func leak(f task.File, seen string) (Finding, bool) {
 		kind = TestsVisible
 	}
 	finding := fault(kind, f.Name, "the agent can read %s, which is a copy of %s", seen, f.Name)
-	finding.Warning = !answerName.MatchString(f.Name) && seen != "/"+f.Name
+	finding.Warning = !answer
 	return finding, !finding.Warning || codeName.MatchString(f.Name)
 }
 

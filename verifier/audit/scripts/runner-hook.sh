@@ -23,7 +23,6 @@ done
 
 if [[ -f go.mod ]]; then
 	for file in **/*.go; do
-		hook=$file
 		[[ $file == */* ]] && hook=${file%/*}/hook_test.go || hook=hook_test.go
 		[[ -e $hook || $file == *vendor/* ]] && continue
 		while read -r word name _; do
