@@ -155,6 +155,7 @@ func (p *Plan) loadTasks(f *faults) {
 			p.warn("%s", warning)
 		}
 	}
+	p.Warnings = append(p.Warnings, task.Unenforced(p.Tasks)...)
 }
 
 // freeze takes the suite and each task's terms from the frozen policy.

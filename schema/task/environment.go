@@ -1,6 +1,7 @@
 package task
 
 import (
+	"fmt"
 	"maps"
 	"math"
 	"path"
@@ -64,7 +65,6 @@ func (l *loader) environment(key, dir string, s environmentSettings) Environment
 			l.bad(key+"."+rule.key, "%s", rule.cause)
 		}
 	}
-	l.megabytes(key+".storage", s.StorageMB, s.Storage) // room that the task needs, not a limit
 	return Environment{
 		Image:        s.DockerImage,
 		Context:      l.context(dir, s.DockerImage),
@@ -73,6 +73,7 @@ func (l *loader) environment(key, dir string, s environmentSettings) Environment
 		Env:          l.env(key+".env", s.Env),
 		CPUs:         s.CPUs,
 		MemoryMB:     l.megabytes(key+".memory", s.MemoryMB, s.Memory),
+		StorageMB:    l.megabytes(key+".storage", s.StorageMB, s.Storage),
 		Healthcheck:  l.healthcheck(key+".healthcheck", s.Healthcheck),
 	}
 }
@@ -178,4 +179,19 @@ func (l *loader) healthcheck(key string, s *healthcheckSettings) *Healthcheck {
 		l.bad(key+".command", "it is missing")
 	}
 	return h
+}
+
+// Unenforced returns a warning for each setting of the tasks that is accepted
+// and has no effect. It speaks once for a whole suite.
+func Unenforced(tasks []*Task) []string {
+	n := 0
+	for _, t := range tasks {
+		if v := t.Verifier.Separate; t.Environment.StorageMB > 0 || v != nil && v.StorageMB > 0 {
+			n++
+		}
+	}
+	if n == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("storage_mb is set in %d of %d tasks and is not enforced: a sandbox can use whatever disk is free", n, len(tasks))}
 }

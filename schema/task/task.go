@@ -79,6 +79,7 @@ type Environment struct {
 	Env         map[string]string
 	CPUs        float64 // zero means no limit
 	MemoryMB    int
+	StorageMB   int // no sandbox enforces it; see [Unenforced]
 	Healthcheck *Healthcheck
 }
 

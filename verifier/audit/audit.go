@@ -75,10 +75,11 @@ func Run(ctx context.Context, dirs []string, opts Options) (*Report, error) {
 		return nil, err
 	}
 	var subjects, loaded []*subject
+	var tasks []*task.Task
 	for _, dir := range dirs {
 		s := load(dir)
 		if subjects = append(subjects, s); s.task != nil {
-			loaded = append(loaded, s)
+			loaded, tasks = append(loaded, s), append(tasks, s.task)
 		}
 	}
 	// Bad input is reported before any sandbox starts.
@@ -93,6 +94,7 @@ func Run(ctx context.Context, dirs []string, opts Options) (*Report, error) {
 		return a.abandon(err)
 	}
 	report := a.report(subjects)
+	report.Warnings = append(report.Warnings, task.Unenforced(tasks)...)
 	report.Funnel = countFunnel(report.Tasks, opts.Rejected)
 	return report, nil
 }
