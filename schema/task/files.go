@@ -34,7 +34,6 @@ type file struct {
 	kind   byte   // tar.TypeReg, tar.TypeDir or tar.TypeSymlink
 	size   int64
 	sum    [sha256.Size]byte
-	exec   bool
 	tidied bool // its line endings or encoding were changed
 }
 
@@ -97,7 +96,7 @@ func describe(root *os.Root, name string, d fs.DirEntry) (file, error) {
 	if err != nil || !info.Mode().IsRegular() {
 		return file{}, fmt.Errorf("%s is neither a file nor a link to a file inside the package; put a copy there", name)
 	}
-	f := file{name: name, kind: tar.TypeReg, exec: info.Mode()&0o100 != 0}
+	f := file{name: name, kind: tar.TypeReg}
 	return f.read(root, io.Discard)
 }
 
@@ -183,10 +182,9 @@ func (t *Task) Has(name string) bool {
 
 // File describes one file of a package.
 type File struct {
-	Name       string // slash-separated, from the package's folder
-	Size       int64
-	Digest     schema.ID
-	Executable bool
+	Name   string // slash-separated, from the package's folder
+	Size   int64
+	Digest schema.ID
 }
 
 // Files lists the files at or below name, in order. An empty name lists them all.
@@ -195,7 +193,7 @@ func (t *Task) Files(name string) []File {
 	for _, f := range t.files {
 		if f.kind != tar.TypeDir && (name == "" || within(f.name, name)) {
 			id, _ := schema.ParseID(fmt.Sprintf("sha256:%x", f.sum)) // well formed, by construction
-			files = append(files, File{f.name, f.size, id, f.exec})
+			files = append(files, File{f.name, f.size, id})
 		}
 	}
 	return files
