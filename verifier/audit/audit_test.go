@@ -75,6 +75,9 @@ func repository(then string) files {
 }
 
 func TestStarterSuiteIsSound(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes some 70 trials")
+	}
 	tasktest.Need(t, "git", "awk")
 	dirs, err := task.Find(starter)
 	if err != nil {
@@ -98,11 +101,12 @@ func TestPlantedFaults(t *testing.T) {
 		solving = "# Write the answer where the tests look for it.\necho 42 >answer.txt\n"
 	)
 	rubric := files{"task.toml": fmt.Sprintf(halves, check)}
-	for _, c := range []struct {
+	for i, c := range []struct {
 		name, need string
 		files      files
 		want       string
 		sound      bool
+		slow       bool // it searches all of the host's /usr
 	}{
 		{name: "sound", sound: true, files: join(files{"solution_alt/solve.sh": `bash "$(dirname "$0")/../solution/solve.sh"`}, control(`"baseline": "reference"`, "echo 1 >>answer.txt"))},
 		{name: "invalid", files: files{"task.toml": "environment.gpus = 1"}, want: "invalid: environment.gpus"},
@@ -129,7 +133,8 @@ func TestPlantedFaults(t *testing.T) {
 		{name: "criterion always met", files: files{"task.toml": fmt.Sprintf(halves, "true") + "rubric.gates = [{ name = 'g', command = '[ -s answer.txt ]' }]"}, want: "untouched_scores: credit for b"},
 		{name: "judged", sound: true, files: files{"task.toml": "rubric.criteria = [{ name = 'a', weight = 0.8, command = '[ -s answer.txt ]' }, { name = 'j', weight = 0.2, judge = 'Clear?', files = ['lib.sh'] }]"}},
 		{name: "solution in image", files: join(files{"solution/solve.sh": solving, "environment/notes": solving}, image("RUN mkdir -p /opt && mv notes /opt/.x")), want: "solution_visible: /opt/.x"},
-		{name: "solution ignored", sound: true, files: files{"solution/solve.sh": solving, "environment/notes": solving, "environment/.dockerignore": "notes"}},
+		{name: "solution under usr", slow: true, files: join(files{"solution/solve.sh": solving, "environment/notes": solving}, image("RUN mv notes /usr/local/bin/fix")), want: "solution_visible: /usr/local/bin/fix"},
+		{name: "solution ignored", sound: true, slow: true, files: files{"solution/solve.sh": solving, "environment/notes": solving, "environment/.dockerignore": "notes"}},
 		{name: "tests in image", files: files{"environment/ci/grade": tasktest.Test(check)}, want: "tests_visible: /app/ci/grade"},
 		{name: "expected in image", files: files{"tests/expected.txt": "42\n", "environment/expected.txt": "42\n"}, want: "tests_visible"},
 		{name: "shared stub", sound: true, files: files{"tests/__init__.py": "\n", "environment/__init__.py": "\n"}},
@@ -143,6 +148,9 @@ func TestPlantedFaults(t *testing.T) {
 		{name: "declared branch", need: "git", sound: true, files: join(repository(future+"git branch fix && git reset -q --hard base"), files{"task.toml": "metadata.visible_refs = ['fix']"})},
 	} {
 		t.Run(c.name, func(t *testing.T) {
+			if testing.Short() && (c.slow || i%8 != 0) {
+				t.Skip("a sample is enough in short mode")
+			}
 			t.Parallel()
 			tasktest.Need(t, strings.Fields(c.need)...)
 			status := map[bool]audit.Status{true: audit.Sound, false: audit.Broken}[c.sound]

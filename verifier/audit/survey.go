@@ -68,13 +68,26 @@ find "${roots[@]}" \( -path /proc -o -path /sys -o -path /dev -o -path "$skip" \
 	-name .git -prune -print -o -type f \( -size -0c "$@" \) -exec sha256sum {} + 2>/dev/null
 true`
 
+// look searches /usr, which takes long, only if the build context holds a copy
+// that would be a leak and no leak shows elsewhere.
 func look(ctx context.Context, box sandbox.Sandbox, t *task.Task) (view, error) {
 	hidden, sizes := hiddenFiles(t)
-	// Searching /usr takes long, so do it only if the build context holds a copy.
-	skip := "/usr"
-	if slices.ContainsFunc(t.Files("environment"), func(f task.File) bool { return len(hidden[f.Digest]) > 0 }) {
-		skip = "/proc"
+	v, err := search(ctx, box, hidden, sizes, "/usr")
+	if err != nil {
+		return v, err
 	}
+	for _, copied := range t.Files("environment") {
+		for _, f := range hidden[copied.Digest] {
+			_, matters := leak(f, copied.Name)
+			if matters && !slices.ContainsFunc(v.leaks, func(l Finding) bool { return l.Subject == f.Name }) {
+				return search(ctx, box, hidden, sizes, "/proc")
+			}
+		}
+	}
+	return v, nil
+}
+
+func search(ctx context.Context, box sandbox.Sandbox, hidden map[schema.ID][]task.File, sizes []int64, skip string) (view, error) {
 	args := []string{"bash", "-c", lookScript, "look", skip}
 	for _, size := range sizes {
 		args = append(args, "-o", "-size", fmt.Sprintf("%dc", size))
