@@ -10,9 +10,12 @@ import (
 	"hash/maphash"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/schema/task"
@@ -110,8 +113,9 @@ func (t *screened) conclude() {
 	}
 }
 
+// tokens returns the words of text, however their accents were encoded.
 func tokens(text string) []string {
-	return strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.FieldsFunc(strings.ToLower(norm.NFKC.String(text)), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 // phrases returns the distinct runs of words in text, hashed.
@@ -170,6 +174,7 @@ func (sv *sieve) read(ctx context.Context, path string) error {
 	head, _ := text.Peek(512) // a short file is no fault
 	bounded := &io.LimitedReader{R: text, N: maxRecord}
 	dec := json.NewDecoder(bounded)
+	dec.UseNumber() // an id keeps its digits
 	array := strings.HasPrefix(strings.TrimSpace(string(head)), "[")
 	if array {
 		_, _ = dec.Token() // the bracket just seen
@@ -203,10 +208,21 @@ func (sv *sieve) read(ctx context.Context, path string) error {
 	return ctx.Err()
 }
 
-func (sv *sieve) readPackages(dir string) error {
-	tasks, err := task.LoadAll(dir)
-	for _, t := range tasks {
-		sv.compare(record{Name: t.Name, Commit: baseCommit(t), Prompt: t.Instruction}, dir)
+func (sv *sieve) readPackages(folder string) error {
+	dirs, err := task.Find(folder)
+	for _, dir := range dirs {
+		r := record{Name: filepath.Base(dir)}
+		if t, err := task.Load(dir); err == nil {
+			r.Commit, r.Prompt = baseCommit(t), t.Instruction
+		} else {
+			// A public task that we cannot run has a prompt all the same.
+			prompt, err := textfile.Read(filepath.Join(dir, "instruction.md"), maxRecord)
+			if err != nil {
+				return err
+			}
+			r.Prompt = string(prompt)
+		}
+		sv.compare(r, folder)
 	}
 	return err
 }

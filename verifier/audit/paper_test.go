@@ -82,6 +82,7 @@ func TestReviews(t *testing.T) {
 		{reviewed(yes, review("reviewer-2", "reject")), "rejected", "review_rejects: reviewer-2 says reject"},
 		{reviewed(review(" author  ONE", "accept")), "invalid", "review_invalid: is the task's author"},
 		{reviewed(review("Another <one@example.com>", "accept")), "invalid", "review_invalid: is the task's author"},
+		{join(reviewed(review("Auteur Ne\u0301", "accept")), files{"task.toml": "metadata.author = 'Auteur N\u00e9'"}), "invalid", "review_invalid: is the task's author"},
 		{reviewed(yes, yes), "invalid", "review_invalid: already given"},
 		{reviewed(strings.Replace(yes, "realism", "other", 1)), "invalid", "review_invalid: rationale for realism"},
 		{reviewed(`{"subject": "sha256:00",` + yes[1:]), "invalid", "review_invalid: has changed"},
@@ -145,7 +146,7 @@ func TestContamination(t *testing.T) {
 		want   []string
 	}{
 		{`{"id": 7, "prompt": "` + first(7) + padding + `", "commit": "abcdef1"}`, audit.Sound, nil},
-		{`{"id": 7, "prompt": "` + first(8) + padding + `"}`, audit.Sound, []string{"contaminated: shares 25% of its phrases with 7"}},
+		{`{"id": 12345678, "prompt": "` + first(8) + padding + `"}`, audit.Sound, []string{"contaminated: shares 25% of its phrases with 12345678"}},
 		{"\ufeff{\"id\": \"x\"}\r\n\r\n" + `{"instance_id": "pub-1", "problem_statement": "` + strings.ToUpper(first(23)) + padding + `"}`, audit.Broken, []string{"contaminated: 100% of its phrases with pub-1"}},
 		{` [{"task_id": "pub-2", "base_commit": "abcdef01"}]`, audit.Sound, []string{"contaminated: same commit as pub-2"}},
 	} {
@@ -155,6 +156,8 @@ func TestContamination(t *testing.T) {
 	opts = options(t)
 	opts.Corpus = []string{tasktest.Write(t, "public", files{"instruction.md": first(20)})}
 	expect(t, run(t, opts, dir).Tasks[0], audit.Broken, "contaminated: with public")
+	opts.Corpus = []string{tasktest.Write(t, "gpu", files{"instruction.md": first(20), "task.toml": "environment.gpus = 1"})}
+	expect(t, paper(t, opts, dir), audit.Broken, "contaminated: with gpu")
 
 	for corpus, want := range map[string]string{
 		"":                          "nothing would be screened",
