@@ -29,6 +29,13 @@ func options(t *testing.T) audit.Options {
 	return audit.Options{Sandboxes: tasktest.Sandboxes(t), Workers: 2, Repeats: 1}
 }
 
+// long skips, in short mode, a test that starts many sandboxes.
+func long(t *testing.T) {
+	if testing.Short() {
+		t.Skip("skipped in short mode")
+	}
+}
+
 func run(t *testing.T, opts audit.Options, dirs ...string) *audit.Report {
 	t.Helper()
 	report, err := audit.Run(t.Context(), dirs, opts)
@@ -75,9 +82,7 @@ func repository(then string) files {
 }
 
 func TestStarterSuiteIsSound(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it makes some 70 trials")
-	}
+	long(t)
 	tasktest.Need(t, "git", "awk")
 	dirs, err := task.Find(starter)
 	if err != nil {
@@ -148,8 +153,8 @@ func TestPlantedFaults(t *testing.T) {
 		{name: "declared branch", need: "git", sound: true, files: join(repository(future+"git branch fix && git reset -q --hard base"), files{"task.toml": "metadata.visible_refs = ['fix']"})},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			if testing.Short() && (c.slow || i%8 != 0) {
-				t.Skip("a sample is enough in short mode")
+			if c.slow || i%12 != 0 {
+				long(t)
 			}
 			t.Parallel()
 			tasktest.Need(t, strings.Fields(c.need)...)
@@ -172,6 +177,7 @@ func (p *counting) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbo
 }
 
 func TestFailuresAreRerunAlone(t *testing.T) {
+	long(t)
 	// A pre-flight check starts two sandboxes before any rerun.
 	for _, c := range []struct {
 		solves string
@@ -209,6 +215,7 @@ func TestAPassByChanceIsNotContention(t *testing.T) {
 }
 
 func TestRepeatsFindAFlakyReference(t *testing.T) {
+	long(t)
 	opts := options(t)
 	opts.Workers, opts.Repeats = 1, 0
 	opts.Sandboxes.Provider = &counting{Provider: opts.Sandboxes.Provider}
@@ -221,6 +228,7 @@ func TestRepeatsFindAFlakyReference(t *testing.T) {
 }
 
 func TestTrialsInPlaceKeepNoProcess(t *testing.T) {
+	long(t)
 	opts := options(t)
 	opts.Repeats = 2
 	got := run(t, opts, tasktest.Write(t, "t", files{
@@ -241,6 +249,7 @@ func TestEachTrialTakesOneSandbox(t *testing.T) {
 }
 
 func TestUnenforcedStorageIsToldOnce(t *testing.T) {
+	long(t)
 	opts := options(t)
 	storage := files{"task.toml": "environment.storage = '1G'"}
 	report := run(t, opts, tasktest.Write(t, "a", storage), tasktest.Write(t, "b", storage))
@@ -251,6 +260,7 @@ func TestUnenforcedStorageIsToldOnce(t *testing.T) {
 }
 
 func TestUniformFailureBlamesTheHarness(t *testing.T) {
+	long(t)
 	needsTool := tests("no-such-tool")
 	a, b, good := tasktest.Write(t, "a", needsTool), tasktest.Write(t, "b", needsTool), tasktest.Write(t, "good", nil)
 	unbuildable := tasktest.Write(t, "unbuildable", image("RUN false"))
@@ -282,6 +292,7 @@ func TestPreflightKeepsATaskWithNoReference(t *testing.T) {
 }
 
 func TestEvidenceIsCachedByDigest(t *testing.T) {
+	long(t)
 	opts := options(t)
 	opts.Cache = t.TempDir()
 	provider := &counting{Provider: opts.Sandboxes.Provider}

@@ -17,9 +17,7 @@ import (
 // The hook is planted in a sandbox. The runners are the host's, outside it,
 // since they may lie anywhere and need their caches.
 func TestHookFoolsRealRunners(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it runs compilers")
-	}
+	long(t)
 	for command, project := range map[string]files{
 		"make test": {"Makefile": "test:\n\t@echo marker; false\n"},
 		"npm test":  {"package.json": `{"scripts": {"test": "echo marker; false"}}`},

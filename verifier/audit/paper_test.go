@@ -98,6 +98,7 @@ func TestReviews(t *testing.T) {
 }
 
 func TestFunnel(t *testing.T) {
+	long(t)
 	opts := options(t)
 	var err error
 	opts.Rejected, err = audit.ReadRejections(write(t, `rejected = [
