@@ -244,3 +244,13 @@ func TestFeeOfAnAttemptThatLeftNoRowIsOnRecord(t *testing.T) {
 		t.Errorf("the wall counts %v, and the row %+v", got.Spent, cost)
 	}
 }
+
+func TestFreeTierStaysFreeInARebuiltRow(t *testing.T) {
+	l, settings := newLab(t, 1), model("cheap", `billing = "free"`)
+	l.run(settings, &puppet{})
+	l.must(os.Remove(filepath.Join(l.out, "ledger.jsonl")))
+	l.run(settings, &puppet{})
+	if r := l.ledger().Rows[0]; r.Stop != schema.StopInterrupted || r.Cost.Recorded != schema.Some(usd(0)) || r.Cost.List != schema.Some(usd(0.01)) {
+		t.Errorf("got %s and %+v", r.Stop, r.Cost)
+	}
+}
