@@ -269,12 +269,22 @@ func blameHarness(subjects []*subject) error {
 	if len(causes) == 0 || len(causes) == 1 && started {
 		return nil
 	}
+	if len(causes) == 1 {
+		return unstartedError(strings.TrimSpace(causes[0]))
+	}
 	what := "no sandbox started"
 	if started {
 		what = fmt.Sprintf("not one of %d reference solutions passed", len(causes))
 	}
 	return fmt.Errorf("%w: %s; check the sandbox, its images and its network%s", ErrHarness, what, strings.Join(causes[:min(3, len(causes))], ""))
 }
+
+// An unstartedError says that the only task has no sandbox. With no other task
+// to compare, the fault may be its own or the harness's.
+type unstartedError string
+
+func (e unstartedError) Error() string { return "no task was judged: " + string(e) }
+func (unstartedError) Unwrap() error   { return ErrHarness }
 
 func (a *auditor) abandon(err error) (*Report, error) {
 	if !errors.Is(err, ErrHarness) {

@@ -267,7 +267,10 @@ func TestUniformFailureBlamesTheHarness(t *testing.T) {
 	for _, dirs := range [][]string{{a, b}, {unbuildable}} {
 		report, err := audit.Run(t.Context(), dirs, options(t))
 		if !errors.Is(err, audit.ErrHarness) || len(report.Tasks) > 0 || report.HarnessFault == "" {
-			t.Errorf("got %+v, %v", report, err)
+			t.Fatalf("got %+v, %v", report, err)
+		}
+		if blamed := strings.Contains(err.Error(), "not the tasks"); blamed != (len(dirs) > 1) {
+			t.Errorf("with %d tasks: %v", len(dirs), err)
 		}
 	}
 	report := run(t, options(t), a, good, unbuildable)
