@@ -8,6 +8,9 @@ import (
 )
 
 func TestPilotEndsInAVerifiedSnapshot(t *testing.T) {
+	if testing.Short() {
+		t.Skip("the pilot makes some two hundred attempts in real sandboxes")
+	}
 	if _, err := sandboxes(t.Context(), ""); err != nil {
 		t.Skip(err)
 	}
@@ -20,6 +23,8 @@ func TestPilotEndsInAVerifiedSnapshot(t *testing.T) {
 		`say nothing of any real model`,
 		`REFERENCE-BUDGET CPSC\s+REALIZED CPSC\s+ESCALATION CPSC`,
 		`stand-in-medium\s+\d+/\d+` + estimate + estimate + estimate,
+		`anchor stand-in-medium, on the same suite\s+identified by`,
+		`anchor stand-in-medium, on its own suite\s+identified by`,
 		`Stability labels: .*-sensitive`,
 		`Claim tier\s+development`,
 		`Verified sha256:`,
