@@ -35,6 +35,7 @@ type release struct {
 	protocol schema.Protocol
 	declared Declared
 	commit   string
+	sheet    schema.ID // of the one that it holds
 	rows     []schema.Row
 	result   *calibrate.Result // nil for a run that is not a calibration
 }
@@ -73,8 +74,9 @@ func (r *release) checkPrices() error {
 	if sheet == nil {
 		return err
 	}
+	r.sheet = sheet.Digest()
 	for _, row := range r.rows {
-		if row.Cost.Sheet != sheet.Digest() {
+		if row.Cost.Sheet != r.sheet {
 			continue
 		}
 		if again := sheet.PriceRow(row).Cost.List; !again.Equal(row.Cost.List) {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/schema"
@@ -112,20 +111,6 @@ func (m *Manifest) seal() ([]byte, error) {
 }
 
 var errEdited = errors.New("it does not match its own id, so it was changed after the snapshot was made")
-
-// ReadManifest reads a snapshot's manifest, and checks it against its own ID. It
-// looks at no other file: see [Verify].
-func ReadManifest(dir string) (*Manifest, error) {
-	data, err := readIn(dir, ManifestFile)
-	if err != nil {
-		return nil, err
-	}
-	m, err := parseManifest(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", filepath.Join(dir, ManifestFile), err)
-	}
-	return m, nil
-}
 
 func parseManifest(data []byte) (*Manifest, error) {
 	var m Manifest

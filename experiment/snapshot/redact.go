@@ -69,7 +69,7 @@ func newRedactor(dir string, opts Options) *redactor {
 		r.everywhere = append(r.everywhere, newRule(regexp.QuoteMeta(secret), secretMark, secret))
 	}
 	r.everywhere = append(r.everywhere, knownShapes()...)
-	for _, path := range longestFirst(hostPaths(dir)) {
+	for _, path := range longestFirst(hostPaths(append([]string{dir}, opts.Attach...))) {
 		r.everywhere = append(r.everywhere, newRule(`(^|[^\w.-])`+regexp.QuoteMeta(path)+`()\b`, pathMark, path))
 	}
 	r.inMessages = []rule{newRule(`(^|[\s"'(=\[])(?:/|[A-Za-z]:\\)[^\s"':,)\]]+`, pathMark, "/", `:\`)}
@@ -99,11 +99,15 @@ func environmentSecrets() []string {
 
 // hostPaths returns the folders that would identify this machine or its user.
 // One as short as /root or /work may just as well be a task's own, and says nothing.
-func hostPaths(dir string) []string {
-	run, _ := filepath.Abs(dir) // each is left out if the host has none
-	home, _ := os.UserHomeDir()
+func hostPaths(given []string) []string {
+	home, _ := os.UserHomeDir() // each is left out if the host has none
 	cache, _ := os.UserCacheDir()
-	return slices.DeleteFunc([]string{run, home, cache}, func(path string) bool {
+	paths := []string{home, cache, os.Getenv("ASSAY_CACHE")}
+	for _, path := range given {
+		abs, _ := filepath.Abs(path)
+		paths = append(paths, abs)
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
 		return strings.Count(strings.TrimSuffix(filepath.ToSlash(path), "/"), "/") < 2
 	})
 }
@@ -172,7 +176,7 @@ func (r *redactor) value(key, s string) (string, int) {
 		}
 		return s, 0
 	}
-	if key == "detail" || key == "notes" {
+	if key == "detail" || key == "notes" || key == "void" {
 		var more int
 		clean, more = apply(r.inMessages, clean)
 		count += more

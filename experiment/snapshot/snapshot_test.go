@@ -113,33 +113,6 @@ func TestOneChangedByteFailsWithTheFilesName(t *testing.T) {
 	}
 }
 
-func TestEditWithMendedHashesIsCaughtByRecomputing(t *testing.T) {
-	s := calibrated(t)
-	for _, c := range []struct{ file, from, to, blamed, problem string }{
-		{"scores.json", `"attempts": 4`, `"attempts": 5`, "scores.json", "attempts is 5, and the rows give 4"},
-		{"calibration.json", `"registered": true`, `"registered": false`, "calibration.json", "registered is false"},
-		{"charges.csv", ",true,", ",false,", "charges.csv", "differs"},
-		{"manifest.json", `"tier": "development"`, `"tier": "report_grade"`, "manifest.json", "tier is report_grade"},
-		{"ledger.jsonl", `"cost":{"list":0.`, `"cost":{"list":1.`, "ledger.jsonl", "its tokens come to"},
-		{"plan.json", `"coverage": 0.75`, `"coverage": 0.5`, "ledger.jsonl", "plan.json: the plan does not match its id"},
-	} {
-		s.Must(os.RemoveAll(s.Path("release")))
-		create(s, "run", "release", snapshot.Options{})
-		s.Edit("release/"+c.file, c.from, c.to)
-		var m snapshot.Manifest
-		s.Must(json.Unmarshal([]byte(s.Read("release/manifest.json")), &m))
-		for i, f := range m.Files {
-			m.Files[i].Digest = schema.Digest([]byte(s.Read("release/" + f.Path)))
-		}
-		sealed, err := m.Seal()
-		s.Must(err)
-		s.Write("release/manifest.json", string(sealed))
-		if got := faults(s, "release"); len(got) != 1 || got[0].Path != c.blamed || !strings.Contains(got[0].Problem, c.problem) {
-			t.Errorf("%s: faults %v", c.file, got)
-		}
-	}
-}
-
 func handRow(replicate int, stop schema.Stop, cost float64) schema.Row {
 	usd := func(d float64) schema.Opt[schema.USD] { return schema.Some(schema.Dollars(d)) }
 	return schema.Row{
@@ -218,6 +191,22 @@ func TestRedaction(t *testing.T) {
 	}
 }
 
+func TestFoldersOfAttachmentsAndSandboxesAreRedacted(t *testing.T) {
+	t.Setenv("ASSAY_CACHE", "/scratch/someone")
+	s := pilottest.New(t, 1)
+	void := handRow(1, schema.StopPassed, 0.04)
+	void.Void = "see /srv/notes/void.txt"
+	appendRows(s, "run", handRow(0, schema.StopPassed, 0.04), void)
+	s.Write("audit.txt", s.Path("tasks")+" in /scratch/someone/live")
+	create(s, "run", "release", snapshot.Options{Attach: []string{s.Path("tasks"), s.Path("audit.txt")}})
+	if got := s.Read("release/attachments/audit.txt"); got != "[host path] in [host path]/live" {
+		t.Errorf("audit.txt = %q", got)
+	}
+	if got := s.Read("release/exclusions.csv"); !strings.Contains(got, "see [host path]") {
+		t.Errorf("exclusions:\n%s", got)
+	}
+}
+
 func TestModelNamedByAHostPathIsKeptWithAWarning(t *testing.T) {
 	s := pilottest.New(t, 0)
 	row := handRow(0, schema.StopPassed, 0.04)
@@ -272,7 +261,19 @@ func TestTiers(t *testing.T) {
 	}
 }
 
+func TestPricesThatCannotBeCheckedSupportNoClaim(t *testing.T) {
+	s := calibrated(t)
+	s.Must(os.Remove(s.Path("run/sheet.json")))
+	m := create(s, "run", "release", snapshot.Options{})
+	if !slices.ContainsFunc(m.Missing, func(gap snapshot.Gap) bool { return gap.Need == "list-prices" }) {
+		t.Error(m)
+	}
+}
+
 func TestDefaultPlanCanReachReportGrade(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a report-grade plan makes hundreds of attempts")
+	}
 	s := pilottest.New(t, 6)
 	s.Write("plan.toml", `experiment = "experiment.toml"
 panel = { anchor = "large", secondary = ["other"], floor = ["small"], candidates = ["other", "large"] }

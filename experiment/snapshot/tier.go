@@ -91,8 +91,8 @@ func (r *release) checkRows(pilot, report *checklist) {
 	lacking(pilot, "provenance", "lack a runner, a policy identity or a task digest", func(row schema.Row) bool {
 		return row.Provenance.Runner != "" && !row.PolicyID.IsZero() && !row.Task.Digest.IsZero()
 	})
-	lacking(pilot, "list-prices", "are not priced by a dated sheet", func(row schema.Row) bool {
-		return row.Cost.List.OK() && !row.Cost.Sheet.IsZero()
+	lacking(pilot, "list-prices", "are not priced by a dated sheet that the snapshot holds", func(row schema.Row) bool {
+		return row.Cost.List.OK() && !r.sheet.IsZero() && row.Cost.Sheet == r.sheet
 	})
 	lacking(pilot, "trajectories", "have no trajectory", func(row schema.Row) bool {
 		info, err := os.Stat(filepath.Join(r.dir, filepath.FromSlash(row.Trajectory)))

@@ -1,8 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/internal/version"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -23,6 +22,10 @@ type Verification struct {
 	// Manifest is nil if the manifest is itself at fault.
 	Manifest *Manifest `json:"manifest"`
 	Faults   []Fault   `json:"faults"`
+
+	// Warnings name what could not be checked, since another release may have
+	// made the snapshot: sentences worded otherwise, and fields added since.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Fault is what is wrong with one file of a snapshot.
@@ -34,6 +37,9 @@ type Fault struct {
 // Verify checks that the snapshot in dir holds exactly the files of its
 // manifest, and that every figure follows from its rows, prices and plan. Files
 // whose names start with a dot, as version control adds, may be there too.
+//
+// A snapshot verifies in every later release, which may add fields and reword
+// sentences but never changes a figure.
 //
 // It proves that the snapshot is consistent, not who made it: compare the
 // manifest's ID with the published one for that. An error means that dir is no
@@ -56,6 +62,18 @@ func Verify(dir string) (*Verification, error) {
 }
 
 func (v *Verification) fault(path, problem string) { v.Faults = append(v.Faults, Fault{path, problem}) }
+
+func (v *Verification) warn(path, problem string, fields []string) {
+	if len(fields) > 0 {
+		v.Warnings = append(v.Warnings, fmt.Sprintf("%s: %s: %s", path, problem, words.List(fields)))
+	}
+}
+
+// sameRelease reports whether two versions name the same code. Those of two
+// checkouts can be equal and say nothing.
+func sameRelease(a, b string) bool {
+	return a == b && strings.HasPrefix(a, "v") && !strings.HasSuffix(a, "+dirty")
+}
 
 func (v *Verification) checkFiles(dir string) {
 	listed := map[string]bool{ManifestFile: true}
@@ -91,8 +109,6 @@ func (v *Verification) checkFigures(dir string, manifest []byte) {
 		v.fault(ledger.FileName, "the figures cannot be recomputed: "+err.Error())
 		return
 	}
-	// Another release may word its sentences differently, and add fields.
-	c := comparison{lenient: v.Manifest.Assay != version.String()}
 	again := *v.Manifest
 	again.Summary = summary
 	if figures[ManifestFile], err = encode(&again); err != nil {
@@ -106,75 +122,18 @@ func (v *Verification) checkFigures(dir string, manifest []byte) {
 		}
 		if err != nil {
 			v.fault(name, "the rows give this file, and it is missing")
-		} else if difference := c.files(name, stored, figures[name]); difference != "" {
+			continue
+		}
+		c := comparison{exact: sameRelease(v.Manifest.Assay, version.String())}
+		if difference := c.files(name, stored, figures[name]); difference != "" {
 			v.fault(name, "it does not follow from the rows: "+difference)
 		}
+		v.warn(name, "this release words these otherwise, so their text is unchecked", c.reworded)
+		v.warn(name, "this release also derives these, which the snapshot lacks", c.added)
 	}
 	for _, f := range v.Manifest.Files {
 		if _, derived := figures[f.Path]; !derived && slices.Contains(figureFiles, f.Path) {
 			v.fault(f.Path, "the rows give no such file")
 		}
 	}
-}
-
-// A comparison finds the first difference between stored and recomputed figures.
-type comparison struct{ lenient bool }
-
-func (c comparison) files(name string, stored, fresh []byte) string {
-	if bytes.Equal(stored, fresh) {
-		return ""
-	}
-	if !strings.HasSuffix(name, ".json") {
-		a, b := bytes.Split(stored, []byte("\n")), bytes.Split(fresh, []byte("\n"))
-		line := 0
-		for line < min(len(a), len(b)) && bytes.Equal(a[line], b[line]) {
-			line++
-		}
-		return fmt.Sprintf("line %d differs", line+1)
-	}
-	var a, b any
-	if err := errors.Join(json.Unmarshal(stored, &a), json.Unmarshal(fresh, &b)); err != nil {
-		return err.Error()
-	}
-	return c.values("", a, b)
-}
-
-func (c comparison) values(path string, stored, fresh any) string {
-	switch a := stored.(type) {
-	case map[string]any:
-		if b, ok := fresh.(map[string]any); ok {
-			return c.objects(path, a, b)
-		}
-	case []any:
-		if b, ok := fresh.([]any); ok && len(a) == len(b) {
-			for i := range a {
-				if difference := c.values(fmt.Sprintf("%s[%d]", path, i), a[i], b[i]); difference != "" {
-					return difference
-				}
-			}
-			return ""
-		}
-	default:
-		if stored == fresh {
-			return ""
-		}
-	}
-	return fmt.Sprintf("%s is %.80s, and the rows give %.80s", strings.TrimPrefix(path, "."), fmt.Sprint(stored), fmt.Sprint(fresh))
-}
-
-func (c comparison) objects(path string, stored, fresh map[string]any) string {
-	keys := maps.Clone(stored)
-	if !c.lenient {
-		maps.Copy(keys, fresh)
-	}
-	prose := []string{"warnings", "notes", "sentence", "reason", "weak", "rejected", "ineligible", "unavailable", "unpriced"}
-	for _, key := range slices.Sorted(maps.Keys(keys)) {
-		if c.lenient && slices.Contains(prose, key) {
-			continue
-		}
-		if difference := c.values(path+"."+key, stored[key], fresh[key]); difference != "" {
-			return difference
-		}
-	}
-	return ""
 }

@@ -94,6 +94,7 @@ func (e Env) verifySnapshot(dir string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	e.warn(v.Warnings...)
 	if err := e.printResult(v, asJSON); err != nil || v.OK {
 		return err
 	}
