@@ -208,6 +208,11 @@ func (p Plan) ID() (schema.ID, error) {
 // anchors returns the primary anchor, then the others.
 func (p Panel) anchors() []string { return slices.Concat([]string{p.Anchor}, p.Secondary) }
 
+// calibrates reports whether a policy is an anchor or of the floor.
+func (p Panel) calibrates(policy string) bool {
+	return policy == p.Anchor || slices.Contains(p.Secondary, policy) || slices.Contains(p.Floor, policy)
+}
+
 func (p PermissivePlan) limits() schema.Limits {
 	return schema.Limits{Submissions: p.Submissions, Steps: p.Steps, USD: schema.Some(p.USD)}
 }

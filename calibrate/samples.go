@@ -35,23 +35,25 @@ func phaseOf(r schema.Row) string {
 // A group is the attempts of one policy on one task in one part of the plan.
 type group struct{ phase, cohort, policy, task string }
 
-// groupOf places a row in the plan. A row with no phase, as "assay run" writes,
-// goes where its policy and limits put it, and an anchor's first replicates
-// propose the budget.
-func (p Plan) groupOf(r schema.Row) (g group, ok bool) {
-	g = group{phase: phaseOf(r), policy: r.Label(), task: r.Task.Name}
-	anchor := slices.Contains(p.Panel.anchors(), g.policy)
-	panel := anchor || slices.Contains(p.Panel.Floor, g.policy)
-	if g.phase == "" {
-		switch {
-		case !panel || r.Calibration != nil && r.Calibration.Budget.OK():
-			g.phase = PhaseScoring
-		case r.Limits.Submissions == 1:
-			g.phase = PhaseAdmission
-		default:
-			g.phase = PhasePermissive
-		}
+// PhaseOf returns the phase in which the plan counts a row. One with no phase,
+// as "assay run" writes, goes where its policy and limits put it.
+func (p Plan) PhaseOf(r schema.Row) string {
+	switch {
+	case r.Phase != "":
+		return phaseOf(r)
+	case !p.Panel.calibrates(r.Label()) || r.Calibration != nil && r.Calibration.Budget.OK():
+		return PhaseScoring
+	case r.Limits.Submissions == 1:
+		return PhaseAdmission
 	}
+	return PhasePermissive
+}
+
+// groupOf places a row in the plan. Unless cohorts say otherwise, an anchor's
+// first replicates propose the budget.
+func (p Plan) groupOf(r schema.Row) (g group, ok bool) {
+	g = group{phase: p.PhaseOf(r), policy: r.Label(), task: r.Task.Name}
+	anchor, panel := slices.Contains(p.Panel.anchors(), g.policy), p.Panel.calibrates(g.policy)
 	switch g.phase {
 	case PhaseAdmission:
 		return g, panel && p.Admission.Attempts > 0

@@ -156,7 +156,7 @@ func (r *Result) basketText() string {
 	for _, c := range r.Correlations {
 		value := "undefined"
 		if v, ok := c.R.Get(); ok {
-			value = fmt.Sprintf("%.2f", v)
+			value = strings.Replace(fmt.Sprintf("%.2f", v), "-0.00", "0.00", 1)
 		}
 		correlations = append(correlations, fmt.Sprintf("%s and %s %s", c.X, c.Y, value))
 	}

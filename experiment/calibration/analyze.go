@@ -52,14 +52,18 @@ func Analyze(c Config, rows []schema.Row, sheet *pricing.Sheet, dir string) (*ca
 	if sheet != nil {
 		err = errors.Join(err, writeJSON(filepath.Join(dir, experiment.SheetFile), sheet))
 	}
-	return result, errors.Join(err, keepSheets(dir, sheets), writeRows(dir, rows))
+	return result, errors.Join(err, keepSheets(dir, sheets), writeRows(dir, c.Plan, rows))
 }
 
-func writeRows(dir string, rows []schema.Row) error {
+func writeRows(dir string, plan calibrate.Plan, rows []schema.Row) error {
 	var lines bytes.Buffer
 	enc := json.NewEncoder(&lines)
 	for _, r := range rows {
 		r.Trajectory, r.Diff = "", "" // those files stay in the folders that the rows came from
+		if r.Phase == "" {
+			// Or scoring the folder would rank the rows that chose its budgets.
+			r.Phase = plan.PhaseOf(r)
+		}
 		if err := enc.Encode(r); err != nil {
 			return err
 		}

@@ -224,3 +224,23 @@ func TestPlanFileV1(t *testing.T) {
 		t.Error(cmp.Diff(want, config.Plan))
 	}
 }
+
+func TestRowsThatChoseThePolicyAreNotScoredUnderIt(t *testing.T) {
+	s := pilottest.New(t, 2)
+	run(s, "out")
+	rows := rowsOf(s, "out")
+	for i, r := range rows {
+		if r.Phase == calibrate.PhasePermissive {
+			rows[i].Phase, rows[i].Cohort = "", "" // as a plain run leaves them
+		}
+	}
+	config, err := calibration.Load(s.Path("plan.toml"))
+	s.Must(err)
+	result, err := calibration.Analyze(config, rows, nil, s.Path("imported"))
+	s.Must(err)
+	applied, _, err := result.Policy.Apply(rowsOf(s, "imported"))
+	s.Must(err)
+	if len(applied) != 8 { // two candidates, tasks and replicates
+		t.Errorf("%d rows would be scored, want 8", len(applied))
+	}
+}
