@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"errors"
+	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
@@ -37,6 +39,9 @@ func (e Env) rowsUnderPolicy(cmd *cobra.Command, in *input, how *analysis, paths
 	if own := filepath.Join(paths[0], calibration.PolicyFile); path == "" && len(paths) == 1 && len(how.opts.Phases) == 0 {
 		if _, err := os.Stat(own); err == nil {
 			path = own
+			if err := e.followPlan(cmd, how, paths[0]); err != nil {
+				return nil, err
+			}
 		}
 	}
 	if path == "" {
@@ -67,4 +72,30 @@ func (e Env) rowsUnderPolicy(cmd *cobra.Command, in *input, how *analysis, paths
 			}
 		}
 	}, nil
+}
+
+// followPlan makes a calibration's pre-registered settings the defaults for its
+// own folder, so that every command gives the figures that it published.
+func (e Env) followPlan(cmd *cobra.Command, how *analysis, dir string) error {
+	result, err := calibration.ReadResult(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if result.Status != calibrate.Complete {
+		e.warn("the calibration in " + dir + " is " + string(result.Status) + ": " + result.Reason)
+	}
+	plan, given := result.Plan.Scoring, cmd.Flags().Changed
+	if !given("seed") {
+		how.opts.Seed = plan.Seed
+	}
+	if !given("resamples") {
+		how.opts.Resamples = plan.Resamples
+	}
+	if !given("extend-to") {
+		// The plan's rule applies once, and the calibration is what applies it.
+		how.opts.Extension.Replicates = plan.Replicates
+	}
+	return nil
 }
