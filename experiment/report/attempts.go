@@ -66,14 +66,20 @@ func (f *findings) attempt(r schema.Row, share int) attempt {
 		a.Heading += ", " + words.Count(steps, "step")
 	}
 	path := shorten(r.Trajectory, 160)
-	turns, err := readTrajectory(filepath.Dir(r.Origin.File), r.Trajectory)
+	t, err := readTrajectory(filepath.Dir(r.Origin.File), r.Trajectory)
 	if err != nil {
 		a.Note = path + " is missing from the run's folder, or is not a trajectory."
 		return a
 	}
+	if steps, ok := r.Steps.Get(); ok && r.Calibration != nil && !r.Passed && t.stopAfter(steps) {
+		a.Note = "It ran under looser limits and went on, but the frozen policy stops it where this ends. "
+	}
 	var cut bool
-	if a.Turns, cut = fit(turns, share-leastShare); cut {
-		a.Note = "Shortened to keep this page small. The whole of it is in " + path + "."
+	if a.Turns, cut = fit(t.turns(), share-leastShare); cut {
+		a.Note += "Shortened to keep this page small. "
+	}
+	if a.Note != "" {
+		a.Note += "The whole of it is in " + path + "."
 	}
 	return a
 }
@@ -114,16 +120,31 @@ type atif struct {
 }
 
 // readTrajectory opens nothing outside dir, whatever a row says.
-func readTrajectory(dir, name string) (turns []turn, err error) {
+func readTrajectory(dir, name string) (*atif, error) {
 	file, err := os.OpenInRoot(dir, filepath.FromSlash(name))
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	var t atif
-	if err := json.NewDecoder(io.LimitReader(file, maxTrajectoryFile)).Decode(&t); err != nil {
-		return nil, err
+	return &t, json.NewDecoder(io.LimitReader(file, maxTrajectoryFile)).Decode(&t)
+}
+
+// stopAfter drops the model's later steps, and reports whether there were any.
+func (t *atif) stopAfter(steps int) bool {
+	for i, step := range t.Steps {
+		if step.Source != "agent" {
+			continue
+		}
+		if steps--; steps < 0 {
+			t.Steps = t.Steps[:i]
+			return true
+		}
 	}
+	return false
+}
+
+func (t *atif) turns() (turns []turn) {
 	for _, step := range t.Steps {
 		if step.Message != "" {
 			turns = append(turns, turn{shorten(step.Source, 40), step.Message})
@@ -141,5 +162,5 @@ func readTrajectory(dir, name string) (turns []turn, err error) {
 			turns = append(turns, turn{"output", result.Content})
 		}
 	}
-	return turns, nil
+	return turns
 }

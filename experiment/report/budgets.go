@@ -1,11 +1,11 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/assay-eval/assay/calibrate"
 	"github.com/assay-eval/assay/internal/words"
@@ -21,12 +21,54 @@ func (f *findings) budgets() section {
 		s.say("These tasks are not calibrated. The reference budget Bₜ that a failure is charged is the dollar limit that the attempt ran under, and there is no replacement cost Rₜ.")
 	}
 	if c := f.calibration; c != nil {
+		if notes := decisions(c); len(notes) > 0 {
+			s.add(block{List: notes})
+		}
 		s.add(funnel(c.Funnel))
-		if c.Stability != nil {
-			addStability(&s, c.Stability)
+		if stability := f.stability(); stability != nil {
+			addStability(&s, stability)
+		} else if c.Stability != nil {
+			s.say("Rank stability is left out, since the calibration tested its own ranking and this page ranks other rows or in another way.")
 		}
 	}
 	return s
+}
+
+// decisions lists what the calibration chose beside the budgets, and its doubts.
+func decisions(c *calibrate.Result) (notes []string) {
+	note := func(format string, args ...any) { notes = append(notes, fmt.Sprintf(format, args...)) }
+	if c.SubmissionCap != nil && len(c.StepGuards) > 0 {
+		note("The anchor is %s. An attempt may make %s and take %s.",
+			c.Plan.Panel.Anchor, words.Count(c.SubmissionCap.Value, "submission"), words.Count(c.StepGuards[0].Value, "step"))
+		for _, guard := range c.StepGuards[1:] {
+			note("In the cell %s/%s it may take %s.", guard.Category, guard.Band, words.Count(guard.Value, "step"))
+		}
+	}
+	var short []string
+	for _, cell := range c.Cells {
+		if cell.Missing > 0 {
+			short = append(short, fmt.Sprintf("%s/%s (%d of %d)", cell.Category, cell.Band, len(cell.Tasks), len(cell.Tasks)+cell.Missing))
+		}
+	}
+	if len(short) > 0 {
+		note("Underfilled cells of the basket: %s.", strings.Join(short, ", "))
+	}
+	for _, t := range c.Tasks {
+		if len(t.Weak) > 0 {
+			note("%s is a weak-confidence task: %s.", t.Task.Name, strings.Join(t.Weak, "; "))
+		}
+	}
+	return notes
+}
+
+func (f *findings) calibrationWarnings() []string {
+	switch c := f.calibration; {
+	case c == nil:
+		return nil
+	case c.Reason != "":
+		return append([]string{fmt.Sprintf("the calibration is %s: %s", c.Status, c.Reason)}, c.Warnings...)
+	}
+	return f.calibration.Warnings
 }
 
 func budgetTable(tasks []metrics.Task) *grid {
@@ -59,21 +101,4 @@ func funnel(stages []calibrate.Stage) block {
 	}
 	out.Bars = b.laidOut()
 	return out
-}
-
-func addStability(s *section, stability *calibrate.Stability) {
-	g := newGrid("If we change the", "The recommendation is")
-	for _, factor := range stability.Factors {
-		g.add(text(factor.Name), text(string(factor.Verdict)))
-	}
-	s.add(block{Heading: "Rank stability", Table: g})
-	g = newGrid("Factor", "Scenario", "Evidence", "Verdict", "Could be recommended")
-	for _, sc := range stability.Scenarios {
-		var possible []string
-		for _, name := range sc.Possible {
-			possible = append(possible, cmp.Or(name, "none eligible"))
-		}
-		g.add(text(sc.Factor), text(sc.Name), text(string(sc.Identification)), text(string(sc.Verdict)), text(words.List(possible)))
-	}
-	s.add(block{Heading: "Every scenario", Folded: true, Table: g})
 }

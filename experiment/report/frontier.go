@@ -29,8 +29,9 @@ func (f *findings) ladderSentence() string {
 	if !ok || !solved || cost.High >= f.score.Recommendation.CPSC.Or(metrics.Estimate{Value: math.Inf(1)}).Value {
 		return ""
 	}
-	return fmt.Sprintf("If failures can be detected, a ladder of models (%s) solves %s for %s per success, replayed out of fold.",
-		chain(f.routing.Ladders.Best.Models), words.Percent(s.PassRate.Value), words.Dollars(cost.Value))
+	return fmt.Sprintf("If failures can be detected, a ladder of models (%s) solves %s (%s) for %s per success (%s), replayed out of fold on one replicate of %s.",
+		chain(f.routing.Ladders.Best.Models), words.Percent(s.PassRate.Value), words.Span(s.PassRate.Low, s.PassRate.High, words.Percent),
+		words.Dollars(cost.Value), words.Span(cost.Low, cost.High, words.Dollars), words.Count(f.routing.Tasks.Scored, "task"))
 }
 
 func (f *findings) frontier() section {

@@ -36,8 +36,12 @@ func (f *findings) answer() answer {
 	if ladder := f.ladderSentence(); ladder != "" {
 		a.Checks = append(a.Checks, ladder)
 	}
-	if c := f.calibration; c != nil && c.Stability != nil && len(c.Stability.Labels) > 0 {
-		a.Checks = append(a.Checks, "The recommendation is "+words.ListUpTo(c.Stability.Labels, 6)+".")
+	if stability := f.stability(); stability != nil {
+		a.Checks = append(a.Checks, stabilitySentence(stability))
+	}
+	a.Warnings = slices.Concat(f.calibrationWarnings(), a.Warnings)
+	if f.some(func(p metrics.Policy) bool { return p.StandIn }) || f.calibration != nil && f.calibration.StandIn {
+		a.Warnings = slices.Insert(a.Warnings, 0, "scripted stand-ins are behind figures on this page, and say nothing of any real model")
 	}
 	return a
 }
@@ -67,7 +71,7 @@ func (f *findings) policyCell(p metrics.Policy) cell {
 	case !p.Eligible:
 		remarks = append(remarks, p.Ineligible)
 	}
-	if p.Coverage < 1-1e-9 {
+	if p.Coverage < f.score.Coverage-1e-9 { // what every policy lacks is said once, as a warning
 		remarks = append(remarks, "covers "+words.Percent(p.Coverage)+" of the basket")
 	}
 	if p.StandIn {

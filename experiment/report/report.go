@@ -28,8 +28,9 @@ type Options struct {
 	// only the fixed baselines and the best ladder, on the ranking's cost basis.
 	Routing replay.Options
 
-	// Calibration, if set, adds its funnel and stability labels. The rows should
-	// be those that [calibrate.Policy.Apply] returns.
+	// Calibration, if set, adds its caps, funnel and warnings. The rows should be
+	// those that [calibrate.Policy.Apply] returns. Its stability labels are shown
+	// only if the page's ranking is the one that they were worked out for.
 	Calibration *calibrate.Result
 }
 

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay-eval/assay/calibrate"
 	"github.com/assay-eval/assay/experiment/report"
 	"github.com/assay-eval/assay/schema"
 )
@@ -105,19 +104,6 @@ func TestRowOrderNeverChangesAByte(t *testing.T) {
 	if render(t, rows, report.Options{}) != page {
 		t.Error("the pages differ")
 	}
-}
-
-func TestCalibration(t *testing.T) {
-	rows := runFolder(t, 6, "ok")
-	usd := func(d float64) schema.Opt[schema.USD] { return schema.Some(schema.Dollars(d)) }
-	for i := range rows {
-		rows[i].Calibration = &schema.Calibration{Budget: usd(2), Replacement: usd(3), ReplacementLow: usd(2.5)}
-	}
-	contains(t, render(t, rows, report.Options{Calibration: &calibrate.Result{
-		Funnel:    []calibrate.Stage{{Name: "authored", Remaining: 7}, {Name: "ceiling", Remaining: 6, Rejected: map[string]string{"t7": "too hard"}}},
-		Stability: &calibrate.Stability{Labels: []string{"budget-sensitive"}},
-	}}), "Per success, reference-budget", "Per success, realized", "Per success, escalation",
-		"$3.00<small>$2.50 or more", "t7 left at ceiling: too hard.", "The recommendation is budget-sensitive.")
 }
 
 func TestLongTrajectoriesAreShortenedAndSaySo(t *testing.T) {

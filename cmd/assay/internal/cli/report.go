@@ -61,7 +61,7 @@ func (r *reportFlags) write(e Env, cmd *cobra.Command, paths []string) error {
 	if err := r.describeModels(&opts.Routing, rows); err != nil {
 		return err
 	}
-	// A calibration's labels speak of its own ranking, and of no other.
+	// A calibration says nothing of other rows, or of another policy.
 	if info, err := os.Stat(paths[0]); err == nil && info.IsDir() && len(paths) == 1 && len(scoring.Phases) == 0 && !cmd.Flags().Changed(policyFlag) {
 		if opts.Calibration, err = calibration.ReadResult(paths[0]); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
