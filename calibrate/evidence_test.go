@@ -155,3 +155,13 @@ func TestValidateNamesEveryKeyAtFault(t *testing.T) {
 	_, err = calibrate.Analyze(plan, calibrate.Evidence{Tasks: tasks})
 	wantError(t, err, `there is no task "z"`, `lacks "workflow"`, `"cod" is not a task`)
 }
+
+func TestReviewThatNobodyMadeIsNotInTheFunnel(t *testing.T) {
+	for reviewers, want := range map[int]string{0: "quality", 1: "construct"} {
+		plan := pilotPlan()
+		plan.Suite.Reviewers = reviewers
+		if result, _ := mustCollect(t, plan, nil); result.Funnel[1].Name != want {
+			t.Errorf("with %d reviewers, the funnel is %v", reviewers, result.Funnel)
+		}
+	}
+}

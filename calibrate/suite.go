@@ -71,7 +71,11 @@ func (s SuitePlan) funnel(tasks []TaskResult, applied []Gate) []Stage {
 		stages = append(stages, Stage{Name: "patterns", Remaining: s.Patterns})
 	}
 	stages = append(stages, Stage{Name: "authored", Remaining: len(all)})
-	for _, gate := range append([]Gate{GateConstruct, GateQuality}, applied...) {
+	gates := append([]Gate{GateQuality}, applied...)
+	if s.Reviewers > 0 || len(s.ConstructRejects) > 0 {
+		gates = slices.Insert(gates, 0, GateConstruct)
+	}
+	for _, gate := range gates {
 		rejected := map[string]string{}
 		for name, rejection := range all {
 			if rejection.Gate == gate {
