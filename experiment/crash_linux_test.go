@@ -166,7 +166,8 @@ func TestFullDiskStopsTheRunBeforeTheNextCall(t *testing.T) {
 		l := newLab(t, 1)
 		localOptions(l)
 		p := newProvider(t, solve, nil)
-		settings := "workers = 3\nreplicates = 20\npreflight = false" + onHost + model("cheap", p.at())
+		// The pre-flight check builds the image, before files are limited.
+		settings := "workers = 3\nreplicates = 20" + onHost + model("cheap", p.at())
 		output, err := l.child(settings, size).CombinedOutput()
 		if err == nil || !strings.Contains(string(output), "no more calls are made") {
 			t.Fatalf("%d bytes: %v\n%s", size, err, output)
