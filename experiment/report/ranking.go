@@ -27,7 +27,10 @@ func (f *findings) answer() answer {
 	for _, p := range r.Policies {
 		attempts, spend = attempts+p.Attempts, schema.Sum(spend, p.Spend)
 	}
-	a.Facts = []fact{{fmt.Sprint(len(r.Policies)), "policies"}, {fmt.Sprint(len(r.Tasks)), "tasks"}, {fmt.Sprint(attempts), "scored attempts"}}
+	a.Facts = []fact{
+		counted(len(r.Policies), "policy", "policies"), counted(len(r.Tasks), "task", "tasks"),
+		counted(attempts, "scored attempt", "scored attempts"),
+	}
 	if spend.OK() {
 		a.Facts = append(a.Facts, fact{money(spend).Text, "at " + basisName(r.CostBasis)})
 	}
@@ -44,6 +47,13 @@ func (f *findings) answer() answer {
 		a.Warnings = slices.Insert(a.Warnings, 0, "scripted stand-ins are behind figures on this page, and say nothing of any real model")
 	}
 	return a
+}
+
+func counted(n int, one, many string) fact {
+	if n == 1 {
+		return fact{"1", one}
+	}
+	return fact{fmt.Sprint(n), many}
 }
 
 func (a *answer) check(alt *metrics.Alternative, reading string) {

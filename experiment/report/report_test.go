@@ -97,6 +97,10 @@ func TestThePageShowsWhatTheRowsAllow(t *testing.T) {
 	}
 }
 
+func TestOneOfAThingIsSingular(t *testing.T) {
+	contains(t, render(t, runFolder(t, 1, "ok")[:1], report.Options{}), "<b>1</b> policy<", "<b>1</b> task<")
+}
+
 func TestRowOrderNeverChangesAByte(t *testing.T) {
 	rows := runFolder(t, 6, "ok")
 	page := render(t, rows, report.Options{})
