@@ -14,7 +14,8 @@ import (
 	"time"
 )
 
-// A Provider starts sandboxes. It is safe for concurrent use.
+// A Provider starts sandboxes. It is safe for concurrent use. One that holds a
+// process or a connection is an [io.Closer] too.
 type Provider interface {
 	// Start returns a running sandbox, building its image first if need be. It
 	// refuses a Spec that it cannot enforce, with an error that says what to
@@ -23,7 +24,7 @@ type Provider interface {
 }
 
 // A Sandbox is one isolated file system and process tree. It is safe for
-// concurrent use.
+// concurrent use. The paths of copies start at its root, not its WorkDir.
 type Sandbox interface {
 	// Exec runs a command and waits for it. Its exit status and its timeout are
 	// results; an error means that the infrastructure failed or the context
@@ -50,7 +51,8 @@ type Sandbox interface {
 // A Forker is a Sandbox that can copy itself.
 type Forker interface {
 	// Fork returns a sandbox with the same files and none of the processes.
-	// Neither sees the other's later changes, and each is closed on its own.
+	// Neither sees the other's later changes, and each is closed on its own. The
+	// fork has its parent's defaults and Run, and equal limits of its own.
 	Fork(context.Context, ForkOptions) (Sandbox, error)
 }
 
@@ -67,7 +69,9 @@ type Describer interface {
 
 // A Sweeper is a Provider that can remove what a killed process left behind.
 type Sweeper interface {
-	// Sweep removes the sandboxes whose Spec.Run was run, and no others.
+	// Sweep removes the sandboxes whose Spec.Run was run, and no others: this
+	// Provider's, and those of programs that have died. It spares those of
+	// another Provider that is still at work.
 	Sweep(ctx context.Context, run string) error
 }
 
@@ -139,7 +143,10 @@ type Command struct {
 	User string
 	Env  map[string]string
 
-	Stdin   io.Reader     // nil means empty
+	// Stdin is the program's input; nil means empty. Exec does not wait for a
+	// Read that is under way when the program ends.
+	Stdin io.Reader
+
 	Timeout time.Duration // zero means no limit
 
 	// MaxOutput bounds the bytes kept of each stream. Zero means

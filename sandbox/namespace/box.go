@@ -155,7 +155,7 @@ func (b *box) exchange(ctx context.Context, op helper.Op, path string, talk func
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	c, err := b.call(&helper.Request{Op: op, Path: dockerfile.Resolve(b.defaults.WorkDir, path)})
+	c, err := b.call(&helper.Request{Op: op, Path: dockerfile.Resolve("/", path)})
 	if err != nil {
 		return err
 	}

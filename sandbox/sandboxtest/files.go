@@ -56,9 +56,9 @@ func (s suite) copyOut(box sandbox.Sandbox, path string) map[string]string {
 }
 
 func (s suite) copy() {
-	box, long := s.start(sandbox.Spec{}), strings.Repeat("é x", 50)
+	box, long := s.start(sandbox.Spec{WorkDir: "/tmp"}), strings.Repeat("é x", 50)
 	pairs := []string{"d/", "", "d/empty", "", "d/bin", string(noise(300_000)), "d/run", "#!/bin/sh\necho ran", "d/link", "-> run", "d/sub/", "", "d/" + long, "long"}
-	s.must(box.CopyIn(s.Context(), "/new/place", s.archive(pairs...)))
+	s.must(box.CopyIn(s.Context(), "new/place", s.archive(pairs...)))
 	s.expect(box, "/new/place/d/link", "ran")
 	want := map[string]string{}
 	for i := 0; i < len(pairs); i += 2 {
@@ -67,7 +67,7 @@ func (s suite) copy() {
 	if got := s.copyOut(box, "/new/place/d"); !maps.Equal(got, want) {
 		s.Errorf("the folder came back as %.40q", got)
 	}
-	if got := s.copyOut(box, "/new/place/d/link"); !maps.Equal(got, map[string]string{"link": "-> run"}) {
+	if got := s.copyOut(box, "new/place/d/link"); !maps.Equal(got, map[string]string{"link": "-> run"}) {
 		s.Errorf("a link came back as %q", got)
 	}
 	s.must(box.CopyIn(s.Context(), "/", s.archive("new/place/d/link", "replaced", "tmp/file", "")))
