@@ -81,7 +81,13 @@ func TestForkKeepsAwkwardFiles(t *testing.T) {
 	fork, err := b.Fork(t.Context(), sandbox.ForkOptions{})
 	must(t, err)
 	expect(t, fork, `cd /d; test -e old || echo hidden; test -p pipe && tail -c 4 sparse; cat $'\xff\n'`, "hidden end odd")
+}
 
+func TestForkOfVeryDeepTree(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes and removes 2,000 folders")
+	}
+	b := start(t, newProvider(t, ""), host)
 	expect(t, b, "mkdir -p $(printf 'x/%.0s' {1..1100}) && echo deep", "deep")
 	if _, err := b.Fork(t.Context(), sandbox.ForkOptions{}); err == nil || !strings.Contains(err.Error(), "nested more than 1000") {
 		t.Errorf("forking a very deep tree gave %v", err)

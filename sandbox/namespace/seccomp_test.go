@@ -20,6 +20,13 @@ func TestSeccompFilter(t *testing.T) {
 	program, _ := bpf.Disassemble(raw)
 	vm, err := bpf.NewVM(program)
 	must(t, err)
+	verdict := func(words [16]uint32) int {
+		data, err := binary.Append(nil, binary.BigEndian, words) // as the VM loads them
+		must(t, err)
+		got, err := vm.Run(data)
+		must(t, err)
+		return got
+	}
 
 	native := map[string]uint32{"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64}[runtime.GOARCH]
 	const allow, deny = unix.SECCOMP_RET_ALLOW, unix.SECCOMP_RET_ERRNO | int(unix.EPERM)
@@ -39,10 +46,12 @@ func TestSeccompFilter(t *testing.T) {
 		"set other's limit":  {[16]uint32{unix.SYS_PRLIMIT64, native, 4: 1, 9: 1}, deny},
 		"32-bit call":        {[16]uint32{unix.SYS_READ, unix.AUDIT_ARCH_I386}, unix.SECCOMP_RET_KILL_PROCESS},
 	} {
-		data, err := binary.Append(nil, binary.BigEndian, c.data) // as the VM loads words
-		must(t, err)
-		if got, err := vm.Run(data); err != nil || got != c.want {
-			t.Errorf("%s: verdict %#x (%v), want %#x", name, got, err, c.want)
+		if got := verdict(c.data); got != c.want {
+			t.Errorf("%s: verdict %#x, want %#x", name, got, c.want)
 		}
+	}
+	const x32 = 1 << 30 // a second table, under the same architecture
+	if runtime.GOARCH == "amd64" && verdict([16]uint32{x32 | unix.SYS_SOCKET, native, 4: unix.AF_VSOCK}) == allow {
+		t.Error("a call through the x32 table was allowed")
 	}
 }
