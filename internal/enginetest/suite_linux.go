@@ -46,6 +46,7 @@ func (s suite) run(t *testing.T) {
 		{"BuildFromImageWithNoShell", check.shellessStage},
 		{"WreckedShellIsAResult", check.wreckedShell},
 		{"Signals", check.signals},
+		{"BashAsTheShell", check.bashAsTheShell},
 		{"NothingLingers", check.nothingLingers},
 		{"FullProcessTable", check.fullProcessTable},
 		{"CommandsDuringFork", check.commandsDuringFork},
@@ -166,6 +167,18 @@ func (c check) signals() {
 	if r := c.exec(box, bash(": "+strings.Repeat("x", 200_000))); r.ExitCode != 126 {
 		c.Errorf("an argument beyond the kernel's limit gave the status %d", r.ExitCode)
 	}
+}
+
+func (c check) bashAsTheShell() {
+	parent := c.start(sandbox.Spec{WorkDir: "/tmp"})
+	c.expect(parent, "ln -sf bash /bin/sh; mkfifo ask answer", "", 0)
+	box := c.fork(parent)
+	c.expect(box, "(read -r q <ask; printf %200000s; echo $q >answer) & kill -KILL $$", "", 137)
+	cmd := bash("setsid sleep 900 & sleep 900")
+	if cmd.Timeout = 200 * time.Millisecond; !c.exec(box, cmd).TimedOut {
+		c.Error("a command did not time out")
+	}
+	c.expect(box, "echo up >ask; cat answer; ! grep -sx sleep /proc/[0-9]*/comm", "up", 0)
 }
 
 func (c check) nothingLingers() {

@@ -39,7 +39,6 @@ func (c *container) Create(ctx context.Context, parent engine.Container) error {
 		Labels: map[string]string{engine.RunLabel: c.Settings.Run},
 		// The input closes with our connection, so the container stops if we die.
 		OpenStdin: true, StdinOnce: true, AttachStdin: true, AttachStdout: true, AttachStderr: true,
-		Healthcheck: &containers.HealthConfig{Test: []string{"NONE"}},
 	}
 	_, err = c.ContainerCreate(ctx, client.ContainerCreateOptions{Name: c.ID, Config: config, HostConfig: host})
 	return err
@@ -64,18 +63,22 @@ func (c *container) hostConfig(ctx context.Context) (*containers.HostConfig, err
 	if !c.Network {
 		return host, nil
 	}
+	if host.NetworkMode = containers.NetworkMode(c.network); c.network == "host" {
+		return host, nil // Podman has it, but does not list it
+	}
 	// A daemon without its bridge would start the container with no network.
 	if _, err := c.NetworkInspect(ctx, c.network, client.NetworkInspectOptions{}); err != nil {
 		return nil, fmt.Errorf("builds, and sandboxes with network access, join the Docker network %q: %w; create it, or name another in ASSAY_DOCKER_NETWORK", c.network, err)
 	}
-	host.NetworkMode = containers.NetworkMode(c.network)
 	return host, nil
 }
 
 func (c *container) Start(ctx context.Context, in io.Reader, out io.WriteCloser) error {
 	conn, err := c.ContainerAttach(ctx, c.ID, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
-		return err
+		// Podman prepares the first process now, and says why it cannot only when told to start.
+		_, cause := c.ContainerStart(ctx, c.ID, client.ContainerStartOptions{})
+		return errors.Join(err, cause)
 	}
 	if _, err := c.ContainerStart(ctx, c.ID, client.ContainerStartOptions{}); err != nil {
 		conn.Close()

@@ -27,8 +27,37 @@ func (c *container) Get(ctx context.Context, name string, archive io.Writer) err
 		return err
 	}
 	defer result.Content.Close()
-	_, err = io.Copy(archive, result.Content)
-	return err
+	link := result.Stat.Mode&fs.ModeSymlink != 0
+	return rewrite(archive, result.Content, func(h *tar.Header) (keep, last bool) {
+		// Podman follows a final link, and does not end a folder's name with a slash.
+		if link && h.Typeflag != tar.TypeSymlink {
+			*h = tar.Header{Typeflag: tar.TypeSymlink, Name: path.Base(name), Linkname: result.Stat.LinkTarget, Mode: 0o777, ModTime: result.Stat.Mtime}
+		} else if h.Typeflag == tar.TypeDir {
+			h.Name, h.Format = strings.TrimSuffix(h.Name, "/")+"/", tar.FormatUnknown
+		}
+		return true, link
+	})
+}
+
+// rewrite copies the entries that edit keeps, up to the one that it calls the last.
+func rewrite(to io.Writer, from io.Reader, edit func(*tar.Header) (keep, last bool)) error {
+	w := tar.NewWriter(to)
+	err := eachEntry(from, func(h *tar.Header, content io.Reader) (err error) {
+		keep, last := edit(h)
+		if keep {
+			if err = w.WriteHeader(h); err == nil {
+				_, err = io.CopyN(w, content, h.Size)
+			}
+		}
+		if err == nil && last {
+			return fs.SkipAll
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, fs.SkipAll) {
+		return err
+	}
+	return w.Close()
 }
 
 func (c *container) Put(ctx context.Context, archive io.ReadSeeker) error {
@@ -40,21 +69,7 @@ func (c *container) Put(ctx context.Context, archive io.ReadSeeker) error {
 		return err
 	}
 	return engine.Pipe(func(to io.Writer) error {
-		w := tar.NewWriter(to)
-		err := eachEntry(archive, func(h *tar.Header, content io.Reader) error {
-			if h.Typeflag == tar.TypeDir && links[h.Name] {
-				return nil
-			}
-			if err := w.WriteHeader(h); err != nil {
-				return err
-			}
-			_, err := io.Copy(w, content)
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		return w.Close()
+		return rewrite(to, archive, func(h *tar.Header) (keep, last bool) { return h.Typeflag != tar.TypeDir || !links[h.Name], false })
 	}, func(r io.Reader) error {
 		_, err := c.CopyToContainer(ctx, c.ID, client.CopyToContainerOptions{DestinationPath: "/", Content: r, AllowOverwriteDirWithFile: true})
 		return err

@@ -56,8 +56,8 @@ func (d *daemon) Pull(ctx context.Context, ref string) (dockerfile.Image, error)
 			variable, value, _ := strings.Cut(pair, "=")
 			result.Env[variable] = value
 		}
-		if len(c.Volumes) > 0 {
-			return result, d.dropVolumes(ctx, found.ID, digest)
+		if len(c.Volumes) > 0 || c.Healthcheck != nil {
+			return result, d.flatten(ctx, found.ID, digest)
 		}
 	}
 	_, err = d.ImageTag(ctx, client.ImageTagOptions{Source: found.ID, Target: engine.Tag(digest)})
@@ -106,7 +106,7 @@ func (d *daemon) load(ctx context.Context, ref string) (image.InspectResponse, s
 	if err != nil {
 		return image.InspectResponse{}, "", err
 	}
-	// The image as loaded keeps a name of its own, as dropVolumes may take the other.
+	// The image as loaded keeps a name of its own, as flatten may take the other.
 	tag := engine.Tag(source.Digest) + "-loaded"
 	found, err := d.ImageInspect(ctx, tag)
 	if errdefs.IsNotFound(err) {
@@ -117,9 +117,9 @@ func (d *daemon) load(ctx context.Context, ref string) (image.InspectResponse, s
 	return found.InspectResponse, source.Digest, err
 }
 
-// dropVolumes makes a copy of an image that declares no volumes. Docker leaves
+// flatten copies an image without its health check and its volumes. Docker leaves
 // what is written to a volume out of a commit, so a fork would lose it.
-func (d *daemon) dropVolumes(ctx context.Context, id, digest string) error {
+func (d *daemon) flatten(ctx context.Context, id, digest string) error {
 	if ok, err := d.Has(ctx, digest); ok || err != nil {
 		return err
 	}
