@@ -16,6 +16,7 @@ import (
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -137,7 +138,10 @@ func (co *coordinator) fetch(ctx context.Context, r receipt) (rep report, err er
 	if r.Report.IsZero() {
 		return rep, errors.New("the worker could not store its report: " + r.Unstored)
 	}
-	return rep, co.store.read(ctx, r.Report, &rep)
+	if err := co.store.read(ctx, r.Report, &rep); err != nil {
+		return rep, err
+	}
+	return rep, keep.CheckVersion("report", rep.Version, version, nil)
 }
 
 // execute starts a workflow, unless it exists, and awaits it.

@@ -53,6 +53,16 @@ func TestAReportOfVersion1Opens(t *testing.T) {
 	}
 }
 
+func TestAReportOfALaterVersionIsRefused(t *testing.T) {
+	s := folderStore(t)
+	id, err := s.write(t.Context(), report{Version: version + 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, err = (&coordinator{Cluster: &Cluster{store: s}}).fetch(t.Context(), receipt{Report: id})
+	wantError(t, err, "upgrade Assay")
+}
+
 // noting remembers the last job that it passed on.
 type noting struct {
 	*Cluster
