@@ -8,69 +8,14 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
-	"time"
 
 	"go.temporal.io/api/enums/v1"
-	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/assay-eval/assay/experiment"
-	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/verifier/audit"
 )
-
-// slowestBeat bounds how long an attempt goes on after it was cancelled.
-const slowestBeat = 10 * time.Second
-
-// serving makes an activity of some work, which it keeps alive and whose report
-// it stores. Even work that failed or was cancelled ends in a receipt, since the
-// coordinator must learn what it spent.
-func (w *runner) serving(work func(context.Context, order) (report, tally)) func(context.Context, order) (receipt, error) {
-	return func(ctx context.Context, o order) (receipt, error) {
-		if err := keep.CheckVersion("order", o.Version, version, nil); err != nil {
-			return receipt{}, temporal.NewNonRetryableApplicationError(w.name+": "+err.Error(), "version", nil)
-		}
-		working, cancel := context.WithCancelCause(ctx)
-		defer cancel(nil)
-		defer context.AfterFunc(w.stopped, func() { cancel(context.Cause(w.stopped)) })()
-		beating, rest := context.WithCancel(ctx)
-		defer rest()
-		go w.beat(beating, min(o.LostAfter/4, slowestBeat), cancel)
-
-		rep, spent := work(working, o)
-		rep.Version, rep.Worker = version, w.name
-		if rep.Failure != nil && working.Err() != nil {
-			rep.Failure.Lost = true
-		}
-		id, err := w.store.write(ctx, rep)
-		if err != nil {
-			w.log.Warn("a report could not be stored", "task", o.Task, "error", err)
-			return receipt{Spec: o.Spec, Spent: spent, Unstored: w.name + ": " + err.Error()}, nil
-		}
-		return receipt{Spec: o.Spec, Spent: spent, Report: id}, nil
-	}
-}
-
-// beat sends heartbeats, and cancels the work once the server no longer wants it.
-// The SDK's own would also cancel it over a short outage, and waste what it cost.
-func (w *runner) beat(ctx context.Context, every time.Duration, cancel context.CancelCauseFunc) {
-	token := activity.GetInfo(ctx).TaskToken
-	for sleep(ctx, every) == nil {
-		call, done := context.WithTimeout(ctx, slowestBeat)
-		err := w.client.RecordActivityHeartbeat(call, token)
-		done()
-		switch {
-		case temporal.IsCanceledError(err):
-			cancel(lost("the attempt was cancelled"))
-		case is[*serviceerror.NotFound](err):
-			cancel(errGivenUp)
-			return
-		}
-	}
-}
 
 func (w *runner) attempt(ctx context.Context, o order) (report, tally) {
 	var job experiment.Job
@@ -94,6 +39,10 @@ func (w *runner) attempt(ctx context.Context, o order) (report, tally) {
 	w.log.Info("an attempt began", "task", o.Task, "model", job.Model.Model.Label(), "row", o.Attempt)
 	result, err := w.attempter.Attempt(ctx, job, meter)
 	spent := meter.total()
+	// A local run takes this from the wall, which here sees only lump sums.
+	if judged := meter.judged(); result.Row.Cost.Judge.Less(judged) {
+		result.Row.Cost.Judge = judged
+	}
 	w.log.Info("an attempt ended", "row", o.Attempt, "stop", result.Row.Stop, "usd", spent.USD)
 	if err != nil && ctx.Err() == nil {
 		w.log.Warn("an attempt met a fault", "task", o.Task, "row", o.Attempt, "cause", err)

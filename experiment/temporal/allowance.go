@@ -1,6 +1,7 @@
 package temporal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -21,6 +22,7 @@ type allowance struct {
 	mu       sync.Mutex
 	limit    schema.USD // what spent and held may come to
 	spent    tally
+	judge    schema.USD // the recorded cost of a judge's calls
 	held     schema.USD
 	inFlight int
 	margin   schema.USD // the most that a call has cost beyond its worst case
@@ -101,12 +103,21 @@ func (a *allowance) settler(worst, held schema.USD) agent.Settle {
 		}
 		done, a.held, a.inFlight = true, a.held.Sub(held), a.inFlight-1
 		a.spent = tally{a.spent.USD.Add(charge), a.spent.Unsettled.Add(call.Unsettled)}
+		if call.Step < 0 { // as a judge's is
+			a.judge = a.judge.Add(cmp.Or(call.Gateway, call.List).Or(schema.USD{}))
+		}
 		select {
 		case a.settled <- struct{}{}:
 		default:
 		}
 		return nil
 	}
+}
+
+func (a *allowance) judged() schema.USD {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.judge
 }
 
 // total returns what was spent, with any call that never settled at its worst.

@@ -48,7 +48,13 @@ type Cluster struct {
 	runs map[string]*coordinator // by label
 }
 
-const connectTimeout = 30 * time.Second
+const (
+	connectTimeout = 30 * time.Second
+
+	// callTimeout is thrice the SDK's: a slow server that is given up on and asked
+	// again only gets slower.
+	callTimeout = 30 * time.Second
+)
 
 // Connect checks that the store and the server's namespace can be reached.
 func Connect(ctx context.Context, opts Options) (*Cluster, error) {
@@ -79,7 +85,7 @@ func dial(ctx context.Context, opts Options, log *slog.Logger) (client.Client, e
 	}
 	settings.HostPort = cmp.Or(opts.Address, settings.HostPort, client.DefaultHostPort)
 	settings.Namespace = cmp.Or(opts.Namespace, settings.Namespace, client.DefaultNamespace)
-	settings.Logger = sdkLog{log}
+	settings.Logger, settings.RPCTimeout = sdkLog{log}, callTimeout
 	c, err := client.DialContext(ctx, settings)
 	if err != nil {
 		return nil, fmt.Errorf("no Temporal server accepts us at %s (%w): start one, "+
@@ -117,7 +123,7 @@ func (c *Cluster) persist(ctx context.Context, call func() error) error {
 	for warned := false; ; warned = true {
 		err := call()
 		passing := is[*serviceerror.Unavailable](err) || is[*serviceerror.DeadlineExceeded](err) ||
-			is[*serviceerror.ResourceExhausted](err) || errors.Is(err, context.DeadlineExceeded)
+			is[*serviceerror.ResourceExhausted](err) || is[*serviceerror.Internal](err) || errors.Is(err, context.DeadlineExceeded)
 		switch {
 		case err != nil && ctx.Err() != nil:
 			return context.Cause(ctx)

@@ -15,6 +15,7 @@ import (
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/temporaltest"
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/ledger"
 )
 
 func TestOnAServer(t *testing.T) {
@@ -28,6 +29,8 @@ func TestOnAServer(t *testing.T) {
 		"AChangedExperimentPicksNothingUp":     aChangedExperimentPicksNothingUp,
 		"AMissingKeyStopsTheRunBeforeItPays":   aMissingKeyStopsTheRunBeforeItPays,
 		"AWorkerWithAnotherStoreSaysSo":        aWorkerWithAnotherStoreSaysSo,
+		"ADroppedDeliveryUsesNoRerun":          aDroppedDeliveryUsesNoRerun,
+		"AJudgesCallsReachTheRow":              aJudgesCallsReachTheRow,
 		"AnUnknownNamespaceIsRefused":          anUnknownNamespaceIsRefused,
 		"ALargeTrajectoryTravelsThroughS3":     aLargeTrajectoryTravelsThroughS3,
 		"HistoriesAreShortAndHoldNoContent":    historiesAreShortAndHoldNoContent,
@@ -154,6 +157,26 @@ func aWorkerWithAnotherStoreSaysSo(l *lab) {
 	l.options.Store += "-other"
 	_, err := l.try(l.Context(), l.plan(""), l.connect())
 	wantError(l, err, "give the run and every worker the same store")
+}
+
+// forgetful pays a judge three cents, and leaves them off its row.
+type forgetful struct{}
+
+func (forgetful) Attempt(ctx context.Context, _ experiment.Job, meter agent.Meter) (experiment.Result, error) {
+	settle, err := meter.Reserve(ctx, usd(0.05))
+	if err != nil {
+		return experiment.Result{}, err
+	}
+	return experiment.Result{Row: schema.Row{Stop: schema.StopPassed, Passed: true}}, settle(schema.Call{Step: -1, List: schema.Some(usd(0.03))}, usd(0.03))
+}
+
+func aJudgesCallsReachTheRow(l *lab) {
+	l.work(WorkOptions{attempter: forgetful{}})
+	l.run(l.Context(), "")
+	contents, err := ledger.Read(l.out)
+	if l.must(err); len(contents.Rows) != 1 || contents.Rows[0].Cost.Judge != usd(0.03) {
+		l.Errorf("the rows are %+v", contents.Rows)
+	}
 }
 
 func anUnknownNamespaceIsRefused(l *lab) {

@@ -1,8 +1,10 @@
 package temporal
 
 import (
+	"errors"
 	"time"
 
+	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
@@ -28,6 +30,10 @@ const (
 	// grantTry bounds one try of a grant, and so the delay that a coordinator's
 	// death in the middle of one adds.
 	grantTry = 10 * time.Second
+
+	// deliveries is how often an order is sent out while no worker takes it. It
+	// bounds the history.
+	deliveries = 100
 )
 
 func registerWorkflows(r worker.WorkflowRegistry) {
@@ -36,7 +42,8 @@ func registerWorkflows(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(grantWorkflow, workflow.RegisterOptions{Name: grantName})
 }
 
-// attemptWorkflow never retries: each try costs money, and must have its own row.
+// attemptWorkflow never retries what a worker took: each try costs money, and must
+// have its own row.
 func attemptWorkflow(ctx workflow.Context, o order) (receipt, error) {
 	return dispatch(ctx, attemptName, o, 1)
 }
@@ -51,8 +58,19 @@ func dispatch(ctx workflow.Context, name string, o order, tries int32) (r receip
 		RetryPolicy:         &temporal.RetryPolicy{MaximumAttempts: tries},
 		WaitForCancellation: true, // a cancelled attempt still says what it spent
 	})
-	err = workflow.ExecuteActivity(ctx, name, o).Get(ctx, &r)
+	for range deliveries {
+		if err = workflow.ExecuteActivity(ctx, name, o).Get(ctx, &r); !undelivered(err) {
+			break
+		}
+	}
 	return r, err
+}
+
+// undelivered reports whether the server counted an order as started that no worker
+// took, as when a busy server's answer to a poll comes too late.
+func undelivered(err error) bool {
+	timeout, ok := errors.AsType[*temporal.TimeoutError](err)
+	return ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT && !timeout.HasLastHeartbeatDetails()
 }
 
 // grantWorkflow carries a worker's request to the coordinator. Retries add no
@@ -60,7 +78,7 @@ func dispatch(ctx workflow.Context, name string, o order, tries int32) (r receip
 func grantWorkflow(ctx workflow.Context, r request) (g grant, err error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		StartToCloseTimeout: grantTry,
-		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: time.Second, BackoffCoefficient: 1},
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: time.Second, MaximumInterval: grantTry / 2},
 	})
 	err = workflow.ExecuteActivity(ctx, grantName, r).Get(ctx, &g)
 	return g, err
