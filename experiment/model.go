@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/agent/scripted"
+	"github.com/assay-eval/assay/experiment/internal/vendors"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -61,14 +62,6 @@ const (
 	defaultMaxOutput = 8192
 )
 
-// vendors holds what goes without saying for a vendor's own service.
-var vendors = map[string]struct{ host, keyEnv string }{
-	"anthropic":   {"api.anthropic.com", "ANTHROPIC_API_KEY"},
-	"gemini":      {"generativelanguage.googleapis.com", "GEMINI_API_KEY"},
-	"openai":      {"api.openai.com", "OPENAI_API_KEY"},
-	"openai-chat": {"api.openai.com", "OPENAI_API_KEY"},
-}
-
 // access checks the block under its key, and returns the model that it describes.
 func (m *ModelConfig) access(key string, f *faults) Access {
 	f.check(m.Provider != "", key+".provider", `it is missing: use "openai-chat", "openai", "anthropic", "gemini" or "scripted"`)
@@ -99,16 +92,16 @@ func (m *ModelConfig) access(key string, f *faults) Access {
 		a.Model.Sampling, err = json.Marshal(m.Sampling)
 		f.add(key+".sampling", err)
 	}
-	if vendor := vendors[m.Provider]; m.BaseURL == "" || m.host() == vendor.host {
+	if vendor := vendors.ByProvider[m.Provider]; m.BaseURL == "" || m.host() == vendor.Host {
 		f.check(!m.plainText(), key+".base_url", `this service needs "https://": the key would travel unencrypted`)
-		a.APIKeyEnv = cmp.Or(a.APIKeyEnv, vendor.keyEnv)
+		a.APIKeyEnv = cmp.Or(a.APIKeyEnv, vendor.KeyEnv)
 	}
 	return a
 }
 
 // address names the provider, so that models at one share its concurrency.
 func (a Access) address() string {
-	vendor := cmp.Or(vendors[a.Model.API].host, a.Model.API)
+	vendor := cmp.Or(vendors.ByProvider[a.Model.API].Host, a.Model.API)
 	if u, err := url.Parse(a.BaseURL); a.BaseURL == "" || err == nil && strings.EqualFold(u.Host, vendor) {
 		return vendor
 	}
@@ -147,7 +140,7 @@ func (m *ModelConfig) nearby() bool {
 // change, and is no part of an identity.
 func (m *ModelConfig) gateway() string {
 	host := m.host()
-	if _, err := netip.ParseAddr(host); err == nil || m.nearby() || host == vendors[m.Provider].host {
+	if _, err := netip.ParseAddr(host); err == nil || m.nearby() || host == vendors.ByProvider[m.Provider].Host {
 		return ""
 	}
 	if host == "openrouter.ai" || strings.HasSuffix(host, ".openrouter.ai") {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"github.com/assay-eval/assay/cmd/assay/internal/cli"
 	"github.com/assay-eval/assay/experiment/temporal"
@@ -14,8 +13,8 @@ func connect(ctx context.Context, s cli.ClusterSettings) (cli.Cluster, error) {
 	if err != nil {
 		return cli.Cluster{}, err
 	}
-	work := func(ctx context.Context, workers int, drain time.Duration) error {
-		return cluster.Work(ctx, temporal.WorkOptions{Backends: backends(), Workers: workers, Drain: drain})
+	work := func(ctx context.Context, s cli.WorkerSettings) error {
+		return cluster.Work(ctx, temporal.WorkOptions{Backends: backends(), Workers: s.Workers, Drain: s.Drain, AllowKeys: s.AllowKeys})
 	}
 	return cli.Cluster{Attempter: cluster, Work: work, Close: cluster.Close}, nil
 }

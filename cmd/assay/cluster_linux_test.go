@@ -132,7 +132,7 @@ func TestAClusterSurvivesAKilledWorkerAndCoordinator(t *testing.T) {
 
 	var workers []*process
 	for range 3 {
-		workers = append(workers, startAssay(t, testKey, "worker", "--workers", "1"))
+		workers = append(workers, startAssay(t, testKey, "worker", "--workers", "1", "--allow-key", "LOOPBACK_KEY="+server.URL))
 	}
 	submit := func() *process {
 		return startAssay(t, "", "run", file, "--out", remote, "--json", "--cluster", "--lost-after", "10s")

@@ -22,6 +22,9 @@ func (w *runner) attempt(ctx context.Context, o order) (report, tally) {
 	if err := w.store.read(ctx, o.Spec, &job); err != nil {
 		return report{Failure: failureOf(err)}, tally{}
 	}
+	if err := w.keys.check(job.Judge, job.Model); err != nil {
+		return report{Failure: failureOf(err)}, tally{}
+	}
 	job.ID, job.Replicate, job.Run = o.Attempt, o.Replicate, w.workspace.label
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, orderKey{}, o))
 	defer cancel(nil)
@@ -69,6 +72,9 @@ func (w *runner) ask(ctx context.Context, coordinator string, r request) (g gran
 func (w *runner) check(ctx context.Context, o order) (report, tally) {
 	p := experiment.Preparation{Run: w.workspace.label, Cache: w.workspace.evidence, Shared: true}
 	if err := w.store.read(ctx, o.Spec, &p.Needs); err != nil {
+		return report{Failure: failureOf(err)}, tally{}
+	}
+	if err := w.keys.check(p.Needs.Judge, p.Needs.Models...); err != nil {
 		return report{Failure: failureOf(err)}, tally{}
 	}
 	if !o.Package.IsZero() {

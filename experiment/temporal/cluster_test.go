@@ -29,6 +29,7 @@ func TestOnAServer(t *testing.T) {
 		"AChangedExperimentPicksNothingUp":     aChangedExperimentPicksNothingUp,
 		"AMissingKeyStopsTheRunBeforeItPays":   aMissingKeyStopsTheRunBeforeItPays,
 		"AWorkerWithAnotherStoreSaysSo":        aWorkerWithAnotherStoreSaysSo,
+		"AKeyThatIsNotAllowedStopsTheRun":      aKeyThatIsNotAllowedStopsTheRun,
 		"ADroppedDeliveryUsesNoRerun":          aDroppedDeliveryUsesNoRerun,
 		"AJudgesCallsReachTheRow":              aJudgesCallsReachTheRow,
 		"AnUnknownNamespaceIsRefused":          anUnknownNamespaceIsRefused,

@@ -63,6 +63,9 @@ func (l *lab) work(opts WorkOptions) (stop func()) {
 	c, done := l.connect(), make(chan error)
 	ctx, cancel := context.WithCancel(context.Background())
 	opts.Dir, opts.Workers = filepath.Join(l.dir, "workers"), cmp.Or(opts.Workers, 1)
+	if opts.AllowKeys == nil {
+		opts.AllowKeys = map[string][]string{"LAB_KEY": {"http://127.0.0.1:1"}}
+	}
 	go func() { done <- c.Work(ctx, opts) }()
 	stop = sync.OnceFunc(func() {
 		cancel()

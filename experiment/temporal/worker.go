@@ -29,6 +29,11 @@ type WorkOptions struct {
 	// that are then cut short are charged what they spent, and run again elsewhere.
 	Drain time.Duration
 
+	// AllowKeys gives, for an environment variable, the base URLs at or below which
+	// a job may have its key sent. The usual variables of Anthropic, Gemini, OpenAI
+	// and OpenRouter may always go to their own service. Any other use is refused.
+	AllowKeys map[string][]string
+
 	// attempter replaces the usual loop in tests.
 	attempter experiment.Attempter
 }
@@ -40,18 +45,22 @@ const reportGrace = 2 * time.Minute
 type runner struct {
 	*Cluster
 	name      string
+	keys      keyring
 	workspace *workspace
 	attempter experiment.Attempter
 	stopped   context.Context // ends when attempts must
 }
 
 // Work runs attempts for any coordinator that uses the cluster's queue, until ctx
-// ends. Model keys come from this process's environment. A job names the variable
-// to read and the address to call, so whoever may use the queue must be trusted
-// with that environment.
+// ends. Model keys come from this process's environment, as far as the options allow.
+// Whoever may use the queue can spend on those keys.
 func (c *Cluster) Work(ctx context.Context, opts WorkOptions) error {
 	if opts.Workers < 0 || opts.Drain < 0 {
 		return fmt.Errorf("neither workers (%d) nor drain (%v) can be negative", opts.Workers, opts.Drain)
+	}
+	keys, err := newKeyring(opts.AllowKeys)
+	if err != nil {
+		return err
 	}
 	space, err := openWorkspace(opts, c.store, c.log)
 	if err != nil {
@@ -61,7 +70,7 @@ func (c *Cluster) Work(ctx context.Context, opts WorkOptions) error {
 	host, _ := os.Hostname() // it only helps people to find the worker
 	stopped, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)
-	r := &runner{Cluster: c, name: fmt.Sprintf("%d@%s", os.Getpid(), host), workspace: space, attempter: opts.attempter, stopped: stopped}
+	r := &runner{Cluster: c, name: fmt.Sprintf("%d@%s", os.Getpid(), host), keys: keys, workspace: space, attempter: opts.attempter, stopped: stopped}
 	if r.attempter == nil {
 		r.attempter = space.local(c.log)
 	}

@@ -16,8 +16,15 @@ import (
 // A Cluster runs attempts on other machines, or serves as one of them.
 type Cluster struct {
 	Attempter experiment.Attempter
-	Work      func(ctx context.Context, workers int, drain time.Duration) error
+	Work      func(context.Context, WorkerSettings) error
 	Close     func() error
+}
+
+// WorkerSettings are the flags that say how a worker runs attempts.
+type WorkerSettings struct {
+	Workers   int
+	Drain     time.Duration
+	AllowKeys map[string][]string // base URLs, by variable
 }
 
 // ClusterSettings are the flags that say how to reach a [Cluster].
