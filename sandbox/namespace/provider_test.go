@@ -153,6 +153,17 @@ func TestSweepAfterPowerCut(t *testing.T) {
 	}
 }
 
+func TestListOfCgroupsAfterCrash(t *testing.T) {
+	dir, made, other := t.TempDir(), t.TempDir(), t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, helper.CgroupList), []byte(made+"-never\n"+made+"\n"+other), 0o600))
+	must(t, helper.RemoveSandbox(dir))
+	for name, stays := range map[string]bool{dir: false, made: false, other: true} {
+		if _, err := os.Stat(name); (err == nil) != stays {
+			t.Errorf("%s: should stay: %t, but Stat gave %v", name, stays, err)
+		}
+	}
+}
+
 // A restarted run can sweep while the old janitor is still at work.
 func TestTwoRemoveOneTree(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "tree")

@@ -31,8 +31,9 @@ func RemoveSandbox(dir string) error {
 
 // removeCgroup waits for processes that are still dying.
 func removeCgroup(dir string) error {
-	if unix.Access(dir, unix.F_OK) != nil {
-		return nil // it is listed before it is made, which the host may have refused
+	// It is listed before it is made, which the host may have refused.
+	if err := unix.Access(dir, unix.F_OK); err != nil {
+		return except(err, unix.ENOENT, unix.EACCES)
 	}
 	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
 		if err := unix.Rmdir(dir); !errors.Is(err, unix.EBUSY) || time.Since(start) > 10*time.Second {
