@@ -22,7 +22,8 @@ type Backends struct {
 	Adapters map[string]Adapter
 
 	// Sandboxes returns the back end of a kind, or chooses one if kind is empty.
-	// It is called once for each kind.
+	// It is called once for each kind in each run. The provider stays the
+	// caller's: a program that opens many runs should share one, and close it.
 	Sandboxes func(ctx context.Context, kind string) (sandbox.Provider, error)
 }
 

@@ -19,8 +19,8 @@ type Page struct {
 	notes         []string
 }
 
-// Text returns the page for a terminal.
-func (p Page) Text() string { return p.render("", table.Plain, (*table.Table).Text) }
+// String returns the page for a terminal.
+func (p Page) String() string { return p.render("", table.Plain, (*table.Table).Text) }
 
 // Markdown returns the page for a CI job's summary.
 func (p Page) Markdown() string {

@@ -35,6 +35,6 @@ func (o verdictOutput) print(e Env, result any, page evidence.Page) error {
 	if o.json {
 		return e.printJSON(result)
 	}
-	_, err := fmt.Fprint(e.Stdout, page.Text())
+	_, err := fmt.Fprint(e.Stdout, page)
 	return err
 }
