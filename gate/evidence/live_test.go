@@ -71,7 +71,7 @@ func TestUsageThatNeverArrivedIsNoSaving(t *testing.T) {
 
 func TestTooFewTasksShowAsUnbounded(t *testing.T) {
 	same := func(*schema.Row) {}
-	if text := evidence.GatePage(judge(t, liveRuns(t, same, same))).Text(); !strings.Contains(text, "+0.00% (unbounded)") {
+	if text := evidence.GatePage(judge(t, liveRuns(t, same, same))).String(); !strings.Contains(text, "+0.00% (unbounded)") {
 		t.Error(text)
 	}
 }
