@@ -13,7 +13,8 @@ import (
 // is pass@k.
 type Credit struct {
 	// Score is the weighted mean over tasks of each task's mean score, plus or
-	// minus 1.96 standard errors: how it might move on other tasks.
+	// minus 1.96 standard errors: how it might move on other tasks. If every task
+	// has the same score, the interval is Wilson's.
 	Score Estimate `json:"score"`
 
 	// RunToRun is how Score might move if the same tasks were run again. It comes
@@ -67,8 +68,12 @@ func (s *Sample) credit(cells []*cell) *Credit {
 	}
 	weights, means := mapped(cells, (*cell).weight), mapped(cells, (*cell).credit)
 	c := &Credit{Score: Estimate{stat.Mean(means, weights), 0, 1}, K: usualRuns(cells)}
-	if len(cells) > 1 {
+	switch {
+	case slices.Min(means) < slices.Max(means):
 		c.Score = scoreAround(c.Score.Value, normal95*stat.StandardError(means, weights))
+	case len(cells) > 1:
+		// Tasks that all agree have no standard error, and still prove little.
+		c.Score = Estimate(stat.Wilson(c.Score.Value, float64(len(cells)), stat.Z95))
 	}
 	var best, deviations []float64
 	var runs, full int

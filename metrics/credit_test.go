@@ -49,3 +49,14 @@ func TestCreditLostToBlockersAndGates(t *testing.T) {
 	equal(t, "gates", []float64{float64(g.Runs), g.MeanLoss.Or(0), g.Score}, []float64{2, 0.9, 1.8 / 4})
 	mentions(t, r, "Credit lost to blockers and gates", "52.5")
 }
+
+func TestTasksThatAllAgreeLeaveTheScoreUncertain(t *testing.T) {
+	var rows []schema.Row
+	for _, task := range []string{"a", "b", "c", "d"} {
+		rows = append(rows, schema.Row{Task: schema.Task{Name: task}, Policy: "m", Passed: true, Stop: schema.StopPassed})
+	}
+	// With no failure, Wilson's lower bound is n / (n + z²).
+	if got := mustScore(t, rows, metrics.Options{}).Policies[0].Credit.Score; got.Value != 1 || math.Abs(got.Low-4/7.841459) > 1e-6 {
+		t.Errorf("got %v", got)
+	}
+}

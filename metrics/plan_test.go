@@ -86,7 +86,14 @@ func madeUp(random *rand.Rand, tasks, replicates int, edges ...float64) (rows []
 	return rows
 }
 
+func simulation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it scores hundreds of simulated suites")
+	}
+}
+
 func TestReplicatesDeliverThePromisedPower(t *testing.T) {
+	simulation(t)
 	random := rand.New(rand.NewPCG(3, 0))
 	o := mustPlan(t, madeUp(random, 2000, 3, 0, 0.18), metrics.Goal{Measure: metrics.BySolveRate, Gap: 0.18})
 	for _, d := range []metrics.Design{o.Designs[0], o.Designs[3]} {
@@ -95,6 +102,7 @@ func TestReplicatesDeliverThePromisedPower(t *testing.T) {
 }
 
 func TestHolmHoldsTheFamilyWiseErrorRate(t *testing.T) {
+	simulation(t)
 	const suites = 400
 	random, raw, adjusted := rand.New(rand.NewPCG(4, 0)), 0, 0
 	for range suites {
@@ -113,6 +121,7 @@ func TestHolmHoldsTheFamilyWiseErrorRate(t *testing.T) {
 }
 
 func TestIntervalsAndForecastsCover(t *testing.T) {
+	simulation(t)
 	const suites = 400
 	random, covered := rand.New(rand.NewPCG(5, 0)), map[string]int{"CPSC": 0, "solve rate": 0, "high cost": 0}
 	for seed := range suites {
