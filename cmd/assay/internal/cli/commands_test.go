@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+)
+
+var updateFlags = flag.Bool("update-flags", false, "record new flags in testdata/flags.txt")
+
+func TestEveryExampleUsesRealFlags(t *testing.T) {
+	root := Env{Stdout: io.Discard, Stderr: io.Discard}.root()
+	for _, cmd := range root.Commands() {
+		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s has no example of itself", cmd.CommandPath())
+		}
+		for line := range strings.Lines(strings.NewReplacer("\\\n", "", "&&", "\n").Replace(cmd.Example)) {
+			words := strings.Fields(line)
+			if len(words) < 2 || words[0] != "assay" {
+				continue
+			}
+			used, _, err := root.Find(words[1:2])
+			if err != nil {
+				t.Fatalf("%s: %v", line, err)
+			}
+			for _, word := range words {
+				name, _, _ := strings.Cut(word, "=")
+				if name, ok := strings.CutPrefix(name, "--"); ok && used.Flag(name) == nil {
+					t.Errorf("%s: there is no --%s", line, name)
+				}
+			}
+		}
+	}
+}
+
+// Scripts depend on each flag's name, type and default.
+func TestNoFlagIsRemovedOrChanged(t *testing.T) {
+	const baseline = "testdata/flags.txt"
+	var lines []string
+	for _, cmd := range (Env{Stdout: io.Discard, Stderr: io.Discard}).root().Commands() {
+		cmd.Flags().VisitAll(func(f *pflag.Flag) {
+			lines = append(lines, fmt.Sprintf("%s --%s %s %q\n", cmd.Name(), f.Name, f.Value.Type(), f.DefValue))
+		})
+	}
+	stored, err := os.ReadFile(baseline)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(stored)) {
+		if !slices.Contains(lines, line) {
+			t.Errorf("removed or changed: %s", line)
+		}
+	}
+	switch now := strings.Join(lines, ""); {
+	case t.Failed() || now == string(stored):
+	case *updateFlags:
+		if err := os.WriteFile(baseline, []byte(now), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	default:
+		t.Error("there are new flags: if that is meant, record them by running this test with -update-flags")
+	}
+}
