@@ -34,6 +34,9 @@ func draw(random *rand.Rand, tasks int, factor float64, baselines []string) []sc
 }
 
 func TestErrorRatesBySimulation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it judges 800 suites")
+	}
 	both := quick().Baselines
 	for _, c := range []struct {
 		name        string

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -65,7 +66,8 @@ func repeatSiteRows(b *testing.B, times int) string {
 		separator = ","
 	}
 	fmt.Fprintln(w, "]")
-	if err := w.Flush(); err != nil {
+	// Without the sync, whichever program ran first would pay for the write-back.
+	if err := errors.Join(w.Flush(), file.Sync()); err != nil {
 		b.Fatal(err)
 	}
 	return file.Name()

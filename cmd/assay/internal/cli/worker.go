@@ -42,7 +42,7 @@ submit to the queue can spend on those keys.`,
 			if err != nil {
 				return unlessInterrupted(ctx, err)
 			}
-			defer cluster.Close()
+			defer func() { err = errors.Join(err, cluster.Close()) }()
 			watch.say("connected; waiting for attempts")
 			return cluster.Work(ctx, settings)
 		},
