@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/assay-eval/assay/internal/stat"
 	"github.com/assay-eval/assay/schema"
@@ -28,9 +29,15 @@ func (s *Sample) Score() *Result {
 		Coverage: s.share(s.weight()), Underfilled: slices.Clone(s.underfilled),
 		Slices: s.slices(),
 	}
+	var details sync.WaitGroup
 	for _, e := range entries {
-		s.detail(e)
-		e.Cells = s.cellResults(e)
+		details.Go(func() {
+			s.detail(e)
+			e.Cells = s.cellResults(e)
+		})
+	}
+	details.Wait()
+	for _, e := range entries {
 		r.Policies = append(r.Policies, e.Policy)
 	}
 	r.Extensions = s.extensions(entries, r.Recommendation)

@@ -92,7 +92,7 @@ func (a *ahead) next(c *record) error {
 		}
 	}
 	c.origin.Line = s.line
-	copy(c.cells, a.current.cells[a.cell:a.cell+s.width])
+	c.cells = slices.Clip(a.current.cells[a.cell : a.cell+s.width]) // good until the next call
 	a.record, a.cell = a.record+1, a.cell+s.width
 	return s.err
 }

@@ -20,42 +20,63 @@ type member struct{ key, value []byte }
 // decoder, and hands escapes and nested values to one.
 type scanner struct {
 	members []member
+	leads   []lead
 	nested  jsontext.Decoder
 	buffer  bytes.Buffer
 }
 
+// A lead is the text from the end of one value to the start of the next, and the
+// key in it. Objects in a list nearly always repeat the leads of the one before.
+type lead struct{ text, key []byte }
+
 // object scans the object that starts data, and returns its length, or else how
 // far it got. It fails with io.ErrUnexpectedEOF if data ends too soon.
-func (s *scanner) object(data []byte) (int, error) {
+func (s *scanner) object(data []byte) (i int, err error) {
 	s.members = s.members[:0]
-	i := skipSpace(data, 1)
-	if i < len(data) && data[i] == '}' {
-		return i + 1, nil
-	}
-	for {
-		var m member
-		var err error
-		if i == len(data) || data[i] != '"' {
-			return i, expected(data, i, "a key in double quotes")
+	for k := 0; ; k++ {
+		if k < len(s.leads) && bytes.HasPrefix(data[i:], s.leads[k].text) {
+			i += len(s.leads[k].text)
+		} else {
+			var closed bool
+			if i, closed, err = s.newLead(data, i, k); closed || err != nil {
+				return i, err
+			}
 		}
-		if m.key, i, err = s.text(data, i); err != nil {
-			return i, err
-		}
-		if i = skipSpace(data, i); i == len(data) || data[i] != ':' {
-			return i, expected(data, i, "a colon")
-		}
-		if m.value, i, err = s.value(data, skipSpace(data, i+1)); err != nil {
+		m := member{key: s.leads[k].key}
+		if m.value, i, err = s.value(data, skipSpace(data, i)); err != nil {
 			return i, err
 		}
 		s.members = append(s.members, m)
-		if i = skipSpace(data, i); i < len(data) && data[i] == '}' {
-			return i + 1, nil
-		}
+	}
+}
+
+// newLead scans and remembers the lead of member k, unless the object closes first.
+func (s *scanner) newLead(data []byte, start, k int) (i int, closed bool, err error) {
+	if i = skipSpace(data, max(start, 1)); i < len(data) && data[i] == '}' {
+		return i + 1, true, nil
+	}
+	if k > 0 {
 		if i == len(data) || data[i] != ',' {
-			return i, expected(data, i, "a comma or a closing brace")
+			return i, false, expected(data, i, "a comma or a closing brace")
 		}
 		i = skipSpace(data, i+1)
 	}
+	if i == len(data) || data[i] != '"' {
+		return i, false, expected(data, i, "a key in double quotes")
+	}
+	key, i, err := s.text(data, i)
+	if err != nil {
+		return i, false, err
+	}
+	if i = skipSpace(data, i); i == len(data) || data[i] != ':' {
+		return i, false, expected(data, i, "a colon")
+	}
+	if i = skipSpace(data, i+1); k == len(s.leads) {
+		s.leads = append(s.leads, lead{})
+	}
+	l := &s.leads[k]
+	l.text, l.key = append(l.text[:0], data[start:i]...), append(l.key[:0], key...)
+	return i, false, nil
 }
 
 func expected(data []byte, i int, what string) error {

@@ -20,7 +20,11 @@ func FuzzScanner(f *testing.F) {
 		if !bytes.HasPrefix(data, []byte("{")) {
 			return
 		}
+		// What it remembers of an earlier object must never change what it reads.
 		var s scanner
+		if _, err := s.object([]byte(`{"a":1, "b\n" : 2,"a":3}`)); err != nil {
+			t.Fatal(err)
+		}
 		n, err := s.object(data)
 		if err != nil {
 			if jsontext.Value(data).IsValid() {
