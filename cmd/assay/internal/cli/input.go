@@ -85,7 +85,7 @@ func (in *input) stream(e Env, paths []string) iter.Seq2[schema.Row, error] {
 			return
 		}
 		uncached, stale := 0, 0
-		for row, err := range importer.Rows(opts, paths...) {
+		for row, err := range ahead(importer.Rows(opts, paths...)) {
 			if err == nil && sheet != nil {
 				if budgetAtOtherPrices(row, sheet) {
 					stale++
