@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/stream"
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
@@ -32,11 +33,7 @@ func Collect(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts O
 }
 
 func collectSlice(rows []schema.Row, protocol schema.Protocol, opts Options) (*Sample, error) {
-	return Collect(func(yield func(schema.Row, error) bool) {
-		for i := 0; i < len(rows) && yield(rows[i], nil); {
-			i++
-		}
-	}, protocol, opts)
+	return Collect(stream.Of(rows), protocol, opts)
 }
 
 // labelSeparator joins label values into one comparable string.

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/calibrate"
+	"github.com/assay-eval/assay/internal/stream"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy/replay"
@@ -70,13 +71,7 @@ func Write(ctx context.Context, w io.Writer, rows []schema.Row, protocol schema.
 const maxPairwise = 40
 
 func analyse(ctx context.Context, rows []schema.Row, protocol schema.Protocol, opts Options) (*findings, error) {
-	sample, err := metrics.Collect(func(yield func(schema.Row, error) bool) {
-		for _, row := range rows {
-			if !yield(row, nil) {
-				return
-			}
-		}
-	}, protocol, opts.Scoring)
+	sample, err := metrics.Collect(stream.Of(rows), protocol, opts.Scoring)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assay-eval/assay/calibrate"
 	"github.com/assay-eval/assay/experiment/calibration"
+	"github.com/assay-eval/assay/internal/stream"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
@@ -65,13 +66,7 @@ func (e Env) rowsUnderPolicy(cmd *cobra.Command, in *input, how *analysis, paths
 	if !cmd.Flags().Changed("floor") {
 		how.floor = policy.Reliability
 	}
-	return func(yield func(schema.Row, error) bool) {
-		for _, row := range rows {
-			if !yield(row, nil) {
-				return
-			}
-		}
-	}, nil
+	return stream.Of(rows), nil
 }
 
 // followPlan makes a calibration's pre-registered settings the defaults for its
