@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay-eval/assay/internal/pause"
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 )
@@ -121,7 +122,7 @@ func (p prepared) call(ctx context.Context, req Request, step int, prompt int64)
 			return ex, failure
 		}
 		p.Logger.WarnContext(ctx, "retrying a model call", "model", p.Model.Name, "step", step, "try", try, "wait", wait, "error", failure)
-		if err := sleep(ctx, wait); err != nil {
+		if err := pause.For(ctx, wait); err != nil {
 			return ex, err
 		}
 	}

@@ -87,12 +87,3 @@ func (r Retry) send(ctx context.Context, client ModelClient, req Request) (Respo
 	}
 	return reply, failure
 }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}

@@ -12,6 +12,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
+
+	"github.com/assay-eval/assay/internal/pause"
 )
 
 // Options says how to reach a cluster. The server's address, namespace, TLS and
@@ -132,18 +134,9 @@ func (c *Cluster) persist(ctx context.Context, call func() error) error {
 		case !warned:
 			c.log.Warn("the Temporal server does not answer; waiting for it", "error", err)
 		}
-		if err := sleep(ctx, time.Second); err != nil {
+		if err := pause.For(ctx, time.Second); err != nil {
 			return err
 		}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/pause"
 )
 
 // slowestBeat bounds how long an attempt goes on after it was cancelled.
@@ -43,7 +44,7 @@ func (w *runner) serve(ctx context.Context, token []byte, o order, do work) erro
 	defer release()
 	defer context.AfterFunc(w.stopped, func() {
 		cancel(context.Cause(w.stopped))
-		_ = sleep(holding, reportGrace) // either way, it is over
+		_ = pause.For(holding, reportGrace) // either way, it is over
 		release()
 	})()
 
@@ -52,7 +53,7 @@ func (w *runner) serve(ctx context.Context, token []byte, o order, do work) erro
 		return err
 	}
 	go func() {
-		for sleep(holding, min(o.LostAfter/4, slowestBeat)) == nil {
+		for pause.For(holding, min(o.LostAfter/4, slowestBeat)) == nil {
 			go func() { // so that one slow heartbeat holds up no other
 				if is[*serviceerror.NotFound](w.beat(holding, token, cancel)) {
 					cancel(errGivenUp)

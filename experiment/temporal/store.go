@@ -19,6 +19,7 @@ import (
 	_ "gocloud.dev/blob/s3blob" // s3:// URLs
 	"gocloud.dev/gcerrors"
 
+	"github.com/assay-eval/assay/internal/pause"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -110,7 +111,7 @@ func (s *store) retry(ctx context.Context, transfer func() error) error {
 		switch code := gcerrors.Code(err); {
 		case err == nil:
 			return nil
-		case try == storeTries-1, code == gcerrors.NotFound, code == gcerrors.PermissionDenied, sleep(ctx, time.Second<<try) != nil:
+		case try == storeTries-1, code == gcerrors.NotFound, code == gcerrors.PermissionDenied, pause.For(ctx, time.Second<<try) != nil:
 			return fmt.Errorf("the store %s: %w", s.name, err)
 		}
 	}
