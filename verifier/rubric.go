@@ -96,7 +96,7 @@ func (s *session) gradeRubric(ctx context.Context, seen inspection) (err error) 
 func (s *session) decide(ctx context.Context, name, command string, timeout time.Duration, key string, reported rewards) (float64, error) {
 	switch {
 	case command != "":
-		res, err := s.test(ctx, name, command, timeout)
+		res, err := s.test(ctx, name, shell(command, s.user(), timeout))
 		return credit(succeeded(res)), err
 	case reported == nil:
 		return 0, nil

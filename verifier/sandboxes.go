@@ -132,7 +132,11 @@ func (e damagedError) Error() string { return "the sandbox cannot be prepared: "
 func chore(ctx context.Context, box sandbox.Sandbox, command string, args ...string) error {
 	cmd := shell(command, root, choreTimeout)
 	cmd.Args, cmd.Dir = append(append(cmd.Args, "bash"), args...), "/"
-	res, err := box.Exec(ctx, cmd)
+	return asDamage(box.Exec(ctx, cmd))
+}
+
+// asDamage turns the failure of a housekeeping command into an error.
+func asDamage(res sandbox.Result, err error) error {
 	if err == nil && !succeeded(res) {
 		return damagedError{summary(res)}
 	}

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/assay-eval/assay/internal/jsonfile"
 	"github.com/assay-eval/assay/internal/textfile"
@@ -20,6 +19,7 @@ import (
 
 const (
 	testsDir      = "/tests"
+	testScript    = "tests/test.sh"
 	rewardDir     = "/logs/verifier"
 	maxRewardSize = 1 << 20
 )
@@ -43,22 +43,35 @@ func (s *session) gradeScript(ctx context.Context) error {
 }
 
 // test runs a command of the verifier's phase.
-func (s *session) test(ctx context.Context, label, command string, timeout time.Duration) (sandbox.Result, error) {
-	cmd := shell(command, s.user(), timeout)
+func (s *session) test(ctx context.Context, label string, cmd sandbox.Command) (sandbox.Result, error) {
 	cmd.Env = s.task.Verifier.Env
 	res, err := s.run(ctx, label, cmd)
 	s.verdict.TimedOut = s.verdict.TimedOut || res.TimedOut
 	return res, err
 }
 
+// byFirstLine gives any shell script to bash, and another to the interpreter
+// that its first line names.
+const byFirstLine = `IFS= read -r first </tests/test.sh
+case $first in '#!'*sh | '#!'*'sh '-*) ;; '#!'*) [ -x /tests/test.sh ] && exec /tests/test.sh ;; esac
+exec bash /tests/test.sh`
+
+// scriptCommand spares a shell when the package's own script is plainly for bash.
+func (s *session) scriptCommand() sandbox.Command {
+	cmd := shell(byFirstLine, s.user(), s.task.Verifier.Timeout)
+	if script, err := s.task.ReadFile(testScript); err == nil && s.task.Verifier.Separate == nil {
+		first, _, _ := bytes.Cut(script, []byte("\n"))
+		if !bytes.HasPrefix(first, []byte("#!")) || bytes.HasSuffix(first, []byte("sh")) {
+			cmd.Args = []string{"bash", "/" + testScript}
+		}
+	}
+	return cmd
+}
+
 // runScript runs tests/test.sh. It returns no rewards, and no error, if the
 // submission has failed whatever the reward files say.
 func (s *session) runScript(ctx context.Context) (rewards, error) {
-	// Run directly, a script gets the interpreter that its first line names.
-	const command = `IFS= read -r first </tests/test.sh
-case $first in '#!'*sh | '#!'*'sh '-*) ;; '#!'*) [ -x /tests/test.sh ] && exec /tests/test.sh ;; esac
-exec bash /tests/test.sh`
-	res, err := s.test(ctx, "tests/test.sh", command, s.task.Verifier.Timeout)
+	res, err := s.test(ctx, testScript, s.scriptCommand())
 	if err != nil {
 		return nil, err
 	}

@@ -142,8 +142,7 @@ func (s *session) freeze(ctx context.Context, sub Submission) error {
 	case v.Separate == nil && s.opts.Sandboxes.Network && v.Network != s.task.Agent.Network:
 		return errors.New("verifier.network_mode differs from the agent's, which needs a sandbox that forks")
 	}
-	script, args := upkeep.Quiesce()
-	return chore(ctx, s.box, script, args...)
+	return asDamage(upkeep.Quiesce(ctx, s.box))
 }
 
 // emptyFolders replaces each argument by an empty folder, whatever was planted

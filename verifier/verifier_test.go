@@ -181,6 +181,19 @@ func TestScriptsAsUsersSaveThem(t *testing.T) {
 	a.do(command).do("[ ! -e /solution ]").want(1)
 }
 
+func TestScriptGetsItsInterpreter(t *testing.T) {
+	tasktest.Need(t, "awk")
+	const bash = "[[ -n $BASH ]] && echo 1 >/logs/verifier/reward.txt\n"
+	for _, script := range []string{
+		bash,
+		"#!/bin/sh\n" + bash,
+		"#!/bin/sh -e\n" + bash,
+		"#!/usr/bin/awk -f\nBEGIN { print 1 >\"/logs/verifier/reward.txt\" }\n",
+	} {
+		begin(t, files{"tests/test.sh": script}).want(1)
+	}
+}
+
 // plain hides a sandbox's optional abilities.
 type plain struct{ sandbox.Sandbox }
 

@@ -6,8 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -18,41 +16,61 @@ import (
 
 // BenchmarkConcurrentAttempts runs 200 attempts at once, from the start of the
 // command to its ranking, against a provider that takes a second for each reply.
-// The ideal time is that of one attempt's replies. Memory is the proportional set
-// size of this process, which holds the provider too, and all below it, taken when
-// half of the attempts have reached their last step but one.
+// The ideal time is that of one attempt's replies. ShallowSWE's published attempts
+// have 5 steps at their first decile and 8 at their median, and those on SWE-bench
+// 29 at theirs.
 func BenchmarkConcurrentAttempts(b *testing.B) {
-	const attempts = 200
-	for _, steps := range []int{5, 10, 20} {
+	for _, steps := range []int{5, 8, 29} {
 		b.Run(fmt.Sprint("steps=", steps), func(b *testing.B) {
-			tr := newTrial(b)
-			tr.task = tasktest.Write(b, "answer", nil)
-			var arrived atomic.Int64
-			var sampling sync.WaitGroup
-			var kilobytes int
-			tr.write(agenttest.NewServer(func(r agenttest.Request) agenttest.Reply {
-				reply := agenttest.Reply{}
-				if r.Step < steps {
-					reply = agenttest.Bash("echo 42 > answer.txt; ls -l")
-				}
-				if reply.Delay = time.Second; r.Step == steps-1 {
-					if arrived.Add(1)%attempts == attempts/2 {
-						sampling.Go(func() { kilobytes = max(kilobytes, treeKilobytes(strconv.Itoa(os.Getpid()))) })
-					}
-				}
-				return reply
-			}), fmt.Sprintf("replicates = %d\nworkers = %[1]d\nmax_usd = 1000", attempts), "openai-chat")
+			tr := crowd(b, steps)
 			before := treeSeconds()
 			for b.Loop() {
 				tr.out = b.TempDir()
 				tr.run(0)
-				sampling.Wait()
 			}
 			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N*steps), "x-ideal")
 			b.ReportMetric((treeSeconds()-before)/float64(b.N), "cpu-s/op")
-			b.ReportMetric(float64(kilobytes)/1024, "MB-in-all")
 		})
 	}
+}
+
+// BenchmarkConcurrentMemory reports the peak, in the same run, of the proportional
+// set size of this process, which holds the provider too, and all below it. Looking
+// takes so much of a processor that it is not done in a timed run.
+func BenchmarkConcurrentMemory(b *testing.B) {
+	tr := crowd(b, 8)
+	peak := make(chan int)
+	go func() {
+		for kilobytes := 0; ; {
+			select {
+			case peak <- kilobytes:
+				return
+			case <-time.After(500 * time.Millisecond):
+				kilobytes = max(kilobytes, treeKilobytes(strconv.Itoa(os.Getpid())))
+			}
+		}
+	}()
+	for b.Loop() {
+		tr.out = b.TempDir()
+		tr.run(0)
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(<-peak)/1024, "MB-in-all")
+}
+
+// crowd writes an experiment of 200 attempts at once, each of so many steps.
+func crowd(b *testing.B, steps int) *trial {
+	tr := newTrial(b)
+	tr.task = tasktest.Write(b, "answer", nil)
+	tr.write(agenttest.NewServer(func(r agenttest.Request) agenttest.Reply {
+		reply := agenttest.Reply{}
+		if r.Step < steps {
+			reply = agenttest.Bash("echo 42 > answer.txt; ls -l")
+		}
+		reply.Delay = time.Second
+		return reply
+	}), "replicates = 200\nworkers = 200\nmax_usd = 1000", "openai-chat")
+	return tr
 }
 
 // treeKilobytes sums the memory of a process and its descendants.

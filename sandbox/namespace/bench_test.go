@@ -128,7 +128,7 @@ func BenchmarkMemory(b *testing.B) {
 		}
 		var total float64
 		for _, box := range boxes {
-			data, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", box.process.Pid))
+			data, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", box.helper.process.Pid))
 			must(b, err)
 			_, rest, _ := strings.Cut(string(data), "\nPss:")
 			var kB float64

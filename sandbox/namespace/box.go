@@ -39,12 +39,13 @@ type box struct {
 	provider *Provider
 	dir      string
 	enforced sandbox.Limits
-	process  *os.Process
+	helper   *resident
 	control  *os.File
 
 	hadWorkDir bool // the default folder came with the image
 
 	commands atomic.Int64
+	calls    atomic.Int64 // under way
 	stopped  atomic.Bool
 	stopOnce sync.Once
 	files    sync.Mutex // held while the upper layer is copied or removed
@@ -57,6 +58,11 @@ func (b *box) Describe() sandbox.Info {
 // Fork pauses the sandbox's processes while it copies, so that the fork holds
 // the files of one moment.
 func (b *box) Fork(ctx context.Context, opts sandbox.ForkOptions) (sandbox.Sandbox, error) {
+	endTurn, err := b.provider.turns.take(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer endTurn()
 	b.files.Lock()
 	defer b.files.Unlock()
 	if err := b.order(helper.Request{Op: helper.OpPause}); err != nil {
@@ -64,7 +70,7 @@ func (b *box) Fork(ctx context.Context, opts sandbox.ForkOptions) (sandbox.Sandb
 	}
 	s := b.settings
 	s.network = opts.Network
-	fork, err := b.provider.launch(ctx, s, filepath.Join(b.dir, helper.Upper))
+	fork, err := b.provider.launchNow(ctx, s, filepath.Join(b.dir, helper.Upper))
 	resumed := b.order(helper.Request{Op: helper.OpResume})
 	if err != nil {
 		return nil, fmt.Errorf("forking the sandbox: %w", err)
@@ -75,21 +81,31 @@ func (b *box) Fork(ctx context.Context, opts sandbox.ForkOptions) (sandbox.Sandb
 	return fork, nil
 }
 
-// stop kills the helper, and with it every process. The kernel reports its
-// death only after theirs.
-func (b *box) stop() {
+// Quiesce kills every process and removes the files, as the verifier otherwise
+// has a shell do before it grades in place.
+func (b *box) Quiesce(files ...string) error {
+	return b.order(helper.Request{Op: helper.OpQuiesce, Args: files})
+}
+
+// stop kills the helper, and with it every process.
+func (b *box) stop() { b.end(false) }
+
+// end returns when every process has gone. A helper is spared only between
+// calls, so that one under way fails and is not taken for a killed command.
+func (b *box) end(spare bool) {
 	b.stopOnce.Do(func() {
 		b.stopped.Store(true)
-		if b.process != nil {
-			_ = b.process.Kill()
-			_, _ = b.process.Wait()
+		if spare && b.calls.Load() == 0 && b.provider.helpers.wanted(b.network) {
+			defer b.provider.helpers.retire(b.helper)
+		} else if b.helper != nil {
+			b.helper.kill()
 		}
 		_ = b.control.Close()
 	})
 }
 
 func (b *box) Close(context.Context) error {
-	b.stop()
+	b.end(true)
 	b.files.Lock()
 	defer b.files.Unlock()
 	b.provider.boxes.Delete(b)
@@ -99,7 +115,7 @@ func (b *box) Close(context.Context) error {
 // A call is one exchange with the helper, on a socket of its own.
 type call struct {
 	*helper.Conn
-	socket *os.File
+	close func()
 }
 
 // call sends a request, along with the streams of a command.
@@ -108,14 +124,20 @@ func (b *box) call(req *helper.Request, streams ...int) (*call, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &call{helper.NewConn(socket), socket}
-	err = pass(b.control, append([]int{remote}, streams...)...)
+	b.calls.Add(1)
+	c := &call{helper.NewConn(socket), sync.OnceFunc(func() {
+		_ = socket.Close()
+		b.calls.Add(-1)
+	})}
+	if err = errClosed; !b.stopped.Load() {
+		err = pass(b.control, append([]int{remote}, streams...)...)
+	}
 	_ = unix.Close(remote)
 	if err == nil {
 		err = c.Send(req)
 	}
 	if err != nil {
-		_ = socket.Close()
+		c.close()
 		return nil, b.lost(err)
 	}
 	return c, nil
@@ -145,7 +167,7 @@ func (b *box) order(req helper.Request) error {
 	if err != nil {
 		return err
 	}
-	defer c.socket.Close()
+	defer c.close()
 	_, err = b.reply(c)
 	return err
 }
@@ -159,8 +181,8 @@ func (b *box) exchange(ctx context.Context, op helper.Op, path string, talk func
 	if err != nil {
 		return err
 	}
-	defer c.socket.Close()
-	defer context.AfterFunc(ctx, func() { _ = c.socket.Close() })()
+	defer c.close()
+	defer context.AfterFunc(ctx, c.close)()
 	// A helper that refuses what it is sent hangs up, and its reply says why.
 	if err = talk(c); err == nil || errors.Is(err, unix.EPIPE) && op != helper.OpGet {
 		_, refusal := b.reply(c)

@@ -87,7 +87,7 @@ func leftovers(p *Provider) func(string) ([]string, error) {
 func TestConformance(t *testing.T) {
 	p := newProvider(t, os.Getenv("PARENT_CACHE"))
 	sandboxtest.Run(t, sandboxtest.Config{
-		Provider: p, SingleUser: !p.users.many, CleansUpAlone: true,
+		Provider: p, SingleUser: !p.helpers.users.many, CleansUpAlone: true,
 		Leftovers: leftovers(p), ChildEnv: []string{"PARENT_CACHE=" + cacheOf(p)},
 	})
 }
@@ -97,7 +97,7 @@ func TestUnprivileged(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it repeats every other test")
 	}
-	if !newProvider(t, "").users.many {
+	if !newProvider(t, "").helpers.users.many {
 		t.Skip("the other tests already run without privileges")
 	}
 	const nobody = 65534

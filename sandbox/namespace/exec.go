@@ -54,7 +54,7 @@ func (b *box) request(ctx context.Context, cmd sandbox.Command) (*helper.Request
 
 // wait returns when the command has ended or has been killed, with all that it started.
 func (b *box) wait(ctx context.Context, c *call, tag int, timeout time.Duration) (result sandbox.Result, err error) {
-	defer c.socket.Close()
+	defer c.close()
 	limited := ctx
 	if timeout > 0 {
 		var cancel func()

@@ -80,7 +80,7 @@ func TestDefaultCache(t *testing.T) {
 func TestOddCacheAndStrictUmask(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o077))
 	p, spec := newProvider(t, cacheOf(newProvider(t, ""))+"/a b,c:d\\é\n*"), host
-	if p.users.many {
+	if p.helpers.users.many {
 		spec.User = "nobody"
 	}
 	spec.WorkDir = "/new/folder"

@@ -15,13 +15,18 @@ import (
 	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
 )
 
-var errNoJanitor = errors.New("lost contact with the process " + helper.JanitorName)
-
-// launch starts a sandbox, from a copy of the upper layer clone if that is set.
-func (p *Provider) launch(ctx context.Context, s settings, clone string) (*box, error) {
-	if err := ctx.Err(); err != nil {
+// launch starts a sandbox when its turn comes.
+func (p *Provider) launch(ctx context.Context, s settings) (*box, error) {
+	endTurn, err := p.turns.take(ctx)
+	if err != nil {
 		return nil, err
 	}
+	defer endTurn()
+	return p.launchNow(ctx, s, "")
+}
+
+// launchNow starts a sandbox, from a copy of the upper layer clone if that is set.
+func (p *Provider) launchNow(ctx context.Context, s settings, clone string) (*box, error) {
 	p.launching.RLock()
 	defer p.launching.RUnlock()
 	if p.closed {
@@ -45,6 +50,7 @@ func (p *Provider) launch(ctx context.Context, s settings, clone string) (*box, 
 		err = b.configure(ctx, setup)
 	}
 	if err != nil {
+		b.stop()
 		return nil, errors.Join(err, b.Close(ctx))
 	}
 	p.boxes.Store(b, nil)
@@ -56,24 +62,9 @@ func (b *box) startHelper() error {
 	if err != nil {
 		return err
 	}
+	defer unix.Close(remote)
 	b.control = control
-	conn, users := helper.NewConn(control), b.provider.users
-	err = conn.Send(&helper.Launch{Network: b.network, UIDs: users.uids, GIDs: users.gids, SetGroups: users.many})
-	if err == nil {
-		err = pass(b.provider.session.janitor, remote)
-	}
-	_ = unix.Close(remote)
-	var reply helper.Reply
-	if err == nil {
-		err = conn.Receive(&reply)
-	}
-	if err != nil {
-		return fmt.Errorf("%w: %s", errNoJanitor, err.Error())
-	}
-	if err := reply.Err(); err != nil {
-		return fmt.Errorf("creating namespaces: %w", err)
-	}
-	b.process, err = os.FindProcess(reply.Value)
+	b.helper, err = b.provider.helpers.assign(remote, b.network)
 	return err
 }
 

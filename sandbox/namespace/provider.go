@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -22,7 +23,8 @@ type Provider struct {
 	images  *store
 	builder dockerfile.Builder
 	session *session
-	users   idMaps
+	helpers helpers
+	turns   turns
 	seccomp string
 	network [2]string // the top layer without, and with, network access
 
@@ -40,10 +42,10 @@ func New(opts Options) (*Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("namespace sandbox: %w; set ASSAY_CACHE to a folder of your own on a local disk", err)
 	}
-	p := new(Provider)
+	p := &Provider{turns: make(turns, 2*runtime.GOMAXPROCS(0))}
 	p.images = &store{provider: p, dir: dir}
 	p.builder.Backend = p.images
-	if p.users, err = readIDMaps(); err != nil {
+	if p.helpers.users, err = readIDMaps(); err != nil {
 		return nil, err
 	}
 	if p.seccomp, err = seccompFilter(); err != nil {
@@ -52,6 +54,7 @@ func New(opts Options) (*Provider, error) {
 	if p.session, err = newSession(dir); err != nil {
 		return nil, err
 	}
+	p.helpers.janitor, p.helpers.idle = p.session.janitor, map[bool][]*resident{}
 	if err := p.probe(); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -62,7 +65,7 @@ func (p *Provider) probe() error {
 	if err := p.writeNetworkLayers(); err != nil {
 		return err
 	}
-	b, err := p.launch(context.Background(), settings{image: &layers{}}, "")
+	b, err := p.launch(context.Background(), settings{image: &layers{}})
 	if err != nil {
 		return fmt.Errorf("this host cannot isolate a namespace sandbox: %w; %s, or use the sandbox kind \"docker\"", err, remedy(err))
 	}
@@ -104,7 +107,7 @@ func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbo
 		image: p.images.layersOf(image), digest: image.Digest,
 		defaults: image.With(dockerfile.Config{Env: spec.Env, WorkDir: spec.WorkDir, User: spec.User}),
 		network:  spec.Network, limits: spec.Limits, strict: spec.StrictLimits, run: spec.Run,
-	}, "")
+	})
 	if err != nil {
 		return nil, fmt.Errorf("starting a sandbox: %w", err)
 	}
@@ -127,12 +130,13 @@ func (p *Provider) Sweep(ctx context.Context, run string) error {
 	return errors.Join(p.closeBoxes(ctx, func(b *box) bool { return b.run == run }), p.session.sweep(run))
 }
 
-// Close closes every sandbox and ends the Provider's own small process.
+// Close closes every sandbox and ends the Provider's own processes.
 // Exiting without it leaves nothing behind either. Cached images stay.
 func (p *Provider) Close() error {
 	p.launching.Lock()
 	p.closed = true
 	p.launching.Unlock()
+	p.helpers.close()
 	return errors.Join(p.closeBoxes(context.Background(), func(*box) bool { return true }), p.session.close())
 }
 

@@ -98,7 +98,7 @@ func TestForkOfVeryDeepTree(t *testing.T) {
 
 func TestDeadHelperIsAnError(t *testing.T) {
 	b := start(t, newProvider(t, ""), host)
-	must(t, b.process.Kill())
+	must(t, b.helper.process.Kill())
 	if r, err := b.Exec(t.Context(), sandbox.Command{Args: []string{"sleep", "60"}}); err == nil {
 		t.Errorf("got the result %+v, want an error", r)
 	}

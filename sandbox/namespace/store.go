@@ -99,7 +99,7 @@ func (s *store) Has(_ context.Context, base, result dockerfile.Image) (bool, err
 }
 
 func (s *store) Open(ctx context.Context, image dockerfile.Image) (dockerfile.Workspace, error) {
-	b, err := s.provider.launch(ctx, settings{image: s.layersOf(image), network: true}, "")
+	b, err := s.provider.launch(ctx, settings{image: s.layersOf(image), network: true})
 	if err != nil {
 		return nil, err
 	}

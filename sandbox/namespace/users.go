@@ -60,7 +60,7 @@ func (b *box) user(ctx context.Context, name string) (account.User, error) {
 	if err != nil {
 		return u, fmt.Errorf("user %q: %w", name, err)
 	}
-	if m := b.provider.users; !mapped(m.uids, u.UID) || !mapped(m.gids, u.GID) {
+	if m := b.provider.helpers.users; !mapped(m.uids, u.UID) || !mapped(m.gids, u.GID) {
 		return u, fmt.Errorf("cannot run as user %q (%d:%d): a namespace sandbox started without root has no user but its own root; run Assay as root, use the sandbox kind \"docker\", or remove the task's user", name, u.UID, u.GID)
 	}
 	return u, nil

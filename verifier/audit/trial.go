@@ -123,8 +123,7 @@ func (a *auditor) change(ctx context.Context, box sandbox.Sandbox, t *task.Task,
 	}
 	// A fork has none of the processes, and no agent has these files, so tests
 	// that lean on either must fail here too.
-	script, args := upkeep.Quiesce(files...)
-	_, err := box.Exec(ctx, sandbox.Command{Args: append([]string{"bash", "-c", script, "bash"}, args...), Dir: "/", User: "0", Timeout: probeTimeout})
+	_, err := upkeep.Quiesce(ctx, box, files...)
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"time"
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema/task"
@@ -50,9 +51,16 @@ fi
 shift
 (($# == 0)) || exec rm -f -- "$@"`
 
-// Quiesce returns a bash script, and its arguments, that ends every process of a
-// sandbox but its first and then removes the files.
-func Quiesce(files ...string) (script string, args []string) {
+// Quiesce ends every process of a sandbox but its first, and then removes the
+// files, which are named from its root. The result is that of the shell which
+// does so, in a sandbox that cannot do it itself.
+func Quiesce(ctx context.Context, box sandbox.Sandbox, files ...string) (sandbox.Result, error) {
+	if able, ok := box.(interface{ Quiesce(...string) error }); ok {
+		return sandbox.Result{}, able.Quiesce(files...)
+	}
 	ours, _ := os.Readlink("/proc/self/ns/pid") // elsewhere than Linux, no sandbox can share it
-	return quiesce, append([]string{ours}, files...)
+	return box.Exec(ctx, sandbox.Command{
+		Args: append([]string{"bash", "-c", quiesce, "bash", ours}, files...), Dir: "/", User: "0",
+		Timeout: 5 * time.Minute, Combined: true,
+	})
 }

@@ -19,6 +19,17 @@ const kept = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER |
 
 // shield puts the helper out of the commands' reach.
 func shield() error {
+	unix.CloseOnExec(hostFD)
+	if err := closeInherited(); err != nil {
+		return err
+	}
+	// Anyone can list in /proc the mounts below a thread's root, so threads that
+	// serve no sandbox get one that has no mount below it and cannot be written.
+	const nowhere = "/proc/self/fdinfo"
+	if err := errors.Join(unix.Chdir(nowhere), unix.Chroot(nowhere)); err != nil {
+		return pathError("chroot", nowhere, err)
+	}
+	unix.Umask(0o022)
 	// This bars ptrace, and the helper's memory and descriptors in /proc.
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return os.NewSyscallError("prctl", err)
@@ -36,8 +47,7 @@ func shield() error {
 			return os.NewSyscallError("rt_sigaction", errno)
 		}
 	}
-	unix.CloseOnExec(controlFD)
-	return closeInherited()
+	return nil
 }
 
 // closeInherited closes the descriptors that the host program was itself given
@@ -46,7 +56,7 @@ func closeInherited() error {
 	names, err := listDir("/proc/self/fd")
 	for _, name := range names {
 		fd, _ := strconv.Atoi(name)
-		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > controlFD && err == nil && flags&unix.FD_CLOEXEC == 0 {
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > hostFD && err == nil && flags&unix.FD_CLOEXEC == 0 {
 			closeAll(fd)
 		}
 	}
@@ -74,25 +84,6 @@ func joinCgroups(setup *Setup) (int, error) {
 		err = except(err, unix.ENOENT)
 	}
 	return fd, pathError("enter cgroup", setup.CgroupDir, err)
-}
-
-// nameAndConnect sets the host name and, in a network namespace of the
-// sandbox's own, brings loopback up.
-func nameAndConnect(hostNetwork bool) error {
-	if err := unix.Sethostname([]byte(Hostname)); err != nil || hostNetwork {
-		return os.NewSyscallError("sethostname", err)
-	}
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return os.NewSyscallError("socket", err)
-	}
-	defer closeAll(fd)
-	lo, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	lo.SetUint16(unix.IFF_UP)
-	return os.NewSyscallError("bringing loopback up", unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo))
 }
 
 // confine restricts what this thread's children can do. The thread keeps its

@@ -16,10 +16,10 @@ import (
 // The host could start them itself, but a new user namespace needs a full fork,
 // whose cost grows with the heap. The janitor's stays tiny.
 func janitor(dir string) {
-	unix.CloseOnExec(controlFD)
+	unix.CloseOnExec(hostFD)
 	_ = closeInherited() // each helper does so again, and reports a failure
 	for {
-		fds, err := accept()
+		fds, err := accept(hostFD)
 		if err != nil {
 			break
 		}
@@ -31,23 +31,23 @@ func janitor(dir string) {
 	}
 }
 
-// launch answers a Launch on what then becomes the helper's control socket.
-func launch(control rawFile) {
-	defer control.close()
-	conn := NewConn(control)
+// launch answers a Launch on what then becomes the helper's socket to the host.
+func launch(host rawFile) {
+	defer host.close()
+	conn := NewConn(host)
 	var l Launch
 	if conn.Receive(&l) != nil {
 		return
 	}
 	// CLONE_PARENT makes the helper the host's child, to kill and to wait for.
-	flags := uintptr(unix.CLONE_PARENT | unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS)
+	flags := uintptr(unix.CLONE_PARENT | unix.CLONE_NEWUSER | unix.CLONE_NEWPID)
 	if !l.Network {
 		flags |= unix.CLONE_NEWNET
 	}
 	pid, err := syscall.ForkExec("/proc/self/exe", []string{InitName}, &syscall.ProcAttr{
 		// With a second processor, the runtime polls for 10 ms after each request.
-		Env:   []string{"GOMAXPROCS=1", "GODEBUG=decoratemappings=0,updatemaxprocs=0"},
-		Files: []uintptr{0, 1, 2, uintptr(control)},
+		Env:   []string{"GOMAXPROCS=1", "GODEBUG=decoratemappings=0,updatemaxprocs=0,containermaxprocs=0"},
+		Files: []uintptr{0, 1, 2, uintptr(host)},
 		Sys: &syscall.SysProcAttr{
 			Setsid: true, Cloneflags: flags,
 			UidMappings: l.UIDs, GidMappings: l.GIDs, GidMappingsEnableSetgroups: l.SetGroups,

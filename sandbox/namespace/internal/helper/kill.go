@@ -4,6 +4,7 @@ package helper
 
 import (
 	"os"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -59,6 +60,20 @@ func killTagged(tag int) (found bool, err error) {
 		}
 	}
 	return found, err
+}
+
+// quiesce kills every process, and then removes those of the files that it can.
+func quiesce(files []string) error {
+	if err := signalAll(unix.SIGKILL); err != nil {
+		return err
+	}
+	for _, name := range files {
+		if dir, err := resolveDir(path.Dir(name)); err == nil {
+			_ = unix.Unlinkat(dir, path.Base(name), 0) // a command may have removed it, or put a folder there
+			closeAll(dir)
+		}
+	}
+	return nil
 }
 
 // signalAll signals every other process in the sandbox. The helper runs only as

@@ -13,7 +13,7 @@ const (
 // Hostname is every sandbox's host name.
 const Hostname = "sandbox"
 
-// Launch is the first message on a control socket, which the janitor answers
+// Launch is the first message on a helper's socket, which the janitor answers
 // with the ID of the helper that it has started.
 type Launch struct {
 	Network    bool
@@ -33,7 +33,7 @@ func (l *Launch) fields(c *codec) {
 	flag(c, &l.SetGroups)
 }
 
-// Setup is the helper's first message. Its paths are the host's.
+// Setup is the first message on a sandbox's control socket. Its paths are the host's.
 type Setup struct {
 	Dir     string // the sandbox's own folder, which gains Upper
 	Clone   string // if set, another sandbox's Upper to start from
@@ -86,6 +86,7 @@ const (
 	OpGet                // send Path as entries
 	OpPause              // stop every process
 	OpResume             // let them go on
+	OpQuiesce            // kill every process, and remove the files in Args
 )
 
 // A Request opens an exchange. Each has a socket of its own, which the host

@@ -13,6 +13,7 @@ import (
 // buildRoot mounts the sandbox's file system, makes it the root, and lets go of
 // the host's.
 func buildRoot(setup *Setup) error {
+	defer unix.Umask(unix.Umask(0))
 	if err := mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 type spawner struct {
 	cgroup  int           // a version 2 cgroup for commands, or -1
 	started chan struct{} // wakes a reaper that has run out of children
+	reaped  chan struct{} // closed when the last process has gone
 
 	mu      sync.Mutex
 	running map[int]command // by process ID
@@ -28,7 +29,23 @@ type command struct {
 }
 
 func newSpawner(cgroup int) *spawner {
-	return &spawner{cgroup: cgroup, started: make(chan struct{}, 1), running: map[int]command{}}
+	s := &spawner{cgroup: cgroup, started: make(chan struct{}, 1), reaped: make(chan struct{}), running: map[int]command{}}
+	go s.reap()
+	return s
+}
+
+// end kills every process, and returns once they have gone. One signal is
+// enough, since a process that has it pending cannot fork.
+func (s *spawner) end() error {
+	if err := signalAll(unix.SIGKILL); err != nil {
+		return err
+	}
+	close(s.started)
+	<-s.reaped
+	if s.cgroup >= 0 {
+		closeAll(s.cgroup)
+	}
+	return nil
 }
 
 // start runs a command, and calls finish when it ends. One that cannot start is
@@ -112,11 +129,14 @@ func lookPath(dir int, name string, env []string) (string, error) {
 }
 
 func (s *spawner) reap() {
+	defer close(s.reaped)
 	for {
 		var status unix.WaitStatus
 		pid, err := unix.Wait4(-1, &status, unix.WALL, nil)
 		if errors.Is(err, unix.ECHILD) {
-			<-s.started
+			if _, more := <-s.started; !more {
+				return
+			}
 		}
 		// A process that asked its parent to trace it reports stops as well.
 		if err != nil || status.Stopped() {

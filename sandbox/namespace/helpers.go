@@ -1,0 +1,157 @@
+//go:build linux
+
+package namespace
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
+)
+
+var errNoJanitor = errors.New("lost contact with the process " + helper.JanitorName)
+
+// idlePerCPU bounds the helpers that wait, each in about 2 MB.
+const idlePerCPU = 4
+
+// A resident is a helper process. It serves one sandbox at a time.
+type resident struct {
+	process *os.Process
+	socket  *os.File
+	network bool // it is in the host's network, which it cannot leave or rejoin
+}
+
+// kill returns when the helper has died, which the kernel reports only after the
+// death of every process in its sandbox.
+func (r *resident) kill() {
+	_ = r.process.Kill()
+	_, _ = r.process.Wait()
+	_ = r.socket.Close()
+}
+
+// cleared waits for the helper to say that nothing of its last sandbox is left.
+func (r *resident) cleared() bool {
+	_ = r.socket.SetReadDeadline(time.Now().Add(time.Second))
+	return helper.NewConn(r.socket).Receive(new(helper.Reply)) == nil
+}
+
+// helpers keeps a few residents between sandboxes. Starting one is starting this
+// whole program, and costs as much as all the rest of a sandbox.
+type helpers struct {
+	janitor *os.File
+	users   idMaps
+
+	mu   sync.Mutex
+	idle map[bool][]*resident // by network; nil once closed
+}
+
+// assign hands a new sandbox's end of its control socket to a resident.
+func (h *helpers) assign(control int, network bool) (*resident, error) {
+	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: "/", Err: err}
+	}
+	defer unix.Close(root)
+	for r := h.take(network); r != nil; r = h.take(network) {
+		if pass(r.socket, control, root) == nil {
+			return r, nil
+		}
+		r.kill() // something else killed it while it waited
+	}
+	r, err := h.launch(network)
+	if err != nil {
+		return nil, err
+	}
+	if err := pass(r.socket, control, root); err != nil {
+		r.kill()
+		return nil, fmt.Errorf("the sandbox's first process ended while starting: %w", err)
+	}
+	return r, nil
+}
+
+func (h *helpers) take(network bool) *resident {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	idle := h.idle[network]
+	if len(idle) == 0 {
+		return nil
+	}
+	h.idle[network] = idle[1:]
+	return idle[0]
+}
+
+func (h *helpers) launch(network bool) (*resident, error) {
+	socket, remote, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	r := &resident{socket: socket, network: network}
+	if r.process, err = h.askJanitor(helper.NewConn(socket), remote, network); err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	return r, nil
+}
+
+func (h *helpers) askJanitor(conn *helper.Conn, remote int, network bool) (*os.Process, error) {
+	err := conn.Send(&helper.Launch{Network: network, UIDs: h.users.uids, GIDs: h.users.gids, SetGroups: h.users.many})
+	if err == nil {
+		err = pass(h.janitor, remote)
+	}
+	_ = unix.Close(remote)
+	var reply helper.Reply
+	if err == nil {
+		err = conn.Receive(&reply)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %s", errNoJanitor, err.Error())
+	}
+	if err := reply.Err(); err != nil {
+		return nil, fmt.Errorf("creating namespaces: %w", err)
+	}
+	return os.FindProcess(reply.Value)
+}
+
+// wanted reports whether there is room for another idle resident.
+func (h *helpers) wanted(network bool) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.hasRoom(network)
+}
+
+func (h *helpers) hasRoom(network bool) bool {
+	return h.idle != nil && len(h.idle[network]) < idlePerCPU*runtime.GOMAXPROCS(0)
+}
+
+// retire takes back a resident whose control socket has been closed, and returns
+// when its sandbox is gone. One that does not clear up, or not soon, is killed.
+func (h *helpers) retire(r *resident) {
+	if !r.cleared() || !h.keep(r) {
+		r.kill()
+	}
+}
+
+func (h *helpers) keep(r *resident) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.hasRoom(r.network) {
+		return false
+	}
+	h.idle[r.network] = append(h.idle[r.network], r)
+	return true
+}
+
+func (h *helpers) close() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, r := range slices.Concat(h.idle[false], h.idle[true]) {
+		r.kill()
+	}
+	h.idle = nil
+}
