@@ -67,7 +67,7 @@ func BenchmarkExec(b *testing.B) {
 	box := start(b, newProvider(b, ""), host)
 	ms := inTurn(b, func() { run(b, box, "bash", "-c", "true") }, func() {
 		cmd := exec.Command("/bin/bash", "-c", "true")
-		cmd.Env = []string{"LANG=C.UTF-8", "HOME=/root"}
+		cmd.Env = []string{"LC_CTYPE=C.UTF-8", "SHELL=/bin/bash", "HOME=/root"}
 		must(b, cmd.Run())
 	})
 	b.ReportMetric(ms[0], "exec-ms")

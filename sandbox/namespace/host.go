@@ -43,7 +43,9 @@ func (s *store) hostImage() (dockerfile.Image, error) {
 	}
 	h.adoptFolders()
 	image := dockerfile.Image{Digest: h.digest(fmt.Sprint(h.shared, programs()))}
-	image.Env = map[string]string{"LANG": "C.UTF-8"}
+	// C.UTF-8 differs from C in nothing but its characters, and as LANG would have
+	// each program load twelve files. Without SHELL, each bash looks its user up.
+	image.Env = map[string]string{"LC_CTYPE": "C.UTF-8", "SHELL": "/bin/bash"}
 	if ok, err := s.load(&layers{host: h.shared}, image.Digest); ok || err != nil {
 		return image, err
 	}
