@@ -76,6 +76,7 @@ func newSession(state string) (*session, error) {
 	if err := lock.Lock(); err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
+	spread(dir)
 	janitor, wait, err := startJanitor(dir)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("this program cannot run itself from memory, as a namespace sandbox needs (see sysctl vm.memfd_noexec): %w", err), lock.Close(), os.Remove(dir))
@@ -85,6 +86,22 @@ func newSession(state string) (*session, error) {
 		_ = wait() // all that matters is whether it removed the folder
 		return errors.Join(err, helper.RemoveTree(dir), lock.Close())
 	})}, nil
+}
+
+// spread tells ext4 that the folders in dir are unrelated, as chattr +T does.
+// Sandboxes would otherwise all take their inodes from one group, and without a
+// journal each search of it steps over every inode freed in the last seconds.
+// Other file systems refuse, and need nothing.
+func spread(dir string) {
+	const topDir = 0x20000 // FS_TOPDIR_FL
+	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	defer unix.Close(fd)
+	if flags, err := unix.IoctlGetUint32(fd, unix.FS_IOC_GETFLAGS); err == nil {
+		_ = unix.IoctlSetPointerInt(fd, unix.FS_IOC_SETFLAGS, int(flags|topDir))
+	}
 }
 
 // label starts the names of a run's sandbox folders.
