@@ -35,7 +35,7 @@ func draw(random *rand.Rand, tasks int, factor float64, baselines []string) []sc
 
 func TestErrorRatesBySimulation(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it judges 800 suites")
+		t.Skip("it judges 1,000 suites")
 	}
 	both := quick().Baselines
 	for _, c := range []struct {
@@ -43,18 +43,20 @@ func TestErrorRatesBySimulation(t *testing.T) {
 		tasks       int
 		factor      float64
 		baselines   []string
+		strict      bool
 		least, most float64
 	}{
-		{"no better, 100 tasks, one baseline", 100, 1, both[:1], 0, 0.05},
-		{"no better, 500 tasks, one baseline", 500, 1, both[:1], 0, 0.05},
-		{"no better, 500 tasks", 500, 1, both, 0, 0.05},
-		{"half the cost, 500 tasks", 500, 0.5, both, 0.8, 1},
+		{"no better, 100 tasks, one baseline", 100, 1, both[:1], false, 0, 0.05},
+		{"no better, 500 tasks, one baseline", 500, 1, both[:1], false, 0, 0.05},
+		{"no better, 500 tasks", 500, 1, both, false, 0, 0.05},
+		{"half the cost, 500 tasks", 500, 0.5, both, false, 0.8, 1},
+		{"half the cost, 500 tasks, strict", 500, 0.5, both, true, 0, 0.2}, // which is why that is not the default
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			const suites = 200
 			criteria, random, passes := quick(), rand.New(rand.NewPCG(1, 2)), 0
-			criteria.Baselines = c.baselines
+			criteria.Baselines, criteria.Strict = c.baselines, c.strict
 			for range suites {
 				if judge(t, draw(random, c.tasks, c.factor, c.baselines), criteria).Verdict == gate.Pass {
 					passes++
