@@ -41,6 +41,9 @@ type Attempt struct {
 	// StepDiffs puts each step's changes in the trajectory. It reads the whole
 	// working folder after every step.
 	StepDiffs bool
+
+	// KeepArtifacts fills Result.Artifacts.
+	KeepArtifacts bool
 }
 
 // A StandIn is a [ModelClient] that plays from a task's own solutions, and so
@@ -61,6 +64,10 @@ type Result struct {
 	// Diff is what the attempt changed in its working folder, as git apply reads
 	// it. If it could not be taken, the trajectory's notes say why.
 	Diff []byte
+
+	// Artifacts is a tar archive, of at most 64 MiB, of the last submission's
+	// artifacts. If it could not be taken, the trajectory's notes say why.
+	Artifacts []byte
 }
 
 // Run takes an attempt through the repair loop. The result is valid even with an
@@ -86,7 +93,7 @@ func Run(ctx context.Context, a Attempt) (Result, error) {
 	}
 	l.close(*end)
 
-	result := Result{Row: l.row, Diff: diff}
+	result := Result{Row: l.row, Diff: diff, Artifacts: l.artifacts}
 	if result.Trajectory, err = l.trajectory.encode(l.row); err != nil {
 		l.caller.Logger.WarnContext(ctx, "the trajectory could not be written", "task", a.Task.Name, "error", err)
 	}
@@ -116,6 +123,7 @@ type loop struct {
 	trajectory *trajectory
 	current    *atifStep
 	changes    *changes
+	artifacts  archive
 }
 
 // prepare finds, before anything is spent, whatever would spoil the attempt.

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -10,7 +11,15 @@ import (
 )
 
 func (l *loop) verify(ctx context.Context) (verifier.Verdict, error) {
-	verdict, err := l.Verifier.Verify(ctx, verifier.Submission{Task: l.Task, Sandbox: l.Sandbox, Only: l.Limits.Submissions == 1})
+	sub := verifier.Submission{Task: l.Task, Sandbox: l.Sandbox, Only: l.Limits.Submissions == 1}
+	if l.KeepArtifacts {
+		l.artifacts, sub.Artifacts = nil, &l.artifacts
+	}
+	verdict, err := l.Verifier.Verify(ctx, sub)
+	if verdict.Unsaved != nil {
+		l.artifacts = nil
+		l.trajectory.note(fmt.Sprintf("The artifacts of submission %d were not kept: %v", len(l.row.Checkpoints)+1, verdict.Unsaved))
+	}
 	l.row.Cost.Judge = l.row.Cost.Judge.Add(verdict.JudgeCost)
 	return verdict, err
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/agent/internal/boxtest"
 	"github.com/assay-eval/assay/internal/tasktest"
 	"github.com/assay-eval/assay/sandbox"
@@ -41,6 +42,22 @@ func TestFinalAndStepDiffs(t *testing.T) {
 	}
 	if want := []string{"", "", added + "+41\n", "", "", "", changed, ""}; !slices.Equal(got, want) {
 		t.Errorf("got the step diffs %q, want %q", got, want)
+	}
+}
+
+func TestArtifactsAreThoseOfTheLastSubmission(t *testing.T) {
+	keep := func(second string) agent.Result {
+		a := attempt(schema.Limits{Submissions: 2}, runs("echo 41 >answer.txt; echo first >out"), done, runs("echo 42 >answer.txt; "+second), done)
+		a.Task = tasktest.Load(t, tasktest.Files{"task.toml": `artifacts = ["out"]`})
+		a.Sandbox, a.Verifier, a.KeepArtifacts = boxtest.Start(t, a.Task), nil, true
+		return run(t, a)
+	}
+	if got := string(keep("echo second >out").Artifacts); !strings.Contains(got, "second") || strings.Contains(got, "first") {
+		t.Errorf("the archive is %q", strings.ReplaceAll(got, "\x00", ""))
+	}
+	got := keep("truncate -s 65M out")
+	if !got.Row.Passed || got.Artifacts != nil || !strings.Contains(string(got.Trajectory), "submission 2 were not kept: they are larger than the limit of 64 MiB") {
+		t.Errorf("stop %s, with %d bytes of artifacts and the trajectory\n%s", got.Row.Stop, len(got.Artifacts), got.Trajectory)
 	}
 }
 

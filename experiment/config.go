@@ -35,6 +35,9 @@ type Config struct {
 	Preflight *bool `toml:"preflight"` // true by default
 	StepDiffs bool  `toml:"step_diffs"`
 
+	// KeepArtifacts stores what each attempt's task collects from its last submission.
+	KeepArtifacts bool `toml:"keep_artifacts"`
+
 	Limits  LimitsConfig  `toml:"limits"`
 	Sandbox SandboxConfig `toml:"sandbox"`
 	Agent   AgentConfig   `toml:"agent"`

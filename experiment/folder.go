@@ -28,6 +28,7 @@ const (
 	logFile       = "run.log"
 	trajectoryDir = "trajectories"
 	diffDir       = "diffs"
+	artifactDir   = "artifacts"
 	preflightDir  = "preflight"
 )
 

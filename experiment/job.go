@@ -98,6 +98,9 @@ type Job struct {
 	Sandbox   SandboxConfig  `json:"sandbox"`
 	StepDiffs bool           `json:"step_diffs,omitzero"`
 
+	// KeepArtifacts asks for Result.Artifacts.
+	KeepArtifacts bool `json:"keep_artifacts,omitzero"`
+
 	// Prices lists the job's model and judge.
 	Prices *pricing.Sheet `json:"prices"`
 
@@ -126,4 +129,5 @@ type Result struct {
 
 	Trajectory []byte `json:"trajectory,omitempty"` // JSON, in the ATIF format
 	Diff       []byte `json:"diff,omitempty"`
+	Artifacts  []byte `json:"artifacts,omitempty"` // a tar archive
 }

@@ -57,12 +57,15 @@ func (l *Local) Attempt(ctx context.Context, job Job, meter agent.Meter) (Result
 	}()
 	result, err := agent.Run(ctx, attempt)
 	l.describe(&result.Row, attempt.Sandbox, boxes.Spec(attempt.Task).Limits)
-	return Result{Row: result.Row, Trajectory: result.Trajectory, Diff: result.Diff}, err
+	return Result{Row: result.Row, Trajectory: result.Trajectory, Diff: result.Diff, Artifacts: result.Artifacts}, err
 }
 
 // assemble makes all of an attempt but its sandbox.
 func (l *Local) assemble(ctx context.Context, job Job, meter agent.Meter) (a agent.Attempt, boxes verifier.Sandboxes, err error) {
-	a = agent.Attempt{ID: job.ID, Replicate: job.Replicate, Seed: job.Seed, Scaffold: job.Scaffold, Limits: job.Limits, StepDiffs: job.StepDiffs}
+	a = agent.Attempt{
+		ID: job.ID, Replicate: job.Replicate, Seed: job.Seed, Scaffold: job.Scaffold, Limits: job.Limits,
+		StepDiffs: job.StepDiffs, KeepArtifacts: job.KeepArtifacts,
+	}
 	if l.Tasks == nil {
 		return a, boxes, errors.New("the attempter has no Tasks")
 	}

@@ -77,6 +77,19 @@ func TestRunWithOneReservationToSpareFinishes(t *testing.T) {
 	}
 }
 
+func TestArtifactsAreKeptOnRequest(t *testing.T) {
+	l := newLab(t, 1)
+	l.write("tasks/t0/task.toml", `artifacts = [{ source = "/app/done", destination = "results/done" }]`)
+	settings := "preflight = false" + onHost + model("cheap", newProvider(t, solve, nil).at())
+	l.runLocal(t.Context(), settings)
+	l.runLocal(t.Context(), "keep_artifacts = true\nreplicates = 2\n"+settings)
+	kept, err := os.ReadDir(l.out + "/artifacts")
+	l.must(err)
+	if name := l.ledger().Rows[1].ID + ".tar"; len(kept) != 1 || !strings.Contains(string(l.read("artifacts/"+name)), "results/done") {
+		t.Errorf("kept %v, want %s with the file", kept, name)
+	}
+}
+
 func TestBrokenTasksAreLeftOutBeforeAnyCall(t *testing.T) {
 	l := newLab(t, 3)
 	l.write("tasks/t1/solution/solve.sh", "true\n")

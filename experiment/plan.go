@@ -229,7 +229,7 @@ func (p *Plan) job(cell Cell) Job {
 	c, policy, t := &p.config, p.policies[cell.Policy], p.tasks[cell.Task]
 	job := Job{
 		Task: t.Record(), Replicate: cell.Replicate, Seed: c.Seed + cell.tried, Limits: cell.Limits,
-		Model: policy.access, Scaffold: policy.scaffold, Sandbox: c.Sandbox, StepDiffs: c.StepDiffs,
+		Model: policy.access, Scaffold: policy.scaffold, Sandbox: c.Sandbox, StepDiffs: c.StepDiffs, KeepArtifacts: c.KeepArtifacts,
 		Retry: p.retry, Prices: policy.prices, Worst: p.worst(cell),
 	}
 	if t.Rubric.Judged() {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -131,6 +132,10 @@ func (r *Run) store(row *schema.Row, result Result) error {
 	}
 	row.Trajectory = save(trajectoryDir, ".json", result.Trajectory)
 	row.Diff = save(diffDir, ".diff", result.Diff)
+	if result.Artifacts != nil {
+		failures = append(failures, os.MkdirAll(filepath.Join(r.dir, artifactDir), 0o777))
+		save(artifactDir, ".tar", result.Artifacts)
+	}
 	if err := r.ledger.Append(*row); err != nil {
 		return err
 	}

@@ -53,10 +53,6 @@ func (s *session) runHooks(ctx context.Context) error {
 	return nil
 }
 
-func (s *session) saveArtifacts(ctx context.Context, w io.Writer) error {
-	return s.archive(ctx, s.box, w, func(a task.Artifact) string { return a.Destination })
-}
-
 // separate moves the session to the verifier's own sandbox, which gets the
 // artifacts at their original paths and nothing else of the agent's.
 func (s *session) separate(ctx context.Context) error {
@@ -76,20 +72,24 @@ func (s *session) separate(ctx context.Context) error {
 	}
 	return upkeep.Pipe(
 		func(w io.Writer) error {
-			return s.archive(ctx, from, w, func(a task.Artifact) string { return a.Source[1:] })
+			missing, err := s.archive(ctx, from, w, func(a task.Artifact) string { return a.Source[1:] })
+			if missing {
+				s.verdict.Feedback = MissingArtifact
+			}
+			return err
 		},
 		func(r io.Reader) error { return box.CopyIn(ctx, "/", r) },
 	)
 }
 
 // archive writes every artifact of box, each under the name that place gives it.
-func (s *session) archive(ctx context.Context, box sandbox.Sandbox, w io.Writer, place func(task.Artifact) string) error {
+// It reports whether one that the task declares is missing.
+func (s *session) archive(ctx context.Context, box sandbox.Sandbox, w io.Writer, place func(task.Artifact) string) (missing bool, err error) {
 	tw := tar.NewWriter(w)
 	room := int64(maxArtifacts)
 	for i, a := range append([]task.Artifact{{Source: "/logs/artifacts", Destination: "."}}, s.task.Artifacts...) {
-		var err error
 		if a.Source, err = resolve(ctx, box, a.Source); err != nil {
-			return err
+			return missing, err
 		}
 		err = walk(ctx, box, a.Source, func(h *tar.Header, r io.Reader) error {
 			if !crosses(a, h) {
@@ -102,12 +102,12 @@ func (s *session) archive(ctx context.Context, box sandbox.Sandbox, w io.Writer,
 		})
 		switch {
 		case !absent(err) && err != nil:
-			return err
+			return missing, err
 		case err != nil && i > 0:
-			s.verdict.Feedback = MissingArtifact
+			missing = true
 		}
 	}
-	return tw.Close()
+	return missing, tw.Close()
 }
 
 func copyEntry(tw *tar.Writer, dir string, h *tar.Header, r io.Reader) error {

@@ -29,6 +29,7 @@ type session struct {
 	verdict Verdict
 	output  strings.Builder
 	elapsed time.Duration
+	unsaved error
 }
 
 func (d *declared) Verify(ctx context.Context, sub Submission) (Verdict, error) {
@@ -39,6 +40,9 @@ func (d *declared) Verify(ctx context.Context, sub Submission) (Verdict, error) 
 		return Verdict{}, fmt.Errorf("task %s has a model-judged criterion, and no judge was given", sub.Task.Name)
 	}
 	s := &session{declared: d, task: sub.Task}
+	if sub.Artifacts != nil {
+		s.unsaved = errors.New("grading ended before they were collected")
+	}
 	err := s.grade(ctx, sub)
 	for _, box := range s.owned {
 		if cerr := box.Close(ctx); cerr != nil {
@@ -47,7 +51,7 @@ func (d *declared) Verify(ctx context.Context, sub Submission) (Verdict, error) 
 		}
 	}
 	v := s.verdict
-	v.Output, v.Elapsed = s.output.String(), s.elapsed
+	v.Output, v.Elapsed, v.Unsaved = s.output.String(), s.elapsed, s.unsaved
 	if err != nil {
 		v.Feedback = ""
 		return v, fmt.Errorf("grading %s: %w", s.task.Name, err)
@@ -159,9 +163,7 @@ func (s *session) stage(ctx context.Context, sub Submission) error {
 		return err
 	}
 	if sub.Artifacts != nil {
-		if err := s.saveArtifacts(ctx, sub.Artifacts); err != nil {
-			return fmt.Errorf("saving artifacts: %w", err)
-		}
+		_, s.unsaved = s.archive(ctx, s.box, sub.Artifacts, func(a task.Artifact) string { return a.Destination })
 	}
 	if s.task.Verifier.Separate != nil {
 		return s.separate(ctx)

@@ -38,7 +38,7 @@ type Submission struct {
 	Only bool
 
 	// Artifacts, if set, receives a tar archive of /logs/artifacts and of the
-	// artifacts that the task declares.
+	// artifacts that the task declares. The grade does not depend on it.
 	Artifacts io.Writer
 }
 
@@ -54,6 +54,9 @@ type Verdict struct {
 	// JudgeCost is what model-judged criteria cost. It is no part of the
 	// attempt's own spend.
 	JudgeCost schema.USD
+
+	// Unsaved is why Submission.Artifacts did not receive a whole archive.
+	Unsaved error
 
 	// The rest is for the task's author, and never for the agent.
 	TimedOut bool          // a test ran out of time on the submitted code

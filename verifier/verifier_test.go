@@ -4,7 +4,9 @@ import (
 	"archive/tar"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -314,6 +316,26 @@ collect = [{ command = "echo collect >>/logs/artifacts/order" }]`,
 		t.Errorf("artifacts: %q", names)
 	}
 	a.do("[ ! -e /pre_artifacts.sh -a ! -e /logs/artifacts/order ]")
+}
+
+func TestKeepingArtifactsChangesNoVerdict(t *testing.T) {
+	a := begin(t, files{"task.toml": `artifacts = ["answer.txt"]`})
+	keep := func(w io.Writer) verifier.Verdict {
+		v, err := verifier.New(a.Options).Verify(t.Context(), verifier.Submission{Task: a.task, Sandbox: a.box, Artifacts: w})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return v
+	}
+	if v := keep(io.Discard); v.Feedback != verifier.Unsatisfied || v.Unsaved != nil {
+		t.Errorf("with the artifact missing: %+v", v)
+	}
+	a.do(solve)
+	reader, broken := io.Pipe()
+	reader.Close()
+	if v := keep(broken); !v.Passed || !errors.Is(v.Unsaved, io.ErrClosedPipe) {
+		t.Errorf("with nowhere to write: %+v", v)
+	}
 }
 
 func TestFeedbackIsNeutral(t *testing.T) {
