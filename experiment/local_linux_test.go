@@ -109,6 +109,20 @@ func TestBrokenTasksAreLeftOutBeforeAnyCall(t *testing.T) {
 	}
 }
 
+// Tests that download their tools would otherwise fail every model of an offline run.
+func TestTasksAreCheckedUnderTheRunsNetworkPolicy(t *testing.T) {
+	for network, broken := range map[bool]int{false: 1, true: 0} {
+		l := newLab(t, 2)
+		p := newProvider(t, solve, nil)
+		download := ": </dev/tcp/" + strings.Replace(p.Listener.Addr().String(), ":", "/", 1)
+		l.write("tasks/t1/tests/test.sh", "if ("+download+") && [ -e done ]; then echo 1; else echo 0; fi >/logs/verifier/reward.txt\n")
+		got := l.runLocal(t.Context(), onHost+fmt.Sprintf("network = %t\n", network)+model("cheap", p.at()))
+		if !got.Finished() || len(got.Broken) != broken || got.Attempts != 2-broken {
+			t.Errorf("with network = %t: %+v", network, got)
+		}
+	}
+}
+
 func TestMissingKeyOrAdapterIsFoundFirst(t *testing.T) {
 	l := newLab(t, 1)
 	t.Setenv("LAB_KEY", "")
