@@ -4,7 +4,8 @@
 // Each sandbox has its own users, mounts, processes and network, a copy-on-write
 // root, a seccomp filter and few capabilities. Its first process is this very
 // program, run again; importing the package arranges that, and main needs no
-// call. Sandboxes are Forkers and Describers.
+// call. A Provider keeps a few such processes for later sandboxes, until it is
+// closed. Sandboxes are Forkers and Describers.
 //
 // An image is [sandbox.HostImage], a reference in a registry, or, as a value of
 // Image.Sources, "oci:FOLDER" or "docker-archive:FILE".

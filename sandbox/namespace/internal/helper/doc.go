@@ -1,6 +1,10 @@
 // Package helper is the resident first process of a namespace sandbox, and the
 // messages that the host exchanges with it.
 //
+// A helper serves one sandbox after another. The process holds the user, PID and
+// network namespaces, and sees no files. All else belongs to threads that end
+// with their sandbox.
+//
 // The helper is the host program itself, run again under a special name. This
 // package's init function notices the name and never returns, so main needs no
 // cooperation.
