@@ -84,6 +84,8 @@ type identity struct {
 	policyID, modelID schema.ID
 }
 
+func identityOf(r *schema.Row) identity { return identity{r.Label(), r.PolicyID, r.ModelID} }
+
 func (i identity) id() schema.ID { return cmp.Or(i.policyID, i.modelID) }
 
 var provenanceNames = [...]string{
@@ -93,7 +95,7 @@ var provenanceNames = [...]string{
 
 func sourceOf(r *schema.Row) source {
 	return source{
-		identity: identity{r.Label(), r.PolicyID, r.ModelID},
+		identity: identityOf(r),
 		standIn:  r.Model.StandIn,
 		provenance: [...]string{
 			r.Model.Name, r.Model.Effort, r.Model.Gateway, r.Model.Upstream, r.Provenance.Resolved,

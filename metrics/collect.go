@@ -94,13 +94,20 @@ func (c *collector) selects(r *schema.Row, id identity) bool {
 		c.without[r.Task.Name] = true
 		return false
 	}
-	if only := c.opts.Only; len(only) > 0 && !slices.Contains(only, id.label) {
-		if !slices.Contains(only, id.longName()) {
-			return false
-		}
-		c.policies[id.longName()] = true
+	if len(c.opts.Only) > 0 && !c.named(id) {
+		return false
 	}
 	return len(c.opts.Phases) == 0 || slices.Contains(c.opts.Phases, r.Phase)
+}
+
+// named reports whether Only has any of the names that a result may give the policy.
+func (c *collector) named(id identity) (found bool) {
+	for _, name := range c.opts.Only {
+		if name == id.label || strings.HasPrefix(name, id.label) && (name == id.longName() || name == id.fullName()) {
+			c.policies[name], found = true, true
+		}
+	}
+	return found
 }
 
 func intern[T comparable](seen map[T]*T, v T) *T {

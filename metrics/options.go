@@ -73,7 +73,8 @@ type Options struct {
 	// no phase count if there are any, and several phases are an error.
 	Phases []string
 
-	// Only, if set, names the policies to read. Without names tasks to skip.
+	// Only, if set, names the policies to read, by label or as a result names
+	// them. Without names tasks to skip.
 	Only, Without []string
 
 	// Suspect names tasks that may be broken. They count, and the result says

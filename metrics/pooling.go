@@ -21,6 +21,9 @@ func (i identity) longName() string {
 	return i.label + "@" + i.id().Short()
 }
 
+// fullName tells apart policies that share a long name.
+func (i identity) fullName() string { return i.longName() + "/" + i.modelID.Short() }
+
 // namePolicies names and sorts the policies.
 func (s *Sample) namePolicies() {
 	labels, longNames := map[string]int{}, map[string]int{}
@@ -35,7 +38,7 @@ func (s *Sample) namePolicies() {
 		case longNames[p.longName()] == 1:
 			p.name = p.longName()
 		default:
-			p.name = p.longName() + "/" + p.modelID.Short()
+			p.name = p.fullName()
 		}
 	}
 	slices.SortFunc(s.policies, func(a, b *policy) int { return cmp.Compare(a.name, b.name) })

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay-eval/assay/internal/stream"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
@@ -272,5 +273,22 @@ func TestEpisodes(t *testing.T) {
 		equal(t, "CPSC", valueOf(r.Policies[0].CPSC.RoutingPolicy), want)
 		mentions(t, r, "routing-policy", "perfect verifier")
 		episodes[1].CacheAware = someUSD(1)
+	}
+}
+
+func TestPolicyOf(t *testing.T) {
+	rows := slices.Concat(runs("a", 1, "PXXP P"), runs("b", 1, "P"))
+	for i := range rows {
+		rows[i].PolicyID = schema.Digest([]byte("now"))
+	}
+	rows[2].Void, rows[2].PolicyID = "replaced", schema.Digest([]byte("before"))
+	rows[3].Phase = "pilot"
+	s, err := metrics.Collect(stream.Of(rows), schema.RepairLoop(), metrics.Options{Only: []string{"a"}, Without: []string{"t01"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []string{"a", "a", "a", "", "", ""} {
+		name, ok := s.PolicyOf(rows[i])
+		equal(t, "name and selection", []any{i, name, ok}, []any{i, want, want != ""})
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
@@ -46,13 +45,9 @@ func (f *findings) attempts() attemptIndex {
 	rows = rows[:min(len(rows), attemptsBudget/leastShare)]
 	index := attemptIndex{}
 	for _, r := range rows {
-		policy := slices.IndexFunc(f.score.Policies, func(p metrics.Policy) bool {
-			return p.Name == r.Label() || p.ID == r.PolicyID && strings.HasPrefix(p.Name, r.Label()+"@")
-		})
-		if policy >= 0 {
-			key := cellKey(policy, r.Task.Name)
-			index[key] = append(index[key], f.attempt(r, attemptsBudget/len(rows)))
-		}
+		name, _ := f.sample.PolicyOf(r)
+		key := cellKey(slices.IndexFunc(f.score.Policies, func(p metrics.Policy) bool { return p.Name == name }), r.Task.Name)
+		index[key] = append(index[key], f.attempt(r, attemptsBudget/len(rows)))
 	}
 	return index
 }

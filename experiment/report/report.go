@@ -37,7 +37,8 @@ type Options struct {
 
 // findings is all that the sections draw on.
 type findings struct {
-	rows        []schema.Row
+	rows        []schema.Row // those that the sample read
+	sample      *metrics.Sample
 	protocol    schema.Protocol
 	score       *metrics.Result
 	comparison  *metrics.Comparison // nil unless two policies are scored
@@ -75,7 +76,11 @@ func analyse(ctx context.Context, rows []schema.Row, protocol schema.Protocol, o
 	if err != nil {
 		return nil, err
 	}
-	f := &findings{rows: selected(rows, opts.Scoring), protocol: protocol, score: sample.Score(), calibration: opts.Calibration}
+	f := &findings{sample: sample, protocol: protocol, score: sample.Score(), calibration: opts.Calibration}
+	f.rows = slices.DeleteFunc(slices.Clone(rows), func(r schema.Row) bool {
+		_, read := sample.PolicyOf(r)
+		return !read
+	})
 	scored := slices.DeleteFunc(slices.Clone(f.score.Policies), func(p metrics.Policy) bool { return p.Attempts == 0 })
 	if len(scored) < 2 {
 		return f, nil
@@ -92,18 +97,6 @@ func analyse(ctx context.Context, rows []schema.Row, protocol schema.Protocol, o
 		f.noRouting = err.Error()
 	}
 	return f, ctx.Err()
-}
-
-// selected returns the rows that the ranking reads.
-func selected(rows []schema.Row, opts metrics.Options) []schema.Row {
-	phases := opts.Phases
-	if len(phases) == 0 && slices.ContainsFunc(rows, func(r schema.Row) bool { return r.Phase == "" }) {
-		phases = []string{""}
-	}
-	return slices.DeleteFunc(slices.Clone(rows), func(r schema.Row) bool {
-		return len(phases) > 0 && !slices.Contains(phases, r.Phase) ||
-			len(opts.Only) > 0 && !slices.Contains(opts.Only, r.Label()) || slices.Contains(opts.Without, r.Task.Name)
-	})
 }
 
 func (f *findings) routingOptions(opts Options) replay.Options {
