@@ -45,33 +45,78 @@ func (s *Sample) alternative(winner string) *Alternative {
 	return alt
 }
 
-// excludedAsFailures counts every excluded attempt as a failure. One with no cost
-// is given the mean cost of its policy's scored attempts.
+// excludedAsFailures ranks the sample with exclusions counted as failures, or
+// returns nil if that would change no cell. A failure with no cost is given the
+// mean cost of its policy's scored attempts.
 func (s *Sample) excludedAsFailures(r *Result) *Alternative {
 	usual := map[string]schema.USD{}
 	for _, p := range r.Policies {
-		if p.Excluded == 0 {
-			continue
-		}
-		usual[p.Name] = schema.USD{}
 		if cost := p.Diagnostics.Cost; cost != nil {
 			usual[p.Name] = schema.Dollars(cost.Mean)
 		}
 	}
-	if len(usual) == 0 {
-		return nil
-	}
-	return s.withCells(func(p *policy, c *cell) *cell {
+	changed := false
+	view := s.withCells(func(p *policy, c *cell) *cell {
 		if len(c.excluded) == 0 {
 			return c
 		}
-		failures := mapped(c.excluded, func(a *attempt) *attempt {
-			failure := *a
-			failure.outcome, failure.cost = schema.Failure, schema.Some(a.cost.Or(usual[p.name]))
-			return &failure
-		})
-		return &cell{task: c.task, scored: slices.Concat(c.scored, failures)}
-	}).alternative(r.Recommendation.Policy)
+		strict := &cell{task: c.task, scored: c.strictly(s.protocol)}
+		strict.supersede(s.protocol)
+		for i, a := range strict.scored {
+			if !a.outcome.Scored() {
+				failure := *a
+				failure.outcome, failure.cost = schema.Failure, schema.Some(a.cost.Or(usual[p.name]))
+				strict.scored[i], changed = &failure, true
+			}
+		}
+		return strict
+	})
+	if !changed {
+		return nil
+	}
+	return view.alternative(r.Recommendation.Policy)
+}
+
+// strictly returns the attempts that stand for the cell's replicates when
+// exclusions count, one for each. An attempt that reached its own limit stands
+// in place of its reruns, which were second chances. Any other exclusion says
+// nothing of the model, so it stands only where a result is still lacking.
+func (c *cell) strictly(p schema.Protocol) []*attempt {
+	type slot struct {
+		phase, cohort string
+		replicate     int
+	}
+	slots := map[slot][]*attempt{}
+	for _, a := range c.all {
+		key := slot{a.phase, a.cohort, a.replicate}
+		slots[key] = append(slots[key], a)
+	}
+	stands := map[*attempt]bool{}
+	for _, tries := range slots {
+		scored := filter(tries, func(a *attempt) bool { return a.outcome.Scored() })
+		limited := slices.IndexFunc(tries, (*attempt).excludedAtLimit)
+		switch {
+		case len(scored) > 1: // the number is not that of one replicate
+			for _, a := range tries {
+				stands[a] = true
+			}
+		case limited >= 0:
+			stands[tries[limited]] = true
+		case len(scored) == 1:
+			stands[scored[0]] = true
+		default:
+			stands[tries[len(tries)-1]] = true
+		}
+	}
+	lacking := len(c.scored) < quota(p)
+	return filter(c.all, func(a *attempt) bool { return stands[a] && (lacking || a.outcome.Scored() || a.excludedAtLimit()) })
+}
+
+// excludedAtLimit reports whether the protocol set the attempt aside for
+// reaching a cap or its time limit.
+func (a *attempt) excludedAtLimit() bool {
+	kind := a.stop.Kind()
+	return !a.outcome.Scored() && a.void == "" && (kind == schema.KindCap || kind == schema.KindWallClock)
 }
 
 func (s *Sample) withoutSuspects(r *Result) *Alternative {

@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -75,17 +76,35 @@ func (c *cell) fill(p schema.Protocol) error {
 			c.scored = append(c.scored, a)
 		}
 	}
-	switch n := len(c.scored); {
-	case p.Replicates == schema.OneReplicate && n > 1:
+	if p.Replicates == schema.OneReplicate && len(c.scored) > 1 {
 		return fmt.Errorf("%v is a second attempt after %v, and the %s protocol allows one", c.scored[1], c.scored[0], p.Name)
-	case p.Replicates == schema.FirstReplicate && n > 1:
-		c.scored, c.superseded = c.scored[:1], c.scored[1:]
-	case p.Replicates == schema.LatestReplicates && n > p.Latest:
-		slices.SortStableFunc(c.scored, func(a, b *attempt) int { return cmp.Compare(a.when, b.when) })
-		c.superseded, c.scored = c.scored[:n-p.Latest], c.scored[n-p.Latest:]
-		slices.SortFunc(c.scored, byReplicate)
 	}
+	c.supersede(p)
 	return nil
+}
+
+// quota returns the most attempts of a cell that the protocol scores.
+func quota(p schema.Protocol) int {
+	switch p.Replicates {
+	case schema.OneReplicate, schema.FirstReplicate:
+		return 1
+	case schema.LatestReplicates:
+		return p.Latest
+	}
+	return math.MaxInt
+}
+
+// supersede sets aside the scored attempts beyond the protocol's quota.
+func (c *cell) supersede(p schema.Protocol) {
+	switch n, most := len(c.scored), quota(p); {
+	case n <= most:
+	case p.Replicates == schema.LatestReplicates:
+		slices.SortStableFunc(c.scored, func(a, b *attempt) int { return cmp.Compare(a.when, b.when) })
+		c.superseded, c.scored = c.scored[:n-most], c.scored[n-most:]
+		slices.SortFunc(c.scored, byReplicate)
+	default:
+		c.scored, c.superseded = c.scored[:most], c.scored[most:]
+	}
 }
 
 // checkPolicies labels stand-ins, and warns of rows that only a label unites.

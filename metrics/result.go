@@ -42,8 +42,10 @@ type Result struct {
 	Extensions []Extension `json:"extensions,omitempty"`
 	Slices     []Slice     `json:"slices,omitempty"`
 
-	// ExcludedAsFailures is set if any attempt was excluded, and WithoutSuspects
-	// if Options.Suspect names a task that has rows.
+	// ExcludedAsFailures counts one failure for each replicate that has only
+	// excluded attempts, or that was run again after it reached a cap or its time
+	// limit. It is nil if there is none. WithoutSuspects is set if Options.Suspect
+	// names a task that has rows.
 	ExcludedAsFailures *Alternative `json:"excluded_as_failures,omitempty"`
 	WithoutSuspects    *Alternative `json:"without_suspects,omitempty"`
 }

@@ -148,6 +148,7 @@ func (a *Alternative) sentence(premise string) string {
 
 func (r *Result) exclusionTable(p *page) {
 	if r.ExcludedAsFailures == nil {
+		r.replacedTable(p)
 		return
 	}
 	t := table.New("Policy", "Excluded", "Causes", "Solve rate if failures", "Cost per success if failures")
@@ -157,6 +158,21 @@ func (r *Result) exclusionTable(p *page) {
 		}
 	}
 	p.table("Excluded attempts", t)
+	p.say("A replicate counts as one failure if it has no result, or if an attempt at it reached a cap or its time limit.")
+}
+
+// replacedTable lists exclusions when none of them would count as a failure.
+func (r *Result) replacedTable(p *page) {
+	affected := filter(r.Policies, func(p Policy) bool { return p.Excluded > 0 })
+	if len(affected) == 0 {
+		return
+	}
+	t := table.New("Policy", "Excluded", "Causes")
+	for _, policy := range affected {
+		t.Add(policy.shownName(), policy.Excluded, counts(policy.Exclusions, " "))
+	}
+	p.table("Excluded attempts", t)
+	p.say("Other attempts took the place of all of these.")
 }
 
 // scoredPolicies returns the policies that have a Credit.

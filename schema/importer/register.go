@@ -72,7 +72,7 @@ func (r *reader) admit(row *schema.Row, how numbering) error {
 		return err
 	}
 	// A retry takes the number of the attempt that did not count.
-	if kind := row.Stop.Kind(); row.Void != "" || how != unnumbered && (kind == schema.KindFault || kind == schema.KindWallClock) {
+	if kind := row.Stop.Kind(); how != unnumbered && (row.Void != "" || kind == schema.KindFault || kind == schema.KindWallClock) {
 		return nil
 	}
 	if how == numbered {

@@ -284,3 +284,8 @@ func TestNothingFollowsAWrappedListUnseen(t *testing.T) {
 	record := mustRead(t, mapped, save(t, "r.jsonl", `{"ticket":"a","model":"m","passed":true,"cost":1,"data":[1]}`))
 	equal(t, summary(record), summary(whole))
 }
+
+func TestAVoidRowWithNoNumberIsAReplicateOfItsOwn(t *testing.T) {
+	rows := mustRead(t, importer.Options{}, save(t, "r.csv", "task,model,passed,cost,void\na,m,yes,1,\na,m,no,2,bad image\n"))
+	equal(t, []any{rows[0].Replicate, rows[1].Replicate, rows[1].Void}, []any{0, 1, "bad image"})
+}
