@@ -84,7 +84,7 @@ func (c *checker) checkAlone() {
 		c.report(FaultStopMismatch, "%s did not pass, but its stop reason is %q", r.describe(), r.Stop)
 	}
 	if (r.Seconds.ok || r.CallSeconds.ok) && r.Provenance.Serving == "" {
-		c.report(FaultUnlabelledTime, "%s has a timing but no serving mode, hosted or local", r.describe())
+		c.report(FaultUnlabelledTime, "%s has a timing but no serving mode: give it as hosted or local, in a table under \"serving\"", r.describe())
 	}
 	if r.Cost.Unpriced != "" && r.Void == "" && (r.Usage.ok || len(r.Calls) > 0) {
 		c.report(FaultUnpriced, "%s is unpriced: %s", r.describe(), r.Cost.Unpriced)

@@ -257,3 +257,22 @@ func TestRunFolder(t *testing.T) {
 	equal(t, len(mustRead(t, importer.Options{}, save(t, ledger.FileName, torn))), 1)
 	mustFail(t, importer.Options{}, save(t, "exported.jsonl", torn), "exported.jsonl:2: the record is cut off")
 }
+
+func TestInspectTimingsSayWhereTheModelRan(t *testing.T) {
+	for eval, want := range map[string]schema.Serving{
+		`"model":"anthropic/m","model_base_url":null`:                    schema.ServingHosted,
+		`"model":"ollama/m"`:                                             schema.ServingLocal,
+		`"model":"openai/m","model_base_url":"http://localhost:8080/v1"`: schema.ServingLocal,
+		`"model":"openai/m","model_base_url":"http://[::1]:8080/v1"`:     schema.ServingLocal,
+		`"model":"vllm/m","model_base_url":"https://gpus.example/v1"`:    schema.ServingHosted,
+		`"model":"custom/m"`:                                             "",
+	} {
+		var warnings []string
+		rows := mustRead(t, importer.Options{Warn: func(w string) { warnings = append(warnings, w) }}, save(t, "log.json",
+			`{"version":2,"status":"success","eval":{"task":"qa",`+eval+`},"samples":[{"id":1,"epoch":1,"total_time":1.5,"scores":{"match":{"value":"C"}}}]}`))
+		equal(t, []any{eval, rows[0].Provenance.Serving, rows[0].Seconds.OK(), len(warnings) == 0}, []any{eval, want, want != "", want != ""})
+		if faults := schema.Check(rows); len(faults) > 0 {
+			t.Errorf("%s: %v", eval, faults)
+		}
+	}
+}

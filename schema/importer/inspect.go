@@ -21,6 +21,7 @@ type inspectLog struct {
 		Run    string `json:"run_id"`
 		Task   string `json:"task"`
 		Model  string `json:"model"`
+		URL    string `json:"model_base_url"`
 		Solver string `json:"solver"`
 		Config struct {
 			Effort string `json:"reasoning_effort"`
@@ -99,17 +100,25 @@ func (r *reader) emitSamples(path string, log *inspectLog) error {
 	if log.Status != "success" {
 		r.warn("%s: the evaluation's status is %q, so samples may be missing", path, cmp.Or(log.Status, "started"))
 	}
+	serving := inspectServing(log.Eval.Model, log.Eval.URL)
 	for _, s := range log.Samples {
 		row := schema.Row{
 			ID:    s.UUID,
 			Task:  schema.Task{Name: log.Eval.Task + "/" + sampleName(s.ID)},
 			Model: schema.Model{Name: log.Eval.Model, Effort: log.Eval.Config.Effort}, Agent: schema.Agent{Name: log.Eval.Solver},
-			Replicate: max(s.Epoch-1, 0), Seconds: s.Seconds,
-			Provenance: schema.Provenance{Source: "inspect", Run: log.Eval.Run, Resolved: s.Output.Model},
+			Replicate:  max(s.Epoch-1, 0),
+			Provenance: schema.Provenance{Source: "inspect", Run: log.Eval.Run, Resolved: s.Output.Model, Serving: serving},
 			Labels:     map[string]string{"eval": log.Eval.Task},
 			Origin:     schema.Origin{File: path},
 		}
 		withAgent(&row)
+		switch {
+		case !s.Seconds.OK():
+		case serving == "":
+			r.warn("%s: the log does not say whether %s is hosted or local, so its timings are left out", path, log.Eval.Model)
+		default:
+			row.Seconds, row.Provenance.LatencySource = s.Seconds, "client_wall_clock"
+		}
 		if s.Invalidation != nil {
 			row.Void = "invalidated"
 		}

@@ -108,6 +108,17 @@ func TestPublishedRowCounts(t *testing.T) {
 	}
 }
 
+func TestPublishedFormatsValidate(t *testing.T) {
+	for _, name := range []string{
+		"formats/inspect", "formats/pier", "formats/mini-swe-agent", "formats/swebench", "formats/atif",
+		"shunt/results.csv", "shallowswe/one-shot/rollouts.json", "shallowswe/rehearsal/repair-loop-results.json",
+	} {
+		if faults := schema.Check(published(t, name)); len(faults) > 0 {
+			t.Errorf("%s: %v", name, faults[0])
+		}
+	}
+}
+
 func TestPublishedFormats(t *testing.T) {
 	var want struct {
 		Files map[string]map[string]any
