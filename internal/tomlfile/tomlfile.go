@@ -6,7 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
+	"reflect"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -16,9 +16,6 @@ import (
 
 // MaxSize is the largest settings file, in bytes.
 const MaxSize = 1 << 20
-
-// goField matches the name of a Go struct field, which means nothing to users.
-var goField = regexp.MustCompile(`struct field .* of type `)
 
 // Read decodes the file at path into v. Its errors name the file, line and key.
 func Read(path string, v any) error {
@@ -50,8 +47,11 @@ func DecodeExcept(path string, data []byte, v any, free func(key []string) bool)
 		}
 		return errors.Join(faults...)
 	}
+	if faults := wrongTypes(path, data, reflect.TypeOf(v)); faults != nil {
+		return faults
+	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		return located(path, bad, goField.ReplaceAllString(strings.TrimPrefix(bad.Error(), "toml: "), ""))
+		return located(path, bad, strings.TrimPrefix(bad.Error(), "toml: "))
 	}
 	return fmt.Errorf("%s: %w", path, err)
 }

@@ -15,7 +15,7 @@ func TestRead(t *testing.T) {
 		"notepad":   {text: "\ufeff[limits]\r\nsteps = 7\r\n"},
 		"utf-16":    {text: "\xff\xfe" + strings.Join(strings.Split("limits.steps=7", ""), "\x00") + "\x00"},
 		"misspelt":  {"[limits]\nstpes = 7\n", "a.toml:2: limits.stpes: unknown key"},
-		"mistyped":  {"[limits]\nsteps = 'x'\n", "a.toml:2: limits.steps: cannot decode TOML string into int"},
+		"mistyped":  {"[limits]\nsteps = 'x'\n", "a.toml:2: limits.steps: expected a whole number, found text"},
 		"too large": {strings.Repeat("#", tomlfile.MaxSize+1), "larger than the limit"},
 	} {
 		t.Run(name, func(t *testing.T) {
