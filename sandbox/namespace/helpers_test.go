@@ -43,6 +43,17 @@ func TestNextSandboxInheritsNothing(t *testing.T) {
 	expect(t, second, "ls /tmp; echo alive", "alive")
 }
 
+// A test may take it that no process has some large ID, as in a stale lock file.
+func TestProcessIDsStartAgain(t *testing.T) {
+	if _, err := os.Stat("/proc/sys/kernel/ns_last_pid"); err != nil {
+		t.Skip(err)
+	}
+	b := start(t, newProvider(t, ""), host)
+	expect(t, b, "for i in {1..100}; do (:); done", "")
+	b, _ = successor(t, b, host)
+	expect(t, b, "(($$ < 100)) || echo $$", "")
+}
+
 func TestHelperShowsNothingOfTheHost(t *testing.T) {
 	b, _ := successor(t, start(t, newProvider(t, ""), host), host)
 	expect(t, b, `cat /proc/1/task/*/mountinfo | grep -vxFf /proc/self/mountinfo
@@ -162,9 +173,11 @@ func TestFewHelpersWaitAndNoneOutlivesTheProvider(t *testing.T) {
 
 func TestQuiesce(t *testing.T) {
 	b := start(t, newProvider(t, ""), host)
-	expect(t, b, "mkdir -p /s/dir; touch /s/gone /s/kept; setsid sleep 600 >/dev/null 2>&1 & echo $! >/tmp/pid", "")
+	// A process with much memory is slow to die, and holds its ports and locks until it has.
+	expect(t, b, `mkdir -p /s/dir; touch /s/gone /s/kept
+		read -r < <(setsid dd if=/dev/zero bs=128M count=1 | { head -c1; echo; sleep 600; })`, "")
 	must(t, b.Quiesce("s/gone", "s/dir", "s/missing", "missing/file"))
-	expect(t, b, "ls /s; grep -s '^State:.S' /proc/$(cat /tmp/pid)/status", "dir kept")
+	expect(t, b, "all=(/proc/[0-9]*); echo ${#all[@]} processes; ls /s", "2 processes dir kept")
 }
 
 func TestTurns(t *testing.T) {

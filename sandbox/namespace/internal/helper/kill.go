@@ -3,6 +3,7 @@
 package helper
 
 import (
+	"errors"
 	"os"
 	"path"
 	"strconv"
@@ -62,10 +63,16 @@ func killTagged(tag int) (found bool, err error) {
 	return found, err
 }
 
-// quiesce kills every process, and then removes those of the files that it can.
+// quiesce kills every process and, once they have gone and hold no port or lock,
+// removes those of the files that it can.
 func quiesce(files []string) error {
-	if err := signalAll(unix.SIGKILL); err != nil {
-		return err
+	for {
+		if err := unix.Kill(-1, unix.SIGKILL); errors.Is(err, unix.ESRCH) {
+			break
+		} else if err != nil {
+			return err
+		}
+		time.Sleep(time.Millisecond)
 	}
 	for _, name := range files {
 		if dir, err := resolveDir(path.Dir(name)); err == nil {

@@ -139,6 +139,9 @@ func mountProc() error {
 	if err := writeFile("proc/sys/user/max_user_namespaces", "0"); err != nil {
 		return err
 	}
+	// Process IDs start again, whatever earlier sandboxes used up. Not every
+	// kernel has the file.
+	_ = writeFile("proc/sys/kernel/ns_last_pid", "1")
 	for _, name := range []string{"cmdline", "keys", "timer_list", "kpageflags", "kpagecount"} {
 		if err := except(mount("dev/null", "proc/"+name, "", unix.MS_BIND, ""), unix.ENOENT); err != nil {
 			return err

@@ -15,16 +15,20 @@ import (
 type threads struct {
 	running sync.WaitGroup
 	mu      sync.Mutex
-	ids     []int
+	ending  []int // of each thread, a file that can be read until it has gone
 }
 
 func (t *threads) start(f func()) {
 	t.running.Go(func() {
 		runtime.LockOSThread()
-		t.mu.Lock()
-		t.ids = append(t.ids, unix.Gettid())
-		t.mu.Unlock()
 		f()
+		// Its ID would not do, since a new thread may get it at once. One that
+		// finds no /proc has entered no sandbox.
+		if fd, err := unix.Open("/proc/thread-self/comm", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+			t.mu.Lock()
+			t.ending = append(t.ending, fd)
+			t.mu.Unlock()
+		}
 	})
 }
 
@@ -32,11 +36,17 @@ func (t *threads) start(f func()) {
 // a moment after their functions return.
 func (t *threads) wait() {
 	t.running.Wait()
-	for _, id := range t.ids {
-		for unix.Tgkill(os.Getpid(), id, 0) == nil {
+	for _, fd := range t.ending {
+		for readable(fd) {
 			_ = unix.Nanosleep(&unix.Timespec{Nsec: 50_000}, nil) // time.Sleep takes a millisecond
 		}
 	}
+	closeAll(t.ending...)
+}
+
+func readable(fd int) bool {
+	_, err := unix.Pread(fd, make([]byte, 1), 0)
+	return err == nil
 }
 
 // A crew works on a sandbox's files, on threads that have entered its mounts and
