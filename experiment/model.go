@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay-eval/assay/agent/scripted"
 	"github.com/assay-eval/assay/experiment/internal/vendors"
+	"github.com/assay-eval/assay/internal/nearby"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -126,21 +127,12 @@ func (m *ModelConfig) host() string {
 
 func (m *ModelConfig) plainText() bool { return strings.HasPrefix(strings.ToLower(m.BaseURL), "http:") }
 
-// nearby reports whether the model is on this machine or its private network.
-func (m *ModelConfig) nearby() bool {
-	host := m.host()
-	if addr, err := netip.ParseAddr(host); err == nil {
-		return addr.IsLoopback() || addr.IsPrivate() || addr.IsUnspecified()
-	}
-	return host != "" && (!strings.Contains(host, ".") || strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".internal"))
-}
-
 // gateway names a public service other than the vendor's, since two services may
 // give one name to different models. The address of a machine of one's own can
 // change, and is no part of an identity.
 func (m *ModelConfig) gateway() string {
 	host := m.host()
-	if _, err := netip.ParseAddr(host); err == nil || m.nearby() || host == vendors.ByProvider[m.Provider].Host {
+	if _, err := netip.ParseAddr(host); err == nil || nearby.Host(host) || host == vendors.ByProvider[m.Provider].Host {
 		return ""
 	}
 	if host == "openrouter.ai" || strings.HasSuffix(host, ".openrouter.ai") {
@@ -150,7 +142,7 @@ func (m *ModelConfig) gateway() string {
 }
 
 func (m *ModelConfig) serving() schema.Serving {
-	if m.Provider == scriptedProvider || m.nearby() {
+	if m.Provider == scriptedProvider || nearby.Host(m.host()) {
 		return cmp.Or(m.Serving, schema.ServingLocal)
 	}
 	return cmp.Or(m.Serving, schema.ServingHosted)

@@ -1,10 +1,10 @@
 package importer
 
 import (
-	"net/netip"
 	"net/url"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/nearby"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -12,7 +12,7 @@ import (
 // address if there is one, and otherwise by the provider that its name starts with.
 func inspectServing(model, baseURL string) schema.Serving {
 	if u, err := url.Parse(baseURL); err == nil && u.Hostname() != "" {
-		if nearby(strings.ToLower(u.Hostname())) {
+		if nearby.Host(strings.ToLower(u.Hostname())) {
 			return schema.ServingLocal
 		}
 		return schema.ServingHosted
@@ -25,12 +25,4 @@ func inspectServing(model, baseURL string) schema.Serving {
 		return schema.ServingLocal
 	}
 	return ""
-}
-
-// nearby reports whether a host is this machine or one on a private network.
-func nearby(host string) bool {
-	if ip, err := netip.ParseAddr(host); err == nil {
-		return ip.IsLoopback() || ip.IsPrivate() || ip.IsUnspecified()
-	}
-	return !strings.Contains(host, ".") || strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".internal")
 }
