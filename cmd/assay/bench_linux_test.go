@@ -17,10 +17,10 @@ import (
 // BenchmarkConcurrentAttempts runs 200 attempts at once, from the start of the
 // command to its ranking, against a provider that takes a second for each reply.
 // The ideal time is that of one attempt's replies. ShallowSWE's published attempts
-// have 5 steps at their first decile and 8 at their median, and those on SWE-bench
-// 29 at theirs.
+// have 5 steps at their first decile, 8 at their median and 11 on average, and
+// those on SWE-bench 29 at their median.
 func BenchmarkConcurrentAttempts(b *testing.B) {
-	for _, steps := range []int{5, 8, 29} {
+	for _, steps := range []int{5, 8, 11, 29} {
 		b.Run(fmt.Sprint("steps=", steps), func(b *testing.B) {
 			tr := crowd(b, steps)
 			before := treeSeconds()

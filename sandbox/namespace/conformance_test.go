@@ -3,15 +3,13 @@
 package namespace
 
 import (
-	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
+	"github.com/assay-eval/assay/internal/nobody"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
 	"github.com/assay-eval/assay/sandbox/sandboxtest"
@@ -94,28 +92,5 @@ func TestConformance(t *testing.T) {
 
 // TestUnprivileged runs the package's tests again as a user with no privileges.
 func TestUnprivileged(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it repeats every other test")
-	}
-	if !newProvider(t, "").helpers.users.many {
-		t.Skip("the other tests already run without privileges")
-	}
-	const nobody = 65534
-	home, err := os.MkdirTemp("", "assay-unprivileged")
-	must(t, err)
-	defer func() { must(t, helper.RemoveTree(home)) }()
-	self, err := os.ReadFile("/proc/self/exe")
-	must(t, err)
-	program := filepath.Join(home, "test")
-	must(t, cmp.Or(os.WriteFile(program, self, 0o755), os.Chmod(program, 0o755), os.Chown(home, nobody, nobody)))
-	cmd := exec.CommandContext(t.Context(), program, "-test.v", "-test.skip=^TestHelperImports$")
-	cmd.Dir = home
-	cmd.Env = []string{"HOME=" + home, "TMPDIR=" + home, "PATH=/usr/bin:/bin", "ASSAY_INTEGRATION=" + os.Getenv("ASSAY_INTEGRATION")}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-	out, err := cmd.CombinedOutput()
-	t.Logf("%s", out)
-	must(t, err)
-	if !strings.Contains(string(out), "--- PASS: TestConformance ") {
-		t.Skip("this host does not let unprivileged users isolate")
-	}
+	nobody.Rerun(t, "TestConformance", "-test.skip=^TestHelperImports$")
 }
