@@ -58,7 +58,7 @@ func (b *box) Describe() sandbox.Info {
 // Fork pauses the sandbox's processes while it copies, so that the fork holds
 // the files of one moment.
 func (b *box) Fork(ctx context.Context, opts sandbox.ForkOptions) (sandbox.Sandbox, error) {
-	endTurn, err := b.provider.turns.take(ctx)
+	endTurn, err := b.provider.starts.take(ctx)
 	if err != nil {
 		return nil, err
 	}

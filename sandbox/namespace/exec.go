@@ -24,6 +24,11 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 	if err != nil {
 		return sandbox.Result{}, err
 	}
+	endTurn, err := b.provider.commands.take(ctx)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer endTurn()
 	s, err := openStreams(cmd)
 	if err != nil {
 		return sandbox.Result{}, err

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -180,8 +181,25 @@ func TestQuiesce(t *testing.T) {
 	expect(t, b, "all=(/proc/[0-9]*); echo ${#all[@]} processes; ls /s", "2 processes dir kept")
 }
 
+func TestLongCommandsDoNotHoldUpOthers(t *testing.T) {
+	b := start(t, newProvider(t, ""), host)
+	// Each ends only once all have begun, and there are more of them than turns.
+	n := cap(b.provider.commands.taken) + 2
+	var all sync.WaitGroup
+	for i := range n {
+		all.Go(func() {
+			script := fmt.Sprintf("touch /tmp/%d; until set -- /tmp/*; (($# == %d)); do sleep 0.05; done", i, n)
+			r, err := b.Exec(t.Context(), sandbox.Command{Args: []string{"bash", "-c", script}, Timeout: time.Minute})
+			if err != nil || r.ExitCode != 0 {
+				t.Errorf("command %d gave %+v, %v", i, r, err)
+			}
+		})
+	}
+	all.Wait()
+}
+
 func TestTurns(t *testing.T) {
-	one := make(turns, 1)
+	one := turns{make(chan struct{}, 1), time.Millisecond}
 	end, err := one.take(t.Context())
 	must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -196,7 +214,7 @@ func TestTurns(t *testing.T) {
 	must(t, err)
 	end()
 	endNext()
-	if len(one) != 0 {
+	if len(one.taken) != 0 {
 		t.Error("a turn is still taken")
 	}
 }

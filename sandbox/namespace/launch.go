@@ -17,7 +17,7 @@ import (
 
 // launch starts a sandbox when its turn comes.
 func (p *Provider) launch(ctx context.Context, s settings) (*box, error) {
-	endTurn, err := p.turns.take(ctx)
+	endTurn, err := p.starts.take(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/internal/dockerfile"
@@ -24,9 +24,10 @@ type Provider struct {
 	builder dockerfile.Builder
 	session *session
 	helpers helpers
-	turns   turns
 	seccomp string
 	network [2]string // the top layer without, and with, network access
+
+	starts, commands turns
 
 	serial atomic.Int64
 	boxes  sync.Map // the open sandboxes, as keys
@@ -42,7 +43,7 @@ func New(opts Options) (*Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("namespace sandbox: %w; set ASSAY_CACHE to a folder of your own on a local disk", err)
 	}
-	p := &Provider{turns: make(turns, 2*runtime.GOMAXPROCS(0))}
+	p := &Provider{starts: newTurns(2, 250*time.Millisecond), commands: newTurns(3, 25*time.Millisecond)}
 	p.images = &store{provider: p, dir: dir}
 	p.builder.Backend = p.images
 	if p.helpers.users, err = readIDMaps(); err != nil {

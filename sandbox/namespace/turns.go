@@ -4,17 +4,22 @@ package namespace
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 )
 
-// longestTurn keeps the fork of a large tree from holding others up.
-const longestTurn = 250 * time.Millisecond
+// turns lets a few jobs run at once, in the order in which they asked. Hundreds
+// that shared the processors would all end last, and their attempts would go on
+// in step: all busy, and then all waiting for a model.
+type turns struct {
+	taken   chan struct{}
+	longest time.Duration // after which a job goes on without holding others up
+}
 
-// turns lets a few sandboxes start at once, in the order in which they asked.
-// Hundreds that shared the processors would all be ready last, and then go on
-// in step, all busy or all waiting for a model.
-type turns chan struct{}
+func newTurns(perCPU int, longest time.Duration) turns {
+	return turns{make(chan struct{}, perCPU*runtime.GOMAXPROCS(0)), longest}
+}
 
 // take waits for a turn, and returns the function that ends it.
 func (t turns) take(ctx context.Context) (end func(), err error) {
@@ -22,12 +27,12 @@ func (t turns) take(ctx context.Context) (end func(), err error) {
 		return nil, err
 	}
 	select {
-	case t <- struct{}{}:
+	case t.taken <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	leave := sync.OnceFunc(func() { <-t })
-	overdue := time.AfterFunc(longestTurn, leave)
+	leave := sync.OnceFunc(func() { <-t.taken })
+	overdue := time.AfterFunc(t.longest, leave)
 	return func() {
 		overdue.Stop()
 		leave()
