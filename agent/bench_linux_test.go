@@ -38,7 +38,9 @@ func BenchmarkStep(b *testing.B) {
 			} else if step >= 992 && step <= 1008 {
 				late = append(late, took)
 			}
-			if err := exec.Command("bash", "-c", "true").Run(); err != nil {
+			cmd := exec.Command("/bin/bash", "-c", "true")
+			cmd.Env = []string{"LC_CTYPE=C.UTF-8", "SHELL=/bin/bash", "HOME=/root"} // as in the sandbox, since it changes the cost
+			if err := cmd.Run(); err != nil {
 				b.Fatal(err)
 			}
 			last = time.Now()

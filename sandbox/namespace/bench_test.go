@@ -43,7 +43,7 @@ func run(b *testing.B, box sandbox.Sandbox, args ...string) {
 
 // BenchmarkStart times from nothing to the exit of a first command, and then the
 // cleaning up. Bubblewrap gets the same namespaces, but a read-only /usr in place
-// of overlays, and no filter.
+// of overlays, and no filter. A helper is kept from the last sandbox, or is new.
 func BenchmarkStart(b *testing.B) {
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
@@ -51,16 +51,23 @@ func BenchmarkStart(b *testing.B) {
 	}
 	args := strings.Fields(`--unshare-all --die-with-parent --new-session --cap-drop ALL --ro-bind /usr /usr
 		--symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp /bin/true`)
-	p := newProvider(b, "")
-	var box *box
-	ms := inTurn(b, func() {
-		box = start(b, p, host)
-		run(b, box, "true")
-	}, func() { must(b, box.Close(b.Context())) }, func() { must(b, exec.Command(bwrap, args...).Run()) })
-	b.ReportMetric(ms[0], "start-ms")
-	b.ReportMetric(ms[1], "close-ms")
-	b.ReportMetric(ms[2], "bwrap-ms")
-	b.ReportMetric(ms[0]/ms[2], "start/bwrap")
+	for _, helper := range []string{"kept", "new"} {
+		b.Run(helper, func(b *testing.B) {
+			p := newProvider(b, "")
+			if helper == "new" {
+				p.helpers.close() // so that it keeps none
+			}
+			var box *box
+			ms := inTurn(b, func() {
+				box = start(b, p, host)
+				run(b, box, "true")
+			}, func() { must(b, box.Close(b.Context())) }, func() { must(b, exec.Command(bwrap, args...).Run()) })
+			b.ReportMetric(ms[0], "start-ms")
+			b.ReportMetric(ms[1], "close-ms")
+			b.ReportMetric(ms[2], "bwrap-ms")
+			b.ReportMetric(ms[0]/ms[2], "start/bwrap")
+		})
+	}
 }
 
 func BenchmarkExec(b *testing.B) {
