@@ -96,8 +96,11 @@ func (b *box) end(spare bool) {
 	b.stopOnce.Do(func() {
 		b.stopped.Store(true)
 		if spare && b.calls.Load() == 0 && b.provider.helpers.wanted(b.network) {
-			defer b.provider.helpers.retire(b.helper)
-		} else if b.helper != nil {
+			_ = b.control.Close() // which has the helper clear up
+			b.provider.helpers.retire(b.helper)
+			return
+		}
+		if b.helper != nil {
 			b.helper.kill()
 		}
 		_ = b.control.Close()

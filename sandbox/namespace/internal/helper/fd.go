@@ -126,17 +126,6 @@ func listDir(path string) ([]string, error) {
 	return readNames(dir)
 }
 
-// readFile is os.ReadFile without the poller, which the helper never starts.
-func readFile(path string) (string, error) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return "", pathError("open", path, err)
-	}
-	defer closeAll(fd)
-	data, err := io.ReadAll(rawFile(fd))
-	return string(data), pathError("read", path, err)
-}
-
 func writeFile(path, content string) error {
 	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_CLOEXEC, 0)
 	if err == nil {

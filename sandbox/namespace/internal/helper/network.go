@@ -32,16 +32,16 @@ func raiseLoopback() error {
 // connection that holds its port while it closes, which takes a packet, or a
 // local socket that was sent over itself.
 func checkNetworkUnused() error {
-	devices, err := readFile("/proc/net/dev")
+	devices, err := os.ReadFile("/proc/net/dev")
 	if err != nil {
 		return err
 	}
-	sockets, err := readFile("/proc/net/unix")
+	sockets, err := os.ReadFile("/proc/net/unix")
 	if err != nil {
 		return err
 	}
-	_, counters, _ := strings.Cut(devices, " lo:")
-	if !strings.HasPrefix(strings.TrimSpace(counters), "0 ") || strings.Count(sockets, "\n") > 1 {
+	_, counters, _ := strings.Cut(string(devices), " lo:")
+	if !strings.HasPrefix(strings.TrimSpace(counters), "0 ") || strings.Count(string(sockets), "\n") > 1 {
 		return errNetworkUsed
 	}
 	return nil
