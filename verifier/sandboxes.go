@@ -152,8 +152,5 @@ func resolve(ctx context.Context, box sandbox.Sandbox, name string) (string, err
 		return path.Join("/", d.Describe().WorkDir, name), nil
 	}
 	res, err := box.Exec(ctx, shell("pwd", "", choreTimeout))
-	if err == nil && !succeeded(res) {
-		err = damagedError{summary(res)}
-	}
-	return path.Join(strings.TrimSuffix(res.Stdout.String(), "\n"), name), err
+	return path.Join(strings.TrimSuffix(res.Stdout.String(), "\n"), name), asDamage(res, err)
 }

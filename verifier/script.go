@@ -59,7 +59,10 @@ exec bash /tests/test.sh`
 // scriptCommand spares a shell when the package's own script is plainly for bash.
 func (s *session) scriptCommand() sandbox.Command {
 	cmd := shell(byFirstLine, s.user(), s.task.Verifier.Timeout)
-	if script, err := s.task.ReadFile(testScript); err == nil && s.task.Verifier.Separate == nil {
+	if s.task.Verifier.Separate != nil {
+		return cmd // the script is its image's
+	}
+	if script, err := s.task.ReadFile(testScript); err == nil {
 		first, _, _ := bytes.Cut(script, []byte("\n"))
 		if !bytes.HasPrefix(first, []byte("#!")) || bytes.HasSuffix(first, []byte("sh")) {
 			cmd.Args = []string{"bash", "/" + testScript}
