@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/jsonfile"
-	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/internal/textfile"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -89,7 +89,7 @@ type storedPolicy struct {
 
 // ID identifies the policy by its values. It is zero if they cannot be encoded.
 func (p *Policy) ID() schema.ID {
-	data, err := keep.Marshal(storedPolicy{Version: policyVersion, policyFields: policyFields(*p)}, p.Unknown)
+	data, err := versioned.Marshal(storedPolicy{Version: policyVersion, policyFields: policyFields(*p)}, p.Unknown)
 	// Sorted keys make the ID the same for a release that knows more fields.
 	var tree any
 	if err != nil || json.Unmarshal(data, &tree) != nil {
@@ -103,14 +103,14 @@ func (p *Policy) ID() schema.ID {
 
 // MarshalJSON writes the policy with its format's version and its ID.
 func (p *Policy) MarshalJSON() ([]byte, error) {
-	return keep.Marshal(storedPolicy{policyVersion, p.ID(), policyFields(*p)}, p.Unknown)
+	return versioned.Marshal(storedPolicy{policyVersion, p.ID(), policyFields(*p)}, p.Unknown)
 }
 
 // UnmarshalJSON reads a policy, and checks it against its ID.
 func (p *Policy) UnmarshalJSON(data []byte) error {
 	var stored storedPolicy
-	unknown, err := keep.Unmarshal(data, &stored)
-	if err := keep.CheckVersion("frozen policy", stored.Version, policyVersion, err); err != nil {
+	unknown, err := versioned.Unmarshal(data, &stored)
+	if err := versioned.CheckVersion("frozen policy", stored.Version, policyVersion, err); err != nil {
 		return err
 	}
 	if stored.ID.IsZero() {

@@ -3,7 +3,7 @@ package calibrate
 import (
 	"encoding/json"
 
-	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
@@ -125,14 +125,14 @@ type storedResult struct {
 
 // MarshalJSON writes the result with its format's version.
 func (r *Result) MarshalJSON() ([]byte, error) {
-	return keep.Marshal(storedResult{resultVersion, resultFields(*r)}, r.Unknown)
+	return versioned.Marshal(storedResult{resultVersion, resultFields(*r)}, r.Unknown)
 }
 
 // UnmarshalJSON reads a result of this format or an earlier one.
 func (r *Result) UnmarshalJSON(data []byte) error {
 	var stored storedResult
-	unknown, err := keep.Unmarshal(data, &stored)
-	if err := keep.CheckVersion("calibration result", stored.Version, resultVersion, err); err != nil {
+	unknown, err := versioned.Unmarshal(data, &stored)
+	if err := versioned.CheckVersion("calibration result", stored.Version, resultVersion, err); err != nil {
 		return err
 	}
 	*r = Result(stored.resultFields)

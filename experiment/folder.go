@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/experiment/internal/stored"
-	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/internal/textfile"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -62,8 +62,8 @@ func readManifest(dir string) (manifest, error) {
 		return manifest{}, err
 	}
 	var m manifest
-	m.unknown, err = keep.Unmarshal(data, &m)
-	if err := keep.CheckVersion("run manifest", m.Version, manifestVersion, err); err != nil {
+	m.unknown, err = versioned.Unmarshal(data, &m)
+	if err := versioned.CheckVersion("run manifest", m.Version, manifestVersion, err); err != nil {
 		return manifest{}, fmt.Errorf("%s: %w", path, err)
 	}
 	if m.Run == "" {
@@ -127,7 +127,7 @@ func (m manifest) replaced(plan *Plan, b *book) []string {
 }
 
 func (m manifest) write(dir string) error {
-	data, err := keep.Marshal(m, m.unknown)
+	data, err := versioned.Marshal(m, m.unknown)
 	if err != nil {
 		return err
 	}

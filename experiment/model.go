@@ -13,7 +13,7 @@ import (
 
 	"github.com/assay-eval/assay/agent/scripted"
 	"github.com/assay-eval/assay/experiment/internal/vendors"
-	"github.com/assay-eval/assay/internal/nearby"
+	"github.com/assay-eval/assay/internal/privatehost"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -132,7 +132,7 @@ func (m *ModelConfig) plainText() bool { return strings.HasPrefix(strings.ToLowe
 // change, and is no part of an identity.
 func (m *ModelConfig) gateway() string {
 	host := m.host()
-	if _, err := netip.ParseAddr(host); err == nil || nearby.Host(host) || host == vendors.ByProvider[m.Provider].Host {
+	if _, err := netip.ParseAddr(host); err == nil || privatehost.Is(host) || host == vendors.ByProvider[m.Provider].Host {
 		return ""
 	}
 	if host == "openrouter.ai" || strings.HasSuffix(host, ".openrouter.ai") {
@@ -142,7 +142,7 @@ func (m *ModelConfig) gateway() string {
 }
 
 func (m *ModelConfig) serving() schema.Serving {
-	if m.Provider == scriptedProvider || nearby.Host(m.host()) {
+	if m.Provider == scriptedProvider || privatehost.Is(m.host()) {
 		return cmp.Or(m.Serving, schema.ServingLocal)
 	}
 	return cmp.Or(m.Serving, schema.ServingHosted)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/agent"
-	"github.com/assay-eval/assay/internal/nearby"
+	"github.com/assay-eval/assay/internal/privatehost"
 	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
@@ -72,7 +72,7 @@ func (p *Plan) addPolicies(f *faults) {
 }
 
 func (p *Plan) checkEncrypted(key string, m *ModelConfig) {
-	if m.APIKeyEnv != "" && m.plainText() && !nearby.Host(m.host()) {
+	if m.APIKeyEnv != "" && m.plainText() && !privatehost.Is(m.host()) {
 		p.warn(`%s.base_url starts with "http://", so the key travels unencrypted`, key)
 	}
 }

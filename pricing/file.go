@@ -10,8 +10,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/internal/textfile"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -62,7 +62,7 @@ func Parse(data []byte) (*Sheet, error) {
 
 // MarshalJSON writes the sheet in Assay's layout.
 func (s *Sheet) MarshalJSON() ([]byte, error) {
-	return keep.Marshal(storedSheet{sheetVersion, s.contents}, s.contents.Unknown)
+	return versioned.Marshal(storedSheet{sheetVersion, s.contents}, s.contents.Unknown)
 }
 
 // UnmarshalJSON reads what [Parse] reads into a zero Sheet.
@@ -103,7 +103,7 @@ var rateKeys = []string{"input", "output", "cache_read", "cache_write", "cache_w
 
 func readOwn(data []byte, models map[string]entry) (Contents, error) {
 	var stored storedSheet
-	unknown, decoding := keep.Unmarshal(data, &stored)
+	unknown, decoding := versioned.Unmarshal(data, &stored)
 	// The checks by key explain a fault better than the decoder does.
 	err := eachModel(models, func(_ string, e entry) error { return e.checkOwn() })
 	if err == nil {
@@ -112,7 +112,7 @@ func readOwn(data []byte, models map[string]entry) (Contents, error) {
 	var header struct{ Version int }
 	_ = json.Unmarshal(data, &header) // decoding holds its error
 	stored.Unknown = unknown
-	return stored.Contents, keep.CheckVersion("price sheet", header.Version, sheetVersion, err)
+	return stored.Contents, versioned.CheckVersion("price sheet", header.Version, sheetVersion, err)
 }
 
 func (e entry) checkOwn() error {

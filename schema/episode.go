@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/versioned"
 )
 
 // episodeVersion is the format of the episodes that this package writes.
@@ -77,14 +77,14 @@ type storedEpisode struct {
 
 // MarshalJSON writes the episode with its format's version.
 func (e Episode) MarshalJSON() ([]byte, error) {
-	return keep.Marshal(storedEpisode{episodeVersion, episodeFields(e)}, e.Unknown)
+	return versioned.Marshal(storedEpisode{episodeVersion, episodeFields(e)}, e.Unknown)
 }
 
 // UnmarshalJSON reads an episode of this format or an earlier one.
 func (e *Episode) UnmarshalJSON(data []byte) error {
 	var stored storedEpisode
-	unknown, err := keep.Unmarshal(data, &stored)
-	if err := keep.CheckVersion("episode", stored.Version, episodeVersion, err); err != nil {
+	unknown, err := versioned.Unmarshal(data, &stored)
+	if err := versioned.CheckVersion("episode", stored.Version, episodeVersion, err); err != nil {
 		return err
 	}
 	*e = Episode(stored.episodeFields)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/versioned"
 )
 
 // rowVersion is the format of the rows that this package writes.
@@ -137,14 +137,14 @@ type storedRow struct {
 
 // MarshalJSON writes the row with its format's version.
 func (r Row) MarshalJSON() ([]byte, error) {
-	return keep.Marshal(storedRow{rowVersion, rowFields(r)}, r.Unknown)
+	return versioned.Marshal(storedRow{rowVersion, rowFields(r)}, r.Unknown)
 }
 
 // UnmarshalJSON reads a row of this format or an earlier one.
 func (r *Row) UnmarshalJSON(data []byte) error {
 	var stored storedRow
-	unknown, err := keep.Unmarshal(data, &stored)
-	if err := keep.CheckVersion("row", stored.Version, rowVersion, err); err != nil {
+	unknown, err := versioned.Unmarshal(data, &stored)
+	if err := versioned.CheckVersion("row", stored.Version, rowVersion, err); err != nil {
 		return err
 	}
 	*r = Row(stored.rowFields)

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/jsonfile"
-	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/internal/textfile"
+	"github.com/assay-eval/assay/internal/versioned"
 )
 
 const (
@@ -57,7 +57,7 @@ func Save(w io.Writer, s Saved) error {
 	if _, err := (loader{models: s.Models, trial: true}).strategy(root, 0); err != nil {
 		return fmt.Errorf("save strategy %q: %w", s.Name, err)
 	}
-	data, err := keep.Marshal(file, s.Unknown)
+	data, err := versioned.Marshal(file, s.Unknown)
 	if err != nil {
 		return fmt.Errorf("save strategy %q: %w", s.Name, err)
 	}
@@ -82,11 +82,11 @@ func Load(r io.Reader, opts LoadOptions) (Saved, error) {
 		return Saved{}, errors.New("the saved strategy is larger than the limit of 1 GiB")
 	}
 	var file savedFile
-	unknown, err := keep.Unmarshal(bytes.TrimSpace(data), &file)
+	unknown, err := versioned.Unmarshal(bytes.TrimSpace(data), &file)
 	if err != nil { // decode again for the line and key
 		err = fmt.Errorf("this is not a saved strategy: %w", cmp.Or(jsonfile.Decode("JSON", data, new(savedFile)), err))
 	}
-	if err := keep.CheckVersion("strategy", file.Version, savedVersion, err); err != nil {
+	if err := versioned.CheckVersion("strategy", file.Version, savedVersion, err); err != nil {
 		return Saved{}, err
 	}
 	if err := file.check(); err != nil {

@@ -3,9 +3,9 @@ package main
 import (
 	"testing"
 
-	"github.com/assay-eval/assay/internal/nobody"
+	"github.com/assay-eval/assay/internal/unprivileged"
 )
 
 func TestNeedsNoPrivileges(t *testing.T) {
-	nobody.Rerun(t, "TestRanksTheStandIns", "-test.run=^TestRanksTheStandIns$")
+	unprivileged.Rerun(t, "TestRanksTheStandIns", "-test.run=^TestRanksTheStandIns$")
 }

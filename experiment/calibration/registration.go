@@ -13,7 +13,7 @@ import (
 
 	"github.com/assay-eval/assay/calibrate"
 	"github.com/assay-eval/assay/experiment/internal/stored"
-	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -74,7 +74,7 @@ func readRegistration(dir string) (registration, error) {
 	}
 	var r registration
 	err := json.Unmarshal(raw, &r)
-	if err := keep.CheckVersion("registered plan", r.Version, registrationVersion, err); err != nil {
+	if err := versioned.CheckVersion("registered plan", r.Version, registrationVersion, err); err != nil {
 		return r, fmt.Errorf("%s: %w", path, err)
 	}
 	if id, err := r.Plan.ID(); err != nil || id != r.ID {

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -90,13 +90,13 @@ type manifestFields Manifest
 
 // MarshalJSON writes the manifest with the fields that it did not know.
 func (m *Manifest) MarshalJSON() ([]byte, error) {
-	return keep.Marshal((*manifestFields)(m), m.Unknown)
+	return versioned.Marshal((*manifestFields)(m), m.Unknown)
 }
 
 // UnmarshalJSON reads a manifest of this format or an earlier one.
 func (m *Manifest) UnmarshalJSON(data []byte) (err error) {
-	m.Unknown, err = keep.Unmarshal(data, (*manifestFields)(m))
-	return keep.CheckVersion("snapshot manifest", m.Version, manifestVersion, err)
+	m.Unknown, err = versioned.Unmarshal(data, (*manifestFields)(m))
+	return versioned.CheckVersion("snapshot manifest", m.Version, manifestVersion, err)
 }
 
 // seal sets the manifest's ID and returns its bytes.

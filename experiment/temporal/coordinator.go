@@ -16,7 +16,7 @@ import (
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
-	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -141,7 +141,7 @@ func (co *coordinator) fetch(ctx context.Context, r receipt) (rep report, err er
 	if err := co.store.read(ctx, r.Report, &rep); err != nil {
 		return rep, err
 	}
-	return rep, keep.CheckVersion("report", rep.Version, version, nil)
+	return rep, versioned.CheckVersion("report", rep.Version, version, nil)
 }
 
 // execute starts a workflow, unless it exists, and awaits it.

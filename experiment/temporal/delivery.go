@@ -8,8 +8,8 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
-	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/internal/pause"
+	"github.com/assay-eval/assay/internal/versioned"
 )
 
 // slowestBeat bounds how long an attempt goes on after it was cancelled.
@@ -25,7 +25,7 @@ type work func(context.Context, order) (report, tally)
 // serving makes an activity of some work.
 func (w *runner) serving(do work) func(context.Context, order) (receipt, error) {
 	return func(ctx context.Context, o order) (receipt, error) {
-		if err := keep.CheckVersion("order", o.Version, version, nil); err != nil {
+		if err := versioned.CheckVersion("order", o.Version, version, nil); err != nil {
 			return receipt{}, temporal.NewNonRetryableApplicationError(w.name+": "+err.Error(), "version", nil)
 		}
 		if err := w.serve(ctx, activity.GetInfo(ctx).TaskToken, o, do); err != nil {

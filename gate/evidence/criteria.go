@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"github.com/assay-eval/assay/gate"
-	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/internal/tomlfile"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -29,7 +29,7 @@ func (f Files) criteria() (gate.Criteria, schema.ID, error) {
 	if err := tomlfile.Read(f.Criteria, &file); err != nil {
 		return gate.Criteria{}, schema.ID{}, err
 	}
-	if err := keep.CheckVersion("criteria file", file.Version, criteriaVersion, file.Validate()); err != nil {
+	if err := versioned.CheckVersion("criteria file", file.Version, criteriaVersion, file.Validate()); err != nil {
 		return gate.Criteria{}, schema.ID{}, fmt.Errorf("%s: %w", f.Criteria, err)
 	}
 	data, err := os.ReadFile(f.Criteria)

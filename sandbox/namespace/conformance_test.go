@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assay-eval/assay/internal/nobody"
+	"github.com/assay-eval/assay/internal/unprivileged"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
 	"github.com/assay-eval/assay/sandbox/sandboxtest"
@@ -92,5 +92,5 @@ func TestConformance(t *testing.T) {
 
 // TestUnprivileged runs the package's tests again as a user with no privileges.
 func TestUnprivileged(t *testing.T) {
-	nobody.Rerun(t, "TestConformance", "-test.skip=^TestHelperImports$")
+	unprivileged.Rerun(t, "TestConformance", "-test.skip=^TestHelperImports$")
 }

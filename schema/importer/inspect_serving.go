@@ -4,7 +4,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/assay-eval/assay/internal/nearby"
+	"github.com/assay-eval/assay/internal/privatehost"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -12,7 +12,7 @@ import (
 // address if there is one, and otherwise by the provider that its name starts with.
 func inspectServing(model, baseURL string) schema.Serving {
 	if u, err := url.Parse(baseURL); err == nil && u.Hostname() != "" {
-		if nearby.Host(strings.ToLower(u.Hostname())) {
+		if privatehost.Is(strings.ToLower(u.Hostname())) {
 			return schema.ServingLocal
 		}
 		return schema.ServingHosted

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/journal"
-	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -122,7 +122,7 @@ func (f *records) visit(number int, line []byte) error {
 	}
 	var r record
 	err := json.Unmarshal(line, &r)
-	if err := keep.CheckVersion(head.Kind+" record", r.Version, recordVersion, err); err != nil {
+	if err := versioned.CheckVersion(head.Kind+" record", r.Version, recordVersion, err); err != nil {
 		return err
 	}
 	switch {

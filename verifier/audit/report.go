@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/jsonfile"
-	"github.com/assay-eval/assay/internal/keep"
 	"github.com/assay-eval/assay/internal/textfile"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -196,14 +196,14 @@ type storedReport struct {
 
 // MarshalJSON writes the report with its format's version.
 func (r Report) MarshalJSON() ([]byte, error) {
-	return keep.Marshal(storedReport{reportVersion, reportFields(r)}, r.unknown)
+	return versioned.Marshal(storedReport{reportVersion, reportFields(r)}, r.unknown)
 }
 
 // UnmarshalJSON reads a report of this format or an earlier one.
 func (r *Report) UnmarshalJSON(data []byte) error {
 	var stored storedReport
-	unknown, err := keep.Unmarshal(data, &stored)
-	if err := keep.CheckVersion("audit report", stored.Version, reportVersion, err); err != nil {
+	unknown, err := versioned.Unmarshal(data, &stored)
+	if err := versioned.CheckVersion("audit report", stored.Version, reportVersion, err); err != nil {
 		return err
 	}
 	*r = Report(stored.reportFields)

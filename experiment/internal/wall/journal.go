@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/journal"
-	"github.com/assay-eval/assay/internal/keep"
+	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -137,7 +137,7 @@ func (r *replay) visit(_ int, line []byte) error {
 	if err != nil {
 		err = fmt.Errorf("the line is damaged (%w), so the run's spend is unknown: restore the file", err)
 	}
-	if err := keep.CheckVersion("spend record", e.Version, entryVersion, err); err != nil {
+	if err := versioned.CheckVersion("spend record", e.Version, entryVersion, err); err != nil {
 		return err
 	}
 	a := r.accounts[e.Account]

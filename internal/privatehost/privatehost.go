@@ -1,14 +1,14 @@
-// Package nearby tells a model that its user serves from a hosted one.
-package nearby
+// Package privatehost tells a model that its user serves from a hosted one.
+package privatehost
 
 import (
 	"net/netip"
 	"strings"
 )
 
-// Host reports whether a host, in lower case, is this machine or one on a
+// Is reports whether a host, in lower case, is this machine or one on a
 // private network.
-func Host(host string) bool {
+func Is(host string) bool {
 	if addr, err := netip.ParseAddr(host); err == nil {
 		return addr.IsLoopback() || addr.IsPrivate() || addr.IsUnspecified()
 	}

@@ -1,6 +1,6 @@
-// Package keep reads and writes versioned JSON without losing the fields that
+// Package versioned reads and writes versioned JSON without losing the fields that
 // a later release added, at any depth.
-package keep
+package versioned
 
 import (
 	"bytes"

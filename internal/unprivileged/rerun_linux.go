@@ -1,4 +1,4 @@
-package nobody
+package unprivileged
 
 import (
 	"cmp"
