@@ -85,6 +85,10 @@ type Options struct {
 	// "category", "pressure", "size", "task" or a key of the rows' Labels. Join
 	// attributes with "+", as in "category+pressure", to cross them.
 	Slices []string
+
+	// Rules recomputes a stored result under the rules that made it. Leave it
+	// unset for anything else.
+	Rules Rules
 }
 
 func (o Options) validate() error {
@@ -95,6 +99,8 @@ func (o Options) validate() error {
 		return fmt.Errorf("unknown interval method %q: use studentized, percentile or none", o.Interval)
 	case !(floor >= 0 && floor <= 1):
 		return fmt.Errorf("the floor is %v: give a solve rate from 0 to 1, such as 0.9 for 90%%", floor)
+	case o.rules() < Rules1 || o.rules() > CurrentRules:
+		return fmt.Errorf("the rules have version %d, and this release knows 1 to %d: upgrade Assay", o.Rules, CurrentRules)
 	case o.Resamples != 0 && (o.Resamples < minResamples || o.Resamples > maxResamples):
 		return fmt.Errorf("%d resamples: give from %d to %d", o.Resamples, minResamples, maxResamples)
 	}
