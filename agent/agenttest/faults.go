@@ -15,7 +15,8 @@ const (
 	BadRequest  Fault = "bad_request"
 )
 
-// These are billed in full. Only the last delivers its usage.
+// These are billed in full. Only the last delivers its usage. With no stream,
+// ErrorEvent is ErrorBody, and the two that cut a stream send half of the body.
 const (
 	ServerError       Fault = "server_error"       // 500
 	ErrorBody         Fault = "error_body"         // 200, with an error in place of a stream
@@ -81,23 +82,35 @@ func geminiRefusals(key string) map[Fault]refusal {
 	}
 }
 
+func refusals(req Request) map[Fault]refusal {
+	switch req.API {
+	case Messages:
+		return anthropicRefusals(req.Key)
+	case Gemini:
+		return geminiRefusals(req.Key)
+	}
+	return openAIRefusals(req.Key)
+}
+
+func (r refusal) body(api API) object {
+	switch api {
+	case Messages:
+		return object{"type": "error", "error": object{"type": r.kind, "message": r.message, "details": r.details}}
+	case Gemini:
+		return object{"error": object{"code": r.status, "status": r.kind, "message": r.message, "details": r.details}}
+	}
+	return object{"error": object{"code": r.kind, "message": r.message}}
+}
+
 // problem returns the status and body of a fault, if it has them.
 func (t *turn) problem(f Fault) (int, object, bool) {
-	switch t.req.API {
-	case Messages:
-		r, ok := anthropicRefusals(t.req.Key)[f]
-		return r.status, object{"type": "error", "error": object{"type": r.kind, "message": r.message, "details": r.details}}, ok
-	case Gemini:
-		r, ok := geminiRefusals(t.req.Key)[f]
-		return r.status, object{"error": object{"code": r.status, "status": r.kind, "message": r.message, "details": r.details}}, ok
-	}
-	r, ok := openAIRefusals(t.req.Key)[f]
-	return r.status, object{"error": object{"code": r.kind, "message": r.message}}, ok
+	r, ok := refusals(t.req.Request)[f]
+	return r.status, r.body(t.req.API), ok
 }
 
 // rejection returns the answer to send in place of a stream, if there is one.
 func (t *turn) rejection() (int, object, bool) {
-	if t.Fault == ErrorBody {
+	if t.Fault == ErrorBody || (t.Fault == ErrorEvent && !t.req.Stream) {
 		_, body, _ := t.problem(ServerError)
 		return http.StatusOK, body, true
 	}

@@ -3,12 +3,30 @@ package agenttest
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 )
 
-func (t *turn) chatEvents() (events []event, final int) {
+// with returns a copy of an object that has these fields too.
+func with(o, fields object) object {
+	o = maps.Clone(o)
+	maps.Copy(o, fields)
+	return o
+}
+
+// parsed returns a call's arguments for a format that holds them as an object.
+func parsed(arguments string) json.RawMessage {
+	if !json.Valid([]byte(arguments)) {
+		arguments = "{}"
+	}
+	return json.RawMessage(arguments)
+}
+
+func (t *turn) chat() (r rendering) {
+	head := object{"id": t.id("chatcmpl-"), "object": "chat.completion.chunk", "created": 1, "model": t.Model}
+	message := object{"role": "assistant", "content": nil}
 	chunk := func(delta object, finish any) {
 		choice := object{"index": 0, "delta": delta, "finish_reason": finish}
-		events = append(events, event{data: object{"object": "chat.completion.chunk", "model": t.Model, "choices": []object{choice}, "usage": nil}})
+		r.opening = append(r.opening, event{data: with(head, object{"choices": []object{choice}, "usage": nil})})
 	}
 	chunk(object{"role": "assistant", "content": nil}, nil)
 	for _, s := range halves(t.Reasoning) {
@@ -16,17 +34,24 @@ func (t *turn) chatEvents() (events []event, final int) {
 	}
 	if t.Reasoning != "" {
 		chunk(object{"reasoning_details": []object{{"type": "reasoning.text", "index": 0, "signature": signature(t.Reasoning)}}}, nil)
+		message["reasoning"] = t.Reasoning
+		message["reasoning_details"] = []object{{"type": "reasoning.text", "index": 0, "text": t.Reasoning, "signature": signature(t.Reasoning)}}
 	}
 	for _, s := range halves(t.Text) {
 		chunk(object{"content": s}, nil)
+		message["content"] = t.Text
 	}
+	var calls []object
 	for i, c := range t.Calls {
+		calls = append(calls, object{"id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": c.Arguments}})
+		message["tool_calls"] = calls
 		chunk(object{"tool_calls": []object{{"index": i, "id": c.ID, "type": "function", "function": object{"name": c.Name, "arguments": ""}}}}, nil)
 		for _, s := range halves(c.Arguments) {
 			chunk(object{"tool_calls": []object{{"index": i, "function": object{"arguments": s}}}}, nil)
 		}
 	}
-	chunk(object{}, t.ending("stop", "tool_calls", "length", "content_filter"))
+	finish := t.ending("stop", "tool_calls", "length", "content_filter")
+	chunk(object{}, finish)
 
 	u := t.usage
 	usage := t.withReasoning(object{
@@ -36,7 +61,12 @@ func (t *turn) chatEvents() (events []event, final int) {
 	if t.Cost.OK() {
 		usage["cost"] = t.Cost
 	}
-	return append(events, event{data: object{"model": t.Model, "choices": []object{}, "usage": usage}}, event{data: "[DONE]"}), len(events)
+	if t.req.wantsUsage {
+		r.closing = []event{{data: with(head, object{"choices": []object{}, "usage": usage})}}
+	}
+	r.closing = append(r.closing, event{data: "[DONE]"})
+	r.whole = with(head, object{"object": "chat.completion", "choices": []object{{"index": 0, "message": message, "finish_reason": finish}}, "usage": usage})
+	return r
 }
 
 // named returns an event whose data repeats its name.
@@ -45,7 +75,7 @@ func named(name string, fields object) event {
 	return event{name, fields}
 }
 
-func (t *turn) responsesEvents() (events []event, final int) {
+func (t *turn) responses() (r rendering) {
 	items := []object{}
 	if t.Reasoning != "" {
 		items = append(items, object{
@@ -64,73 +94,75 @@ func (t *turn) responsesEvents() (events []event, final int) {
 		item["call_id"], item["status"] = c.ID, "completed"
 		items = append(items, item)
 	}
-	events = []event{named("response.created", object{"response": object{"model": t.Model, "status": "in_progress", "usage": nil}})}
+	head := object{"id": t.id("resp_"), "object": "response", "created_at": 1, "model": t.Model, "error": nil}
+	r.opening = []event{named("response.created", object{"response": with(head, object{"status": "in_progress", "output": []object{}, "usage": nil})})}
 	for i, item := range items {
 		item["id"] = fmt.Sprintf("item_%d_%d", t.req.Step, i)
-		events = append(events,
+		r.opening = append(r.opening,
 			named("response.output_item.added", object{"output_index": i, "item": object{"type": item["type"], "id": item["id"]}}),
 			named("response.output_item.done", object{"output_index": i, "item": item}))
 	}
 
 	u := t.usage
-	response := object{"model": t.Model, "status": "completed", "error": nil, "output": items, "usage": t.withReasoning(object{
+	r.whole = with(head, object{"status": "completed", "output": items, "usage": t.withReasoning(object{
 		"input_tokens": u.Prompt(), "output_tokens": u.Output, "total_tokens": u.Total(),
 		"input_tokens_details": object{
 			"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite + u.CacheWriteLong,
 			"cache_write_tokens_details": object{"ttl_30m_tokens": u.CacheWrite, "ttl_12h_tokens": u.CacheWriteLong},
 		},
-	}, "output_tokens_details", "reasoning_tokens")}
+	}, "output_tokens_details", "reasoning_tokens")})
 	if reason := t.ending("", "", "max_output_tokens", "content_filter"); reason != "" {
-		response["status"], response["incomplete_details"] = "incomplete", object{"reason": reason}
+		r.whole["status"], r.whole["incomplete_details"] = "incomplete", object{"reason": reason}
 	}
-	return append(events, named(fmt.Sprint("response.", response["status"]), object{"response": response})), len(events)
+	r.closing = []event{named(fmt.Sprint("response.", r.whole["status"]), object{"response": r.whole})}
+	return r
 }
 
-func (t *turn) messagesEvents() (events []event, final int) {
+func (t *turn) messages() (r rendering) {
 	u := t.usage
-	events = []event{named("message_start", object{"message": object{
-		"id": "msg_1", "type": "message", "role": "assistant", "model": t.Model, "content": []object{},
-		"usage": object{
-			"input_tokens": u.Input, "output_tokens": 1,
-			"cache_read_input_tokens": u.CacheRead, "cache_creation_input_tokens": u.CacheWrite + u.CacheWriteLong,
-			"cache_creation": object{"ephemeral_5m_input_tokens": u.CacheWrite, "ephemeral_1h_input_tokens": u.CacheWriteLong},
-		},
-	}}), named("ping", object{})}
+	head := object{"id": t.id("msg_"), "type": "message", "role": "assistant", "model": t.Model}
+	usage := object{
+		"input_tokens": u.Input, "output_tokens": 1,
+		"cache_read_input_tokens": u.CacheRead, "cache_creation_input_tokens": u.CacheWrite + u.CacheWriteLong,
+		"cache_creation": object{"ephemeral_5m_input_tokens": u.CacheWrite, "ephemeral_1h_input_tokens": u.CacheWriteLong},
+	}
+	r.opening = []event{named("message_start", object{"message": with(head, object{"content": []object{}, "usage": usage})}), named("ping", object{})}
 
-	index := 0
-	block := func(start object, kind, field, text string, more ...object) {
-		events = append(events, named("content_block_start", object{"index": index, "content_block": start}))
+	content := []object{}
+	// A block starts with these fields empty, and its deltas fill them.
+	block := func(whole, empty object, kind, field, text string, more ...object) {
+		index := len(content)
+		content = append(content, whole)
+		r.opening = append(r.opening, named("content_block_start", object{"index": index, "content_block": with(whole, empty)}))
 		var deltas []object
 		for _, s := range halves(text) {
 			deltas = append(deltas, object{"type": kind, field: s})
 		}
 		for _, delta := range append(deltas, more...) {
-			events = append(events, named("content_block_delta", object{"index": index, "delta": delta}))
+			r.opening = append(r.opening, named("content_block_delta", object{"index": index, "delta": delta}))
 		}
-		events = append(events, named("content_block_stop", object{"index": index}))
-		index++
+		r.opening = append(r.opening, named("content_block_stop", object{"index": index}))
 	}
-	if t.Reasoning != "" {
-		block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", t.Reasoning,
-			object{"type": "signature_delta", "signature": signature(t.Reasoning)})
+	if signed := signature(t.Reasoning); t.Reasoning != "" {
+		block(object{"type": "thinking", "thinking": t.Reasoning, "signature": signed}, object{"thinking": "", "signature": ""},
+			"thinking_delta", "thinking", t.Reasoning, object{"type": "signature_delta", "signature": signed})
 	}
 	if t.Text != "" {
-		block(object{"type": "text", "text": ""}, "text_delta", "text", t.Text)
+		block(object{"type": "text", "text": t.Text}, object{"text": ""}, "text_delta", "text", t.Text)
 	}
 	for _, c := range t.Calls {
-		block(object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": object{}}, "input_json_delta", "partial_json", c.Arguments)
+		block(object{"type": "tool_use", "id": c.ID, "name": c.Name, "input": parsed(c.Arguments)}, object{"input": object{}},
+			"input_json_delta", "partial_json", c.Arguments)
 	}
-	return append(events,
-		named("message_delta", object{
-			"delta": object{"stop_reason": t.ending("end_turn", "tool_use", "max_tokens", "refusal")},
-			"usage": t.withReasoning(object{"output_tokens": u.Output}, "output_tokens_details", "thinking_tokens"),
-		}),
-		named("message_stop", object{}),
-	), len(events)
+	stop := object{"stop_reason": t.ending("end_turn", "tool_use", "max_tokens", "refusal"), "stop_sequence": nil}
+	output := t.withReasoning(object{"output_tokens": u.Output}, "output_tokens_details", "thinking_tokens")
+	r.closing = []event{named("message_delta", object{"delta": stop, "usage": output}), named("message_stop", object{})}
+	r.whole = with(with(head, stop), object{"content": content, "usage": with(usage, output)})
+	return r
 }
 
-func (t *turn) geminiEvents() (events []event, final int) {
-	var parts []object
+func (t *turn) gemini() (r rendering) {
+	parts := []object{}
 	if t.Reasoning != "" {
 		parts = append(parts, object{"text": t.Reasoning, "thought": true})
 	}
@@ -138,24 +170,26 @@ func (t *turn) geminiEvents() (events []event, final int) {
 		parts = append(parts, object{"text": s})
 	}
 	for _, c := range t.Calls {
-		if !json.Valid([]byte(c.Arguments)) {
-			c.Arguments = "{}"
-		}
-		parts = append(parts, object{"functionCall": object{"id": c.ID, "name": c.Name, "args": json.RawMessage(c.Arguments)}})
+		parts = append(parts, object{"functionCall": object{"id": c.ID, "name": c.Name, "args": parsed(c.Arguments)}})
 	}
 	if t.Reasoning != "" {
 		parts[len(parts)-1]["thoughtSignature"] = signature(t.Reasoning)
 	}
 	u, thoughts := t.usage, t.usage.Reasoning.Or(0)
-	chunk := func(part, candidate, usage object) event {
-		candidate["content"] = object{"role": "model", "parts": []object{part}}
-		usage["promptTokenCount"] = u.Prompt()
-		return event{data: object{"modelVersion": t.Model, "candidates": []object{candidate}, "usageMetadata": usage}}
+	chunk := func(candidate, usage object, parts ...object) object {
+		return object{
+			"responseId": t.id("r"), "modelVersion": t.Model,
+			"candidates":    []object{with(candidate, object{"content": object{"role": "model", "parts": parts}})},
+			"usageMetadata": with(usage, object{"promptTokenCount": u.Prompt()}),
+		}
 	}
 	for _, part := range parts {
-		events = append(events, chunk(part, object{}, object{}))
+		r.opening = append(r.opening, event{data: chunk(object{}, object{}, part)})
 	}
-	return append(events, chunk(object{"text": ""}, object{"finishReason": t.ending("STOP", "STOP", "MAX_TOKENS", "SAFETY")}, object{
+	finish := object{"finishReason": t.ending("STOP", "STOP", "MAX_TOKENS", "SAFETY")}
+	usage := object{
 		"cachedContentTokenCount": u.CacheRead, "candidatesTokenCount": u.Output - thoughts, "thoughtsTokenCount": thoughts, "totalTokenCount": u.Total(),
-	})), len(events)
+	}
+	r.closing, r.whole = []event{{data: chunk(finish, usage, object{"text": ""})}}, chunk(finish, usage, parts...)
+	return r
 }

@@ -7,13 +7,10 @@
 package agenttest
 
 import (
-	"cmp"
 	"encoding/json"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -39,6 +36,7 @@ type Request struct {
 	Step            int // one more than the model's turns in the conversation
 	Model           string
 	MaxOutputTokens int64
+	Stream          bool // the client asked for events, not for one JSON object
 	Key             string
 	Header          http.Header
 	Body            []byte
@@ -86,7 +84,9 @@ type Server struct {
 }
 
 // NewServer starts a server, which must be closed. It calls respond for each
-// request, from many goroutines at once.
+// request, from many goroutines at once, and streams the reply if the request
+// asks for that. A request that it cannot read gets HTTP 400, and is neither
+// counted nor passed to respond.
 func NewServer(respond func(Request) Reply) *Server {
 	s := &Server{respond: respond, closing: make(chan struct{})}
 	s.http = httptest.NewServer(http.HandlerFunc(s.serve))
@@ -109,9 +109,15 @@ func (s *Server) Billed() []schema.Usage {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
-	req, promptBytes, ok := parse(r)
-	if !ok {
-		http.Error(w, `{"error":{"message":"no such route, or a body that is not JSON"}}`, http.StatusNotFound)
+	req, err := parse(r)
+	switch {
+	case req.API == "":
+		writeJSON(w, http.StatusNotFound, object{"error": object{"message": "No such route."}})
+		return
+	case err != nil:
+		unreadable := refusals(req.Request)[BadRequest]
+		unreadable.message = "The request cannot be read: " + err.Error()
+		writeJSON(w, unreadable.status, unreadable.body(req.API))
 		return
 	}
 	s.mu.Lock()
@@ -119,7 +125,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	req.Number = s.requests
 	s.mu.Unlock()
 
-	t := newTurn(w, req, s.respond(req), promptBytes)
+	t := newTurn(w, req, s.respond(req.Request))
 	if t.Fault.billed() {
 		s.mu.Lock()
 		s.billed = append(s.billed, t.usage)
@@ -135,64 +141,4 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	case <-r.Context().Done():
 	case <-s.closing:
 	}
-}
-
-// parse also returns how many bytes of text the request holds.
-func parse(r *http.Request) (req Request, promptBytes int, ok bool) {
-	req.Header = r.Header
-	req.Key = cmp.Or(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"))
-	req.Body, _ = io.ReadAll(r.Body) // a short body fails to parse
-	var body map[string]any
-	if json.Unmarshal(req.Body, &body) != nil {
-		return req, 0, false
-	}
-	req.Model, _ = body["model"].(string)
-	limit, turns := cmp.Or(body["max_tokens"], body["max_completion_tokens"], body["max_output_tokens"]), body["messages"]
-	switch path := r.URL.Path; {
-	case strings.HasSuffix(path, "/chat/completions"):
-		req.API = Chat
-	case strings.HasSuffix(path, "/responses"):
-		req.API, turns = Responses, body["input"]
-	case strings.HasSuffix(path, "/v1/messages"):
-		req.API = Messages
-	case strings.HasSuffix(path, ":streamGenerateContent"):
-		config, _ := body["generationConfig"].(map[string]any)
-		req.API, turns, limit = Gemini, body["contents"], config["maxOutputTokens"]
-		req.Model = path[strings.LastIndex(path, "/")+1 : strings.LastIndex(path, ":")]
-	}
-	tokens, _ := limit.(float64)
-	req.MaxOutputTokens, req.Step = int64(tokens), 1+modelTurns(turns)
-	return req, textBytes(body), req.API != ""
-}
-
-// modelTurns counts the runs of messages or items that the model wrote.
-func modelTurns(conversation any) (turns int) {
-	items, _ := conversation.([]any)
-	was := false
-	for _, item := range items {
-		fields, _ := item.(map[string]any)
-		kind, _ := fields["type"].(string)
-		is := fields["role"] == "assistant" || fields["role"] == "model" || kind == "reasoning" || strings.HasSuffix(kind, "_call")
-		if is && !was {
-			turns++
-		}
-		was = is
-	}
-	return turns
-}
-
-func textBytes(v any) (n int) {
-	switch v := v.(type) {
-	case string:
-		return len(v)
-	case []any:
-		for _, item := range v {
-			n += textBytes(item)
-		}
-	case map[string]any:
-		for _, item := range v {
-			n += textBytes(item)
-		}
-	}
-	return n
 }

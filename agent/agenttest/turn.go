@@ -18,7 +18,7 @@ type object = map[string]any
 type turn struct {
 	Reply
 	w     http.ResponseWriter
-	req   Request
+	req   received
 	usage schema.Usage
 }
 
@@ -28,7 +28,7 @@ type event struct {
 	data any
 }
 
-func newTurn(w http.ResponseWriter, req Request, reply Reply, promptBytes int) *turn {
+func newTurn(w http.ResponseWriter, req received, reply Reply) *turn {
 	const bytesPerToken = 4
 	t := &turn{Reply: reply, w: w, req: req}
 	t.Model, t.Calls = cmp.Or(t.Model, req.Model), slices.Clone(t.Calls)
@@ -40,7 +40,7 @@ func newTurn(w http.ResponseWriter, req Request, reply Reply, promptBytes int) *
 		t.Calls[i].ID = cmp.Or(c.ID, fmt.Sprintf("call_%d_%d", req.Step, i))
 		written += len(c.Arguments)
 	}
-	u := schema.Usage{Input: int64(1 + promptBytes/bytesPerToken), Output: int64(1 + written/bytesPerToken)}
+	u := schema.Usage{Input: int64(1 + req.promptBytes/bytesPerToken), Output: int64(1 + written/bytesPerToken)}
 	if req.Step > 1 {
 		u.CacheRead = u.Input / 2
 		u.Input -= u.CacheRead
@@ -55,23 +55,47 @@ func newTurn(w http.ResponseWriter, req Request, reply Reply, promptBytes int) *
 
 func (t *turn) answer() {
 	if status, body, rejects := t.rejection(); rejects {
-		t.w.Header().Set("Content-Type", "application/json")
 		if t.RetryAfter > 0 {
 			t.w.Header().Set("Retry-After", strconv.Itoa(t.RetryAfter))
 		}
-		t.w.WriteHeader(status)
-		_ = json.NewEncoder(t.w).Encode(body) // the client may be gone
+		writeJSON(t.w, status, body)
 		return
 	}
-	events, final := t.events()
+	if t.req.Stream {
+		t.stream(t.render())
+	} else {
+		t.sendWhole(t.render())
+	}
+	if t.Fault == DroppedConnection {
+		_ = http.NewResponseController(t.w).Flush()
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func writeJSON(w http.ResponseWriter, status int, body object) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // the client may be gone
+}
+
+func (t *turn) sendWhole(r rendering) {
+	data, _ := json.Marshal(r.whole) // plain data
+	if t.Fault == CutStream || t.Fault == DroppedConnection {
+		data = data[:len(data)/2]
+	}
+	t.w.Header().Set("Content-Type", "application/json")
+	_, _ = t.w.Write(data) // the client may be gone
+}
+
+func (t *turn) stream(r rendering) {
 	switch t.Fault {
 	case CutStream, DroppedConnection:
-		events = events[:final]
+		r.closing = nil
 	case ErrorEvent:
-		events = append(events[:final:final], t.errorEvent())
+		r.closing = []event{t.errorEvent()}
 	}
 	t.w.Header().Set("Content-Type", "text/event-stream")
-	for _, e := range events {
+	for _, e := range slices.Concat(r.opening, r.closing) {
 		if e.name != "" {
 			fmt.Fprintf(t.w, "event: %s\n", e.name)
 		}
@@ -82,24 +106,29 @@ func (t *turn) answer() {
 		}
 		fmt.Fprintf(t.w, "data: %s\n\n", data)
 	}
-	if t.Fault == DroppedConnection {
-		_ = http.NewResponseController(t.w).Flush()
-		panic(http.ErrAbortHandler)
-	}
 }
 
-// events returns the whole stream, and the index of the event that ends the reply.
-func (t *turn) events() (events []event, final int) {
+// A rendering is one reply in both of a format's forms.
+type rendering struct {
+	whole   object
+	opening []event
+	closing []event // from the one that ends the reply
+}
+
+func (t *turn) render() rendering {
 	switch t.req.API {
 	case Responses:
-		return t.responsesEvents()
+		return t.responses()
 	case Messages:
-		return t.messagesEvents()
+		return t.messages()
 	case Gemini:
-		return t.geminiEvents()
+		return t.gemini()
 	}
-	return t.chatEvents()
+	return t.chat()
 }
+
+// id names the reply. Clients take two replies with one name for the same.
+func (t *turn) id(prefix string) string { return prefix + strconv.Itoa(t.req.Number) }
 
 // ending picks a format's word for why the reply ended.
 func (t *turn) ending(plain, calls, truncated, refused string) string {
