@@ -141,8 +141,9 @@ func (c *calibration) stopIfEmpty() {
 	}
 }
 
-func (c *calibration) warn(format string, args ...any) {
-	c.result.Warnings = append(c.result.Warnings, fmt.Sprintf(format, args...))
+func (c *calibration) warn(code schema.WarningCode, format string, args ...any) {
+	w := schema.Warningf(code, format, args...)
+	c.result.Warnings, c.result.CodedWarnings = append(c.result.Warnings, w.Text), append(c.result.CodedWarnings, w)
 }
 
 func (c *calibration) finish() {
@@ -154,17 +155,17 @@ func (c *calibration) finish() {
 			next.Phase, words.Count(len(r.Pending), "scored attempt"), next.Policy, next.Task)
 	}
 	if !r.Registered {
-		c.warn("the rows do not name this plan, so nothing shows that it was fixed before they were collected")
+		c.warn("plan_unregistered", "the rows do not name this plan, so nothing shows that it was fixed before they were collected")
 	}
 	if len(c.pool.unused) > 0 {
-		c.warn("%s", c.pool.describeUnused("rows outside the plan were left out: "))
+		c.warn("rows_outside_plan", "%s", c.pool.describeUnused("rows outside the plan were left out: "))
 	}
 	extra := 0
 	for g, s := range c.taken {
 		extra += c.pool.groups[g].attempts() - s.attempts()
 	}
 	if extra > 0 && !c.waiting() {
-		c.warn("left out %s beyond the plan's sample sizes", words.Count(extra, "row"))
+		c.warn("rows_beyond_plan", "left out %s beyond the plan's sample sizes", words.Count(extra, "row"))
 	}
 }
 

@@ -101,10 +101,10 @@ func (c *calibration) freezeCaps() error {
 	c.result.StepGuards = append([]Cap{chooseCap(all, plan.Steps, plan.Capture)}, own...)
 
 	if !k.Reached {
-		c.warn("no candidate submission cap keeps %v of the successes, so the maximum, %d, is used", plan.Capture, k.Value)
+		c.warn("submission_cap_at_maximum", "no candidate submission cap keeps %v of the successes, so the maximum, %d, is used", plan.Capture, k.Value)
 	}
 	if slices.ContainsFunc(c.result.StepGuards, func(guard Cap) bool { return !guard.Reached }) {
-		c.warn("no candidate step guard is high enough, so the maximum, %d, is used and may stop ordinary work", slices.Max(plan.Steps))
+		c.warn("step_guard_at_maximum", "no candidate step guard is high enough, so the maximum, %d, is used and may stop ordinary work", slices.Max(plan.Steps))
 	}
 	return nil
 }

@@ -56,7 +56,8 @@ type Result struct {
 	Extended  []string        `json:"extended,omitempty"`
 	Stability *Stability      `json:"stability,omitzero"`
 
-	Warnings []string `json:"warnings,omitempty"`
+	Warnings      []string        `json:"warnings,omitempty"`
+	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the same, each with its code
 
 	// Pending lists the attempts that the next phase needs, and Ranked the rows
 	// behind Ranking, as the policy leaves them. Neither is stored.

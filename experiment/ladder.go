@@ -60,7 +60,7 @@ func (p *Plan) checkLadderCanStart() {
 			rungs = append(rungs, rung)
 		}
 		if worst := p.worstOf(rungs); limit.Less(worst.Or(limit)) {
-			p.warn("task %q could cost %s on the whole ladder, so the run will stop before it: %s", t.Name, cents(worst), ladderAdvice)
+			p.warn("ladder_over_wall", "task %q could cost %s on the whole ladder, so the run will stop before it: %s", t.Name, cents(worst), ladderAdvice)
 			return
 		}
 	}

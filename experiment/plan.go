@@ -35,7 +35,9 @@ type Plan struct {
 	Protocol schema.Protocol
 	Mode     Mode
 	MaxUSD   schema.Opt[schema.USD]
-	Warnings []string
+
+	Warnings      []string // the texts of CodedWarnings
+	CodedWarnings schema.Warnings
 
 	config       Config
 	reruns       int
@@ -76,8 +78,9 @@ func NewPlan(c Config) (*Plan, error) {
 	return p, nil
 }
 
-func (p *Plan) warn(format string, args ...any) {
-	p.Warnings = append(p.Warnings, fmt.Sprintf(format, args...))
+func (p *Plan) warn(code schema.WarningCode, format string, args ...any) {
+	w := schema.Warningf(code, format, args...)
+	p.Warnings, p.CodedWarnings = append(p.Warnings, w.Text), append(p.CodedWarnings, w)
 }
 
 func (p *Plan) checkSettings(f *faults) {
@@ -152,10 +155,12 @@ func (p *Plan) loadTasks(f *faults) {
 	for _, t := range p.Tasks {
 		p.tasks[t.Name], p.terms[t.Name] = t, Cell{Task: t.Name, Limits: p.limits}
 		for _, warning := range t.Warnings {
-			p.warn("%s", warning)
+			p.warn("task_setting_ignored", "%s", warning)
 		}
 	}
-	p.Warnings = append(p.Warnings, task.Unenforced(p.Tasks)...)
+	for _, warning := range task.Unenforced(p.Tasks) {
+		p.warn("task_setting_unenforced", "%s", warning)
+	}
 }
 
 // freeze takes the suite and each task's terms from the frozen policy.
@@ -169,7 +174,7 @@ func (p *Plan) freeze(f *faults) {
 	p.Tasks = slices.DeleteFunc(p.Tasks, func(t *task.Task) bool {
 		terms, ok := frozen.Task(t.Name)
 		if !ok {
-			p.warn("task %q is not in the frozen policy, and is left out", t.Name)
+			p.warn("task_not_calibrated", "task %q is not in the frozen policy, and is left out", t.Name)
 			delete(p.tasks, t.Name)
 			delete(p.terms, t.Name)
 			return true
@@ -198,7 +203,7 @@ func (p *Plan) checkWhole(f *faults) {
 	}
 	paid := func(policy *Policy) bool { return policy.entitlement() == schema.BillingPaid }
 	if !p.MaxUSD.OK() && (p.judge != nil || slices.ContainsFunc(p.Policies, paid)) {
-		p.warn("the experiment sets no max_usd, so nothing limits what the whole run spends")
+		p.warn("no_spend_wall", "the experiment sets no max_usd, so nothing limits what the whole run spends")
 	}
 }
 

@@ -73,7 +73,7 @@ func (p *Plan) addPolicies(f *faults) {
 
 func (p *Plan) checkEncrypted(key string, m *ModelConfig) {
 	if m.APIKeyEnv != "" && m.plainText() && !privatehost.Is(m.host()) {
-		p.warn(`%s.base_url starts with "http://", so the key travels unencrypted`, key)
+		p.warn("key_unencrypted", `%s.base_url starts with "http://", so the key travels unencrypted`, key)
 	}
 }
 
@@ -100,7 +100,7 @@ func (p *Plan) addPolicy(policy *Policy) (err error) {
 		return nil // the sheet's fault is reported already
 	}
 	if !policy.listing.CacheRead.OK() && !policy.free() && policy.serving == schema.ServingHosted {
-		p.warn("the price sheet has no cache_read rate for %q, so an attempt that reads the cache will have no price", policy.Name)
+		p.warn("no_cache_read_rate", "the price sheet has no cache_read rate for %q, so an attempt that reads the cache will have no price", policy.Name)
 	}
 	listings := map[string]pricing.Listing{policy.listing.Name: policy.listing}
 	if p.judgeListing.Name != "" {

@@ -133,7 +133,7 @@ func (s *Sample) withoutSuspects(r *Result) *Alternative {
 		}
 	}
 	if len(suspect) > 0 {
-		r.Warnings = append(r.Warnings, "suspect tasks that have no rows here: "+words.List(sortedKeys(suspect)))
+		r.Warn(schema.Warningf("suspects_absent", "suspect tasks that have no rows here: %s", words.List(sortedKeys(suspect))))
 	}
 	if len(found) == 0 {
 		return nil

@@ -41,12 +41,12 @@ func (s *Sample) chooseBasis() error {
 			}
 		}
 		if p.unpriced = whyUnpriced(p.scored(), s.basis); p.unpriced != "" {
-			s.warn("%s is not ranked: %s", p.name, p.unpriced)
+			s.warn("policy_unpriced", "%s is not ranked: %s", p.name, p.unpriced)
 		}
 	}
 	slices.SortFunc(s.sheets, func(a, b schema.ID) int { return cmp.Compare(a.String(), b.String()) })
 	if len(s.sheets) > 1 {
-		s.warn("list prices come from %d price sheets, so a gap may be a change of prices: reprice all rows with one (--prices)", len(s.sheets))
+		s.warn("mixed_price_sheets", "list prices come from %d price sheets, so a gap may be a change of prices: reprice all rows with one sheet", len(s.sheets))
 	}
 	return nil
 }

@@ -105,19 +105,19 @@ func (s *Sample) weigh() error {
 		return err
 	}
 	if s.opts.Basket == nil && !all(hasDeclared) && slices.ContainsFunc(s.tasks, hasDeclared) {
-		s.warn("only some tasks have a calibrated weight, so none is used")
+		s.warn("partial_weights", "only some tasks have a calibrated weight, so none is used")
 	}
 	if weightless := filter(s.tasks, func(t *task) bool { return t.Weight == 0 }); len(weightless) > 0 {
 		names := words.List(mapped(weightless, func(t *task) string { return t.Name }))
 		if len(weightless) == len(s.tasks) {
 			return fmt.Errorf("the basket gives no weight to any task that has rows: %s", names)
 		}
-		s.warn("the basket gives no weight to %s, left out: %s", words.Count(len(weightless), "task"), names)
+		s.warn("tasks_without_weight", "the basket gives no weight to %s, left out: %s", words.Count(len(weightless), "task"), names)
 		view := s.withTasks(func(t *task) bool { return t.Weight > 0 })
 		s.tasks, s.policies = view.tasks, view.policies
 	}
 	if coverage := s.share(s.weight()); coverage < 1 {
-		s.warn("this is a partial basket: the tasks with rows hold %s of its declared weight", words.Percent(coverage))
+		s.warn("partial_basket", "this is a partial basket: the tasks with rows hold %s of its declared weight", words.Percent(coverage))
 	}
 	return nil
 }

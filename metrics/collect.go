@@ -156,10 +156,10 @@ func (c *collector) choosePhase(s *Sample) error {
 			s.note("The rows scored are of phase %s.", quoted(phases))
 		}
 	case phases[0] == "":
-		s.warn("%s of the calibration phases %s are left out", words.Count(len(c.attempts)-counts[""], "row"), quoted(phases[1:]))
+		s.warn("calibration_rows_left_out", "%s of the calibration phases %s are left out", words.Count(len(c.attempts)-counts[""], "row"), quoted(phases[1:]))
 		c.attempts = slices.DeleteFunc(c.attempts, func(a *attempt) bool { return a.phase != "" })
 	default:
-		return fmt.Errorf("the rows are of several phases of a calibration, %s: choose which to score (--phase, or Options.Phases)", quoted(phases))
+		return fmt.Errorf("the rows are of several phases of a calibration, %s: choose which to score with Options.Phases", quoted(phases))
 	}
 	return nil
 }

@@ -41,7 +41,7 @@ func CollectEpisodes(episodes []schema.Episode, opts Options) (*Sample, error) {
 		s.note("Replayed episodes assume a free, perfect verifier and a fresh context for each attempt.")
 	}
 	if n := len(filter(episodes, func(e schema.Episode) bool { return !e.Measured() })); n > 0 {
-		s.warn("imputed attempts, which were never run, are part of %s", words.Count(n, "episode"))
+		s.warn("imputed_attempts", "imputed attempts, which were never run, are part of %s", words.Count(n, "episode"))
 	}
 	return s, nil
 }

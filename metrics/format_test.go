@@ -1,8 +1,8 @@
 package metrics_test
 
 import (
-	"bytes"
 	"encoding/json"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -41,9 +41,34 @@ func TestFormatV1(t *testing.T) {
 	if err := json.Unmarshal(data, &stored); err != nil {
 		t.Fatal(err)
 	}
-	if again, _ := json.Marshal(stored); !bytes.Equal(again, fresh) {
-		equal(t, "results", strings.Split(string(fresh), ","), strings.Split(string(again), ","))
+	again, _ := json.Marshal(stored)
+	var want, reopened, recomputed any
+	if err := errors.Join(json.Unmarshal(data, &want), json.Unmarshal(again, &reopened), json.Unmarshal(fresh, &recomputed)); err != nil {
+		t.Fatal(err)
 	}
+	equal(t, "reopened", withKeysOf(want, reopened), want)
+	equal(t, "recomputed", withKeysOf(want, recomputed), want)
+}
+
+// withKeysOf drops from a JSON value the keys that were added since old was stored.
+func withKeysOf(old, v any) any {
+	switch v := v.(type) {
+	case map[string]any:
+		old, _ := old.(map[string]any)
+		for key := range v {
+			if was, had := old[key]; had {
+				v[key] = withKeysOf(was, v[key])
+			} else {
+				delete(v, key)
+			}
+		}
+	case []any:
+		old, _ := old.([]any)
+		for i := range min(len(old), len(v)) {
+			v[i] = withKeysOf(old[i], v[i])
+		}
+	}
+	return v
 }
 
 func TestNamesStayText(t *testing.T) {

@@ -17,8 +17,10 @@ type OutcomeMatrix struct {
 	Cells  [][]MatrixCell // by task, then model
 
 	// Spend is the cost of every row, whether or not it became a cell.
-	Spend    schema.Opt[schema.USD]
-	Warnings []string
+	Spend schema.Opt[schema.USD]
+
+	Warnings      []string // the texts of CodedWarnings
+	CodedWarnings schema.Warnings
 }
 
 // MatrixModel is a column of an [OutcomeMatrix].

@@ -40,12 +40,12 @@ func (b matrixBuilder) placeArms(entries []matrixEntry, defaults map[string]stri
 		list := strings.Join(slices.Sorted(maps.Keys(seen)), ", ")
 		switch {
 		case arm == "" && seen[matrixDefaultArm] && len(seen) > 1:
-			b.warn("%s has the arms %s and none is named as its default, so each counts as a model", model, list)
+			b.warn("no_default_arm", "%s has the arms %s and none is named as its default, so each counts as a model", model, list)
 		case arm == "" || seen[arm]:
 		case !seen[matrixDefaultArm] && len(seen) > 1:
 			return fmt.Errorf("%s has no row on its default arm %q: its arms are %s", model, arm, list)
 		case len(seen) > 1:
-			b.warn("no row of %s names its default arm %q: its arms are %s", model, arm, list)
+			b.warn("default_arm_missing", "no row of %s names its default arm %q: its arms are %s", model, arm, list)
 		}
 	}
 	return nil
@@ -72,7 +72,7 @@ func (b matrixBuilder) splitIdentities(entries []matrixEntry) {
 		}
 	}
 	for _, column := range slices.Sorted(maps.Keys(split)) {
-		b.warn("rows with unequal identities share the name %s, so each identity counts as a model", column)
+		b.warn("split_identities", "rows with unequal identities share the name %s, so each identity counts as a model", column)
 	}
 }
 
@@ -101,15 +101,15 @@ func (b matrixBuilder) checkProvenance(sorted []matrixEntry) {
 		}
 	}
 	if names := slices.Sorted(maps.Keys(mixedLimits)); len(names) > 0 {
-		b.warn("rows ran under unequal caps on %d of the tasks, such as %s", len(names), names[0])
+		b.warn("unequal_caps", "rows ran under unequal caps on %d of the tasks, such as %s", len(names), names[0])
 	}
 	if names := slices.Sorted(maps.Keys(mixedDigests)); len(names) > 0 {
-		b.warn("rows ran on different versions of %d of the tasks, such as %s", len(names), names[0])
+		b.warn("unequal_task_versions", "rows ran on different versions of %d of the tasks, such as %s", len(names), names[0])
 	}
 	if unsettled > 0 {
-		b.warn("the cost of %s may be too low, since a call's usage never arrived", words.Count(unsettled, "row"))
+		b.warn("unsettled_cost", "the cost of %s may be too low, since a call's usage never arrived", words.Count(unsettled, "row"))
 	}
 	if names := slices.Sorted(maps.Keys(standIns)); len(names) > 0 {
-		b.warn("scripted stand-ins, which say nothing of any real model: %s", strings.Join(names, ", "))
+		b.warn("stand_ins", "scripted stand-ins, which say nothing of any real model: %s", strings.Join(names, ", "))
 	}
 }

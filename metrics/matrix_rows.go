@@ -66,8 +66,9 @@ type matrixEntry struct {
 	outcome schema.Outcome
 }
 
-func (b matrixBuilder) warn(format string, args ...any) {
-	b.Warnings = append(b.Warnings, fmt.Sprintf(format, args...))
+func (b matrixBuilder) warn(code schema.WarningCode, format string, args ...any) {
+	w := schema.Warningf(code, format, args...)
+	b.Warnings, b.CodedWarnings = append(b.Warnings, w.Text), append(b.CodedWarnings, w)
 }
 
 func (b matrixBuilder) admit(rows []schema.Row, opts MatrixOptions) ([]matrixEntry, error) {
@@ -119,11 +120,11 @@ func (b matrixBuilder) dropUnobserved(entries []matrixEntry) ([]matrixEntry, err
 		}
 	}
 	if excluded > 0 {
-		b.warn("%d of %d rows are not observations (void, a fault, or no work done) and are left out", excluded, len(entries))
+		b.warn("rows_not_observed", "%d of %d rows are not observations (void, a fault, or no work done) and are left out", excluded, len(entries))
 	}
 	for _, column := range slices.Sorted(maps.Keys(scored)) {
 		if !scored[column] {
-			b.warn("%s has no scored row, and is left out", column)
+			b.warn("model_unscored", "%s has no scored row, and is left out", column)
 		}
 	}
 	entries = slices.DeleteFunc(entries, func(e matrixEntry) bool { return !scored[e.column] })
@@ -155,7 +156,7 @@ func (b matrixBuilder) chooseBasis(entries []matrixEntry) {
 		other = schema.RecordedCost
 	}
 	if n := lacking(b.Protocol.Cost); n > 0 && lacking(other) < n {
-		b.warn("%d scored rows have no %s cost, so every cell uses its %s cost", n, b.Protocol.Cost, other)
+		b.warn("other_cost_basis", "%d scored rows have no %s cost, so every cell uses its %s cost", n, b.Protocol.Cost, other)
 		b.Protocol.Cost = other
 	}
 }
@@ -236,10 +237,10 @@ func (b matrixBuilder) fill(sorted []matrixEntry) error {
 		}
 	}
 	if substituted > 0 {
-		b.warn("another reasoning arm stands in for a model's default one in %s", words.Count(substituted, "cell"))
+		b.warn("arm_substituted", "another reasoning arm stands in for a model's default one in %s", words.Count(substituted, "cell"))
 	}
 	if spare > 0 {
-		b.warn("a cell holds its first scored replicate, which leaves out %s", words.Count(spare, "later or duplicate row"))
+		b.warn("later_replicates_left_out", "a cell holds its first scored replicate, which leaves out %s", words.Count(spare, "later or duplicate row"))
 	}
 	return nil
 }

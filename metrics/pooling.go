@@ -45,7 +45,7 @@ func (s *Sample) namePolicies() {
 	slices.SortFunc(s.policies, func(a, b *policy) int { return cmp.Compare(a.name, b.name) })
 	for _, label := range sortedKeys(labels) {
 		if n := labels[label]; n > 1 {
-			s.warn("the rows labelled %s have %d identities, so they are scored apart", label, n)
+			s.warn("split_identities", "the rows labelled %s have %d identities, so they are scored apart", label, n)
 		}
 	}
 }
@@ -126,10 +126,10 @@ func (s *Sample) checkPolicies() error {
 		s.note("Stand-ins are scripted, and say nothing about any real model: %s.", words.List(standIns))
 	}
 	if len(mixed) > 0 {
-		s.warn("rows with no identity are pooled by label although they differ in %s: %s", words.List(sortedKeys(fields)), words.List(mixed))
+		s.warn("pooled_by_label", "rows with no identity are pooled by label although they differ in %s: %s", words.List(sortedKeys(fields)), words.List(mixed))
 	}
 	if n := len(s.tasks); n < fewTasks {
-		s.warn("with only %s, intervals are rough and the ranking may not hold on others", words.Count(n, "task"))
+		s.warn("few_tasks", "with only %s, intervals are rough and the ranking may not hold on others", words.Count(n, "task"))
 	}
 	return nil
 }
@@ -187,7 +187,7 @@ func (s *Sample) checkMissing() error {
 		partial = append(partial, fmt.Sprintf("%s (%d)", p.name, len(cells)))
 	}
 	if len(partial) > 0 {
-		s.warn("of %s, some policies are scored on fewer, so their figures describe other work: %s",
+		s.warn("unequal_coverage", "of %s, some policies are scored on fewer, so their figures describe other work: %s",
 			words.Count(len(s.tasks), "task"), words.List(partial))
 		if s.protocol.Missing == schema.ImputeCell {
 			s.note("Missing cells are left out here. Only the replay of routing strategies imputes them.")

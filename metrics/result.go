@@ -18,8 +18,14 @@ type Analysis struct {
 	Seed      uint64           `json:"seed"`
 
 	// Notes say what the figures mean. Warnings are reasons to doubt them.
-	Notes    []string `json:"notes,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
+	Notes         []string        `json:"notes,omitempty"`
+	Warnings      []string        `json:"warnings,omitempty"`
+	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the same, each with its code
+}
+
+// Warn adds warnings to both of the lists.
+func (a *Analysis) Warn(warnings ...schema.Warning) {
+	a.Warnings, a.CodedWarnings = append(a.Warnings, schema.Warnings(warnings).Texts()...), append(a.CodedWarnings, warnings...)
 }
 
 // Result ranks policies by cost per success. It marshals to the JSON that

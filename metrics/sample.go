@@ -26,7 +26,8 @@ type Sample struct {
 	tasks    []*task   // by name
 	policies []*policy // by name
 
-	notes, warnings []string
+	notes    []string
+	warnings schema.Warnings
 }
 
 type task struct {
@@ -57,15 +58,15 @@ func (s *Sample) note(format string, args ...any) {
 	s.notes = append(s.notes, fmt.Sprintf(format, args...))
 }
 
-func (s *Sample) warn(format string, args ...any) {
-	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
+func (s *Sample) warn(code schema.WarningCode, format string, args ...any) {
+	s.warnings = append(s.warnings, schema.Warningf(code, format, args...))
 }
 
 func (s *Sample) analysis() Analysis {
 	a := Analysis{
 		Version: formatVersion, Protocol: s.protocol.Name, CostBasis: s.basis, Sheets: slices.Clone(s.sheets),
 		Variant: s.variant, Basket: s.basket, Interval: cmp.Or(s.opts.Interval, Studentized), Seed: s.opts.Seed,
-		Notes: slices.Clone(s.notes), Warnings: slices.Clone(s.warnings),
+		Notes: slices.Clone(s.notes), Warnings: s.warnings.Texts(), CodedWarnings: slices.Clone(s.warnings),
 	}
 	if a.Interval != NoIntervals {
 		a.Resamples = s.opts.bootstrap().N()

@@ -43,7 +43,7 @@ func (s *Sample) describeTasks(labels []string) error {
 		}
 	}
 	for _, doubt := range sortedKeys(doubts) {
-		s.warn("attempts are pooled although %s on %s: %s", doubt, words.Count(len(doubts[doubt]), "task"), words.List(doubts[doubt]))
+		s.warn("pooled_unlike_attempts", "attempts are pooled although %s on %s: %s", doubt, words.Count(len(doubts[doubt]), "task"), words.List(doubts[doubt]))
 	}
 	return nil
 }
@@ -156,7 +156,7 @@ func checkVersions(attempts []*attempt) (doubts []string, err error) {
 		identified := filter(attempts, func(a *attempt) bool { return !a.id().IsZero() })
 		if first, other, differ := conflict(identified, part.id); differ && part.strict {
 			return nil, fmt.Errorf("%v and %v had different versions of the %s, %s and %s: "+
-				"score them apart, or leave the task out (--without, or Options.Without)",
+				"score them apart, or leave the task out with Options.Without",
 				first, other, part.name, part.id(first).Short(), part.id(other).Short())
 		}
 		doubts = append(doubts, "the "+part.name+" differs")

@@ -29,7 +29,7 @@ var firstKeys = sync.OnceValue(func() map[string][]string {
 })
 
 // proseKeys hold sentences for people, which a release may reword.
-var proseKeys = []string{"basket", "ineligible", "notes", "reason", "rejected", "sentence", "unavailable", "unpriced", "warnings", "weak"}
+var proseKeys = []string{"basket", "coded_warnings", "ineligible", "notes", "reason", "rejected", "sentence", "unavailable", "unpriced", "warnings", "weak"}
 
 // A comparison finds the first difference between a stored file and the same
 // file recomputed. Unless it is exact, it lets two kinds pass, and lists them.
@@ -91,6 +91,7 @@ func (c *comparison) objects(parent, path string, stored, fresh map[string]any) 
 		case difference == "":
 		case c.exact:
 			return difference
+		case key == "coded_warnings" && !had && onlyText(fresh[key]): // the older key, "warnings", holds the same texts
 		case slices.Contains(proseKeys, key) && onlyText(a) && onlyText(fresh[key]):
 			c.reworded = append(c.reworded, at)
 		case !had && !slices.Contains(firstKeys()[parent], key):

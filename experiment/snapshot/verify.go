@@ -25,7 +25,8 @@ type Verification struct {
 
 	// Warnings name what could not be checked, since another release may have
 	// made the snapshot: sentences worded otherwise, and fields added since.
-	Warnings []string `json:"warnings,omitempty"`
+	Warnings      []string        `json:"warnings,omitempty"`
+	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the same, each with its code
 }
 
 // Fault is what is wrong with one file of a snapshot.
@@ -63,9 +64,10 @@ func Verify(dir string) (*Verification, error) {
 
 func (v *Verification) fault(path, problem string) { v.Faults = append(v.Faults, Fault{path, problem}) }
 
-func (v *Verification) warn(path, problem string, fields []string) {
+func (v *Verification) warn(code schema.WarningCode, path, problem string, fields []string) {
 	if len(fields) > 0 {
-		v.Warnings = append(v.Warnings, fmt.Sprintf("%s: %s: %s", path, problem, words.List(fields)))
+		w := schema.Warningf(code, "%s: %s: %s", path, problem, words.List(fields))
+		v.Warnings, v.CodedWarnings = append(v.Warnings, w.Text), append(v.CodedWarnings, w)
 	}
 }
 
@@ -128,8 +130,8 @@ func (v *Verification) checkFigures(dir string, manifest []byte) {
 		if difference := c.files(name, stored, figures[name]); difference != "" {
 			v.fault(name, "it does not follow from the rows: "+difference)
 		}
-		v.warn(name, "this release words these otherwise, so their text is unchecked", c.reworded)
-		v.warn(name, "this release also derives these, which the snapshot lacks", c.added)
+		v.warn("snapshot_reworded", name, "this release words these otherwise, so their text is unchecked", c.reworded)
+		v.warn("snapshot_lacks_fields", name, "this release also derives these, which the snapshot lacks", c.added)
 	}
 	for _, f := range v.Manifest.Files {
 		if _, derived := figures[f.Path]; !derived && slices.Contains(figureFiles, f.Path) {

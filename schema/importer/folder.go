@@ -25,7 +25,7 @@ func (r *reader) readFolder(root string) error {
 		skipped = append(skipped[:shown], fmt.Sprintf("and %d more", more))
 	}
 	if len(skipped) > 0 {
-		r.warn("%s: skipped as not results: %s; give one as a path to see why", root, strings.Join(skipped, ", "))
+		r.warn("files_skipped", "%s: skipped as not results: %s; give one as a path to see why", root, strings.Join(skipped, ", "))
 	}
 	return nil
 }
@@ -59,7 +59,7 @@ func (r *reader) walk(dir string, skipped *[]string) error {
 				*skipped = append(*skipped, entry.Name())
 			}
 		case entry.Type()&os.ModeSymlink != 0 && !isFile(path):
-			r.warn("%s: a link to a folder is not followed: name it as a path of its own", path)
+			r.warn("link_not_followed", "%s: a link to a folder is not followed: name it as a path of its own", path)
 		}
 	}
 	return nil

@@ -121,7 +121,7 @@ func TestHarborJob(t *testing.T) {
 	}
 
 	several := save(t, "t.json", harborTrial("a", `"verifier_result":{"rewards":{"lint":1,"tests":0}}`))
-	mustFail(t, importer.Options{}, several, "--scorer")
+	mustFail(t, importer.Options{}, several, "Options.Scorer")
 	equal(t, mustRead(t, importer.Options{Scorer: "lint"}, several)[0].Passed, true)
 	null := save(t, "t.json", harborTrial("a", `"verifier_result":{"rewards":{"reward":null}}`))
 	equal(t, mustRead(t, importer.Options{}, null)[0].Stop, schema.StopVerifierFault)

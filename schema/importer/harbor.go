@@ -175,7 +175,7 @@ func choose[V any](scores map[string]V, name, noun string) (V, error) {
 	}
 	score, ok := scores[name]
 	if !ok {
-		return score, fmt.Errorf("say with --scorer which %s decides a pass: there are %q", noun, names)
+		return score, fmt.Errorf("say with Options.Scorer which %s decides a pass: there are %q", noun, names)
 	}
 	return score, nil
 }
@@ -225,7 +225,7 @@ func (r *reader) addCalls(row *schema.Row, path string) {
 	}
 	var t atif
 	if err := decodeFile(path, &t); err != nil {
-		r.warn("%v; the trial is priced from its totals", err)
+		r.warn("trajectory_unreadable", "%v; the trial is priced from its totals", err)
 		return
 	}
 	detail := t.row()
@@ -275,7 +275,7 @@ func (r *reader) checkJob(dir string, entries []os.DirEntry) {
 		return
 	}
 	if found := max(len(j.Trials), countTrials(dir, entries)); found < j.Total {
-		r.warn("%s: the job has %d trials, and only %d have a result", dir, j.Total, found)
+		r.warn("trials_missing", "%s: the job has %d trials, and only %d have a result", dir, j.Total, found)
 	}
 }
 

@@ -44,6 +44,9 @@ type Options struct {
 	// Warn, if set, is told what a reader of the results should know, such as
 	// which files of a folder were skipped.
 	Warn func(message string)
+
+	// OnWarning, if set, is told the same, with each warning's code.
+	OnWarning func(schema.Warning)
 }
 
 // Rows yields the rows of the files and folders at paths, in order. The rows
@@ -180,11 +183,17 @@ func (r *reader) report(err error) {
 	}
 }
 
-func (r *reader) warn(format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
-	if r.opts.Warn != nil && !r.warned[message] {
-		r.warned[message] = true
-		r.opts.Warn(message)
+func (r *reader) warn(code schema.WarningCode, format string, args ...any) {
+	w := schema.Warningf(code, format, args...)
+	if r.warned[w.Text] {
+		return
+	}
+	r.warned[w.Text] = true
+	if r.opts.Warn != nil {
+		r.opts.Warn(w.Text)
+	}
+	if r.opts.OnWarning != nil {
+		r.opts.OnWarning(w)
 	}
 }
 

@@ -98,7 +98,7 @@ func (r *reader) emitSamples(path string, log *inspectLog) error {
 		return unrecognised(path, "the Inspect log has no samples: it must be written with log_samples on")
 	}
 	if log.Status != "success" {
-		r.warn("%s: the evaluation's status is %q, so samples may be missing", path, cmp.Or(log.Status, "started"))
+		r.warn("evaluation_unfinished", "%s: the evaluation's status is %q, so samples may be missing", path, cmp.Or(log.Status, "started"))
 	}
 	serving := inspectServing(log.Eval.Model, log.Eval.URL)
 	for _, s := range log.Samples {
@@ -115,7 +115,7 @@ func (r *reader) emitSamples(path string, log *inspectLog) error {
 		switch {
 		case !s.Seconds.OK():
 		case serving == "":
-			r.warn("%s: the log does not say whether %s is hosted or local, so its timings are left out", path, log.Eval.Model)
+			r.warn("timings_left_out", "%s: the log does not say whether %s is hosted or local, so its timings are left out", path, log.Eval.Model)
 		default:
 			row.Seconds, row.Provenance.LatencySource = s.Seconds, "client_wall_clock"
 		}
@@ -128,7 +128,7 @@ func (r *reader) emitSamples(path string, log *inspectLog) error {
 		for _, model := range slices.Sorted(maps.Keys(s.Usage)) {
 			if model != log.Eval.Model {
 				row.Cost.Judge = row.Cost.Judge.Add(s.Usage[model].Cost.Or(schema.USD{}))
-				r.warn("%s: %s is taken to be a grader, and is left out of the cost of %s", path, model, log.Eval.Model)
+				r.warn("grader_assumed", "%s: %s is taken to be a grader, and is left out of the cost of %s", path, model, log.Eval.Model)
 			}
 		}
 		err := s.outcome(&row, r.opts.Scorer)

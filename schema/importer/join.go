@@ -51,7 +51,7 @@ func (r *reader) join() error {
 	}
 	for _, row := range slices.Concat(r.trajectories, alone) {
 		if row.Detail == ungraded {
-			r.warn("a trajectory holds no verdict, and is left unscored: give its SWE-bench report with it, or its Harbor job's folder")
+			r.warn("trajectory_ungraded", "a trajectory holds no verdict, and is left unscored: give its SWE-bench report with it, or its Harbor job's folder")
 		}
 		if err := r.emit(row, unnumbered, nil); err != nil {
 			return err

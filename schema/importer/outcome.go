@@ -59,8 +59,8 @@ func (p *plain) stop(role string) schema.Stop {
 	}
 	stop, ok := stopWords[strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(v.text))]
 	if !ok {
-		v.bad("is not a known outcome: write pass or fail, or give its meaning with --outcome WORD=STOP, " +
-			"where STOP is passed, failed, wall_clock, harness_fault or another stop reason; --column " + role + "= leaves the column unread")
+		v.bad("is not a known outcome: write pass or fail, or give its meaning with Options.Outcomes[WORD], " +
+			`which is passed, failed, wall_clock, harness_fault or another stop reason; Options.Columns["` + role + `"] = "" leaves the column unread`)
 	}
 	return stop
 }
@@ -76,13 +76,13 @@ func (p *plain) outcome(row *schema.Row) {
 		said = stopOf(score == 1)
 	case said == schema.StopPassed && score < 1 && p.guessed("outcome", "status"):
 		p.get("outcome").bad("stands beside a score below 1, and may only mean that the attempt finished: " +
-			"pass --column outcome=status if it means a pass, or --column outcome= to go by the score")
+			`set Options.Columns["outcome"] = "status" if it means a pass, or Options.Columns["outcome"] = "" to go by the score`)
 	}
 	if said == "" && stop == "" {
 		said = p.opts.Outcomes[""]
 	}
 	if said == "" && stop == "" && row.Void == "" {
-		p.c.fail("the outcome is blank: fill it in, or pass --outcome =verifier_fault to count such rows as ungraded")
+		p.c.fail(`the outcome is blank: fill it in, or set Options.Outcomes[""] = "verifier_fault" to count such rows as ungraded`)
 	}
 	// An outcome such as a crash says more than a stop reason of plain failure.
 	if stop == "" || stop == schema.StopFailed && said != "" && said != schema.StopPassed {

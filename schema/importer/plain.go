@@ -102,7 +102,7 @@ func (p *plain) policy(row *schema.Row) {
 		p.c.fail("the row names no model, policy or agent")
 	case row.Agent.Name == "":
 		row.Model.Name, p.modelless = p.policyName(p.c.origin.File), p.c.origin.Line
-		p.warn("%s: no column holds the model, so all its rows are of one policy, %q; if one does, name it with --column model=NAME",
+		p.warn("no_model_column", `%s: no column holds the model, so all its rows are of one policy, %q; if one does, name it with Options.Columns["model"]`,
 			p.c.origin.File, row.Model.Name)
 	}
 	withAgent(row)
@@ -115,7 +115,7 @@ func (p *plain) policy(row *schema.Row) {
 	if first, seen := p.models[name]; !seen {
 		p.models[name] = row.Model.Name
 	} else if first != row.Model.Name {
-		p.warn("%s: the policy %q has rows of several models, which are pooled; to keep them apart, pass --column agent=%s",
+		p.warn("models_pooled", `%s: the policy %q has rows of several models, which are pooled; to keep them apart, set Options.Columns["agent"] = %q`,
 			p.c.origin.File, name, p.bound["policy"][0])
 	}
 }
@@ -131,7 +131,7 @@ func (p *plain) checkSpelling(name string) {
 	if first, seen := p.spellings[key]; !seen {
 		p.spellings[strings.Clone(key)] = strings.Clone(name) // not the whole line that they are part of
 	} else if first != name {
-		p.warn("%s: %q and %q differ only in case or spacing, and count as different", p.c.origin.File, first, name)
+		p.warn("similar_names", "%s: %q and %q differ only in case or spacing, and count as different", p.c.origin.File, first, name)
 	}
 }
 
@@ -167,7 +167,7 @@ func (p *plain) usage() (missing schema.Opt[schema.Usage]) {
 	}
 	usage, ok := splitPrompt(total-long, output.Or(0), reads, writes)
 	if !ok {
-		prompt.bad("is fewer than the cached tokens, which it should include: if it leaves them out, pass --column fresh_input_tokens=" + prompt.column)
+		prompt.bad(`is fewer than the cached tokens, which it should include: if it leaves them out, set Options.Columns["fresh_input_tokens"] = ` + strconv.Quote(prompt.column))
 	}
 	usage.CacheWriteLong, usage.Reasoning = long, reasoning
 	return schema.Some(usage)

@@ -98,7 +98,7 @@ func (c *record) get(names ...string) value {
 }
 
 func (v value) conflict(other int) {
-	v.fail("the columns %q and %q seem to hold the same thing, but differ (%s, %s): choose one with --column ROLE=NAME",
+	v.fail("the columns %q and %q seem to hold the same thing, but differ (%s, %s): choose one with Options.Columns[ROLE]",
 		v.column, v.columns[other].name, quote(v.text), quote(v.cells[other]))
 }
 

@@ -85,7 +85,7 @@ func (r *reader) admit(row *schema.Row, how numbering) error {
 	case how == unnumbered:
 		row.Replicate = g.next[in]
 	case taken && (how == numbered || file != g.file()):
-		r.warn("%s: some attempts have the task, policy and replicate number of earlier ones, and count as further replicates", row.Origin.File)
+		r.warn("replicates_renumbered", "%s: some attempts have the task, policy and replicate number of earlier ones, and count as further replicates", row.Origin.File)
 		row.Replicate = g.next[in]
 	}
 	g.used[slot{cell: in, replicate: int32(row.Replicate)}] = g.file()
@@ -110,7 +110,7 @@ func (r *reader) checkContent(row *schema.Row, in hash, how numbering) error {
 		if r.opts.AcceptIdentical {
 			return nil
 		}
-		message += ", or pass --accept-identical if they are separate attempts"
+		message += ", or set Options.AcceptIdentical if they are separate attempts"
 	}
 	return &schema.Fault{Kind: schema.FaultDuplicate, Origin: row.Origin, Message: message}
 }

@@ -55,7 +55,7 @@ func (r *reader) readTable(src source, c *record) error {
 func (r *reader) layoutOf(c *record) (layout, error) {
 	if isShallowSWE(c) {
 		if len(r.opts.Columns) > 0 {
-			r.warn("%s: ShallowSWE's columns are fixed, so --column does not apply to it", c.origin.File)
+			r.warn("columns_fixed", "%s: ShallowSWE's columns are fixed, so Options.Columns does not apply to it", c.origin.File)
 		}
 		return shallowSWERow, nil
 	}
@@ -81,17 +81,17 @@ func (p *plain) checkHeader(c *record) error {
 		if p.bound["task"] == nil {
 			role = "task"
 		}
-		return unrecognised(path, "no column holds the %s: call it %q, or name it with --column %s=NAME; its columns are %s",
+		return unrecognised(path, "no column holds the %s: call it %q, or name it with Options.Columns[%q]; its columns are %s",
 			role, role, role, c.describe())
 	}
 	path = c.origin.File
 	for _, loose := range looseNames {
 		if p.guessed(loose.role, loose.column) {
-			p.warn("%s: the column %q is taken to hold the %s; say so, or name another, with --column %[3]s=NAME", path, loose.column, loose.role)
+			p.warn("column_guessed", "%s: the column %q is taken to hold the %s; say so, or name another, with Options.Columns[%[3]q]", path, loose.column, loose.role)
 		}
 	}
 	if p.bound["cost"] == nil && p.bound["list_cost"] == nil && p.bound["output_tokens"] == nil {
-		p.warn("%s: no column holds a cost or token counts; if one does, name it with --column cost=NAME", path)
+		p.warn("no_cost_column", `%s: no column holds a cost or token counts; if one does, name it with Options.Columns["cost"]`, path)
 	}
 	return nil
 }

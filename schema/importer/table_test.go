@@ -117,14 +117,14 @@ func TestBadInputNamesItsLineAndCause(t *testing.T) {
 		"cut off":               {head + "b,m,1", "r:3: the record is cut off"},
 		"cut off in quotes":     {head + "b,m,1,\"0.1", "r:3: the record is cut off"},
 		"open quote in TSV":     {"task\tpassed\tnote\na\t1\t\"x\nb\t0\ty\n", "r:2: a quote opens a cell"},
-		"identical":             {head + "a,m,TRUE,$0.10\n", "--accept-identical"},
+		"identical":             {head + "a,m,TRUE,$0.10\n", "Options.AcceptIdentical"},
 		"one replicate":         {"task,model,rep,passed\na,m,0,1\na,m,0,0\n", "r:3: duplicate: line 2 has another result"},
 		"not UTF-8":             {head + "caf\xe9,m,1,1\n", "r:3: the text is not UTF-8"},
 		"two cost columns":      {"task,passed,cost,total_cost\na,1,1,2\n", `r:2: the columns "cost" and "total_cost"`},
 		"status and score":      {"task,status,score\na,success,0\n", "may only mean that the attempt finished"},
 		"score out of 100":      {"task,score\na,85\n", `r:2: score: "85" is above 1`},
-		"cache beyond input":    {"task,passed,input_tokens,cached_tokens,output_tokens\na,1,5,9,1\n", "--column fresh_input_tokens=input_tokens"},
-		"no outcome column":     {"task,model,cost\na,m,1\n", "--column outcome=NAME"},
+		"cache beyond input":    {"task,passed,input_tokens,cached_tokens,output_tokens\na,1,5,9,1\n", `Options.Columns["fresh_input_tokens"] = "input_tokens"`},
+		"no outcome column":     {"task,model,cost\na,m,1\n", `Options.Columns["outcome"]`},
 		"empty":                 {"", "the file is empty"},
 		"header alone":          {"task,passed\n", "it holds no results"},
 		"binary":                {"\x1f\x8b\x08\x00", "not UTF-8 text"},
@@ -197,12 +197,12 @@ func TestPoliciesAreKeptApart(t *testing.T) {
 func TestDoubtsAreWarnings(t *testing.T) {
 	for text, want := range map[string]string{
 		"task,model,passed,cost\na,GPT,1,1\nb,gpt,1,1\n":        "differ only in case",
-		"task,model,policy,passed,cost\na,m,p,1,1\na,n,p,1,1\n": "--column agent=policy",
-		"task,model,status,tests_green,cost\na,m,ok,0,1\n":      "--column outcome=NAME",
-		"task,model,passed,price\na,m,1,15\n":                   "--column cost=NAME",
+		"task,model,policy,passed,cost\na,m,p,1,1\na,n,p,1,1\n": `Options.Columns["agent"] = "policy"`,
+		"task,model,status,tests_green,cost\na,m,ok,0,1\n":      `Options.Columns["outcome"]`,
+		"task,model,passed,price\na,m,1,15\n":                   `Options.Columns["cost"]`,
 		"task,model,passed,cost\na,m 2,1,1\nb,m\u00a02,1,1\n":   "case or spacing",
-		"id,model,passed,cost\n1,m,1,1\n":                       "--column task=NAME",
-		"task,model,passed,Cost (€)\na,m,1,1\n":                 "--column cost=NAME",
+		"id,model,passed,cost\n1,m,1,1\n":                       `Options.Columns["task"]`,
+		"task,model,passed,Cost (€)\na,m,1,1\n":                 `Options.Columns["cost"]`,
 	} {
 		opts, warnings := heed()
 		if mustRead(t, opts, save(t, "r.csv", text)); !strings.Contains(warnings.String(), want) {

@@ -104,7 +104,7 @@ func (v value) fraction() schema.Opt[float64] {
 		f /= 100
 	}
 	if f > 1 {
-		v.bad("is above 1: write a score from 0 to 1, or a percentage with its sign, or pass --column score= to leave it unread")
+		v.bad(`is above 1: write a score from 0 to 1, or a percentage with its sign, or set Options.Columns["score"] = "" to leave it unread`)
 	}
 	return optional(f, ok)
 }

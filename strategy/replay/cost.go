@@ -34,7 +34,7 @@ func (s *study) price() {
 		s.listPrices = nil
 	}
 	if len(unpriced) > 0 && s.opts.Rates != nil {
-		s.warn("there is no price for %s, so all models are ordered by mean cost", strings.Join(unpriced, ", "))
+		s.warn("ordered_by_mean_cost", "there is no price for %s, so all models are ordered by mean cost", strings.Join(unpriced, ", "))
 	}
 }
 

@@ -71,7 +71,7 @@ func (s *study) crossValidate(ctx context.Context) ([]*run, error) {
 	}
 	return slices.DeleteFunc(runs, func(r *run) bool {
 		if r.skipped != nil {
-			s.warn("%s is left out: a training fold had too few tasks with what it needs", r.name)
+			s.warn("strategy_left_out", "%s is left out: a training fold had too few tasks with what it needs", r.name)
 		}
 		return r.skipped != nil
 	}), nil

@@ -56,7 +56,8 @@ func (s *study) evaluate(ctx context.Context) (*Result, error) {
 	s.checkCoverage(r.Strategies[1:])
 	markPareto(r.Strategies[1:])
 	r.Strata = s.strata(r.Strategies[1:])
-	r.EmbeddingSpend, r.Warnings = s.embedder.spend(), s.warnings
+	r.EmbeddingSpend = s.embedder.spend()
+	r.Warnings, r.CodedWarnings = append([]string{}, s.warnings.Texts()...), s.warnings
 	return r, nil
 }
 
@@ -71,7 +72,7 @@ func (s *study) checkCoverage(summaries []Summary) {
 		}
 	}
 	if len(thin) > 0 {
-		s.warn("over a tenth of the attempts are imputed, so read the bounds before trusting: %s", strings.Join(thin, ", "))
+		s.warn("much_imputed", "over a tenth of the attempts are imputed, so read the bounds before trusting: %s", strings.Join(thin, ", "))
 	}
 }
 

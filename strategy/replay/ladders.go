@@ -18,7 +18,7 @@ func (s *study) ladders(ctx context.Context, r *run) (*Ladders, error) {
 	}
 	l := &Ladders{Target: cmp.Or(s.opts.Search.Target, frontier.BestSingle), Choices: choices(r.ladders)}
 	if l.Best, l.Reached = frontier.Reaching(l.Target); !l.Reached {
-		s.warn("no ladder reaches the target solve rate of %s, so best-ladder is the one that solves most", words.Percent(l.Target))
+		s.warn("target_not_reached", "no ladder reaches the target solve rate of %s, so best-ladder is the one that solves most", words.Percent(l.Target))
 	}
 	for _, ladder := range frontier.Ladders {
 		point := FrontierPoint{ScoredLadder: ladder}

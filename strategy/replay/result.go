@@ -8,9 +8,10 @@ import (
 
 // Result is all that [Evaluate] finds.
 type Result struct {
-	Protocol    schema.Protocol `json:"protocol"`
-	Assumptions []string        `json:"assumptions"`
-	Warnings    []string        `json:"warnings"`
+	Protocol      schema.Protocol `json:"protocol"`
+	Assumptions   []string        `json:"assumptions"`
+	Warnings      []string        `json:"warnings"`
+	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the same, each with its code
 
 	Folds     int     `json:"folds"`
 	Splits    int     `json:"splits"`

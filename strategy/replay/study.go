@@ -38,7 +38,7 @@ type study struct {
 
 	recipes  []recipe
 	embedder *memo
-	warnings []string
+	warnings schema.Warnings
 }
 
 // A fit is what is derived from the outcomes of some of the tasks.
@@ -63,7 +63,7 @@ func newStudy(rows []schema.Row, opts Options) (*study, error) {
 	}
 	opts.Folds = min(opts.Folds, len(observed.Tasks))
 	s := &study{opts: opts, observed: observed, embedder: &memo{inner: opts.Text.Embedder}}
-	s.warnings = append([]string{}, observed.Warnings...)
+	s.warnings = slices.Clone(observed.CodedWarnings)
 	s.index()
 	s.price()
 	if err := s.describeTasks(); err != nil {
@@ -79,8 +79,8 @@ func newStudy(rows []schema.Row, opts Options) (*study, error) {
 	return s, nil
 }
 
-func (s *study) warn(format string, args ...any) {
-	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
+func (s *study) warn(code schema.WarningCode, format string, args ...any) {
+	s.warnings = append(s.warnings, schema.Warningf(code, format, args...))
 }
 
 func (s *study) gamma() float64 { return s.opts.Gamma.Or(0) }
@@ -132,7 +132,7 @@ func (s *study) describeTasks() error {
 		s.tasks = append(s.tasks, strategy.Task{Name: recorded.Name, Text: given.Text, Labels: labels})
 	}
 	if len(supplied) > 0 && len(missing) > 0 {
-		s.warn("no text or labels were given for %d of %d tasks, such as %s", len(missing), len(s.tasks), missing[0])
+		s.warn("task_features_missing", "no text or labels were given for %d of %d tasks, such as %s", len(missing), len(s.tasks), missing[0])
 	}
 	return nil
 }
@@ -214,10 +214,10 @@ func (s *study) selectTasks() error {
 	case len(s.scored) == 0:
 		return fmt.Errorf("all %d complete tasks are unsolvable, so excluding those leaves none", s.census.Unsolvable)
 	case n > 0:
-		s.warn("%d of %d tasks are incomplete and left out for every strategy: for one, %s", n, len(s.tasks), gap)
+		s.warn("incomplete_tasks", "%d of %d tasks are incomplete and left out for every strategy: for one, %s", n, len(s.tasks), gap)
 	}
 	if len(s.scored) < fewTasks {
-		s.warn("with only %s scored, the intervals are rough and what a strategy learns is mostly chance", words.Count(len(s.scored), "task"))
+		s.warn("few_tasks", "with only %s scored, the intervals are rough and what a strategy learns is mostly chance", words.Count(len(s.scored), "task"))
 	}
 	return nil
 }
@@ -228,7 +228,7 @@ func (s *study) checkImputation() {
 		best, worst := s.whole.filled.Bounds()
 		s.bounds = []*metrics.OutcomeMatrix{best, worst}
 		if s.violations.Testable == 0 {
-			s.warn("no model ran on a task that a weaker one passed, so the violation rate cannot check the imputed cells: measure some tasks in full")
+			s.warn("imputation_unchecked", "no model ran on a task that a weaker one passed, so the violation rate cannot check the imputed cells: measure some tasks in full")
 		}
 	}
 	var placed []string
@@ -238,6 +238,6 @@ func (s *study) checkImputation() {
 		}
 	}
 	if len(placed) > 0 {
-		s.warn("ranked by price, for want of evidence: %s", strings.Join(placed, ", "))
+		s.warn("ranked_by_price", "ranked by price, for want of evidence: %s", strings.Join(placed, ", "))
 	}
 }

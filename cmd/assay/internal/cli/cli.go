@@ -10,6 +10,7 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/version"
@@ -23,6 +24,8 @@ type Env struct {
 	Backends experiment.Backends // model adapters and sandboxes
 
 	Connect func(context.Context, ClusterSettings) (Cluster, error)
+
+	flags *pflag.FlagSet // of the command that is running
 }
 
 // An exitCode ends a command that has already printed its answer.
@@ -38,7 +41,9 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 
 // Main runs the command line and returns its exit status.
 func Main(ctx context.Context, args []string, env Env) int {
+	env.flags = new(pflag.FlagSet)
 	root := env.root()
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { env.flags.AddFlagSet(cmd.Flags()) }
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
@@ -47,7 +52,7 @@ func Main(ctx context.Context, args []string, env Env) int {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
-	fmt.Fprintln(env.Stderr, "assay:", plainLines(err.Error()))
+	fmt.Fprintln(env.Stderr, "assay:", plainLines(inFlags(env.flags, err.Error())))
 	return int(exitBadInput)
 }
 
