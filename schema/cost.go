@@ -17,6 +17,9 @@ type Cost struct {
 	// Gateway is the provider's or gateway's own charge.
 	Gateway Opt[USD] `json:"gateway,omitzero"`
 
+	// Claimed is what an agent program says that it spent. No score uses it.
+	Claimed Opt[USD] `json:"claimed,omitzero"`
+
 	// Overrun is how far the last call took the attempt past its dollar limit.
 	// It is part of the amounts above.
 	Overrun USD `json:"overrun,omitzero"`
@@ -28,7 +31,13 @@ type Cost struct {
 
 // Call records one request to a model, whether or not it succeeded.
 type Call struct {
-	Step    int        `json:"step"` // from 1; retries share their step
+	Step int      `json:"step"`          // from 1; retries share their step
+	Kind CallKind `json:"kind,omitzero"` // read it with [Call.Role]
+
+	// Model is the model that was asked for, if not the row's own, as when an
+	// agent program has a smaller model write a title. The call has its prices.
+	Model string `json:"model,omitzero"`
+
 	Usage   Opt[Usage] `json:"usage,omitzero"`
 	List    Opt[USD]   `json:"list,omitzero"`
 	Gateway Opt[USD]   `json:"gateway,omitzero"`
@@ -44,6 +53,28 @@ type Call struct {
 
 	// RawUsage is the provider's usage object, unchanged.
 	RawUsage json.RawMessage `json:"raw_usage,omitempty"`
+}
+
+// CallKind says what a call was for.
+type CallKind string
+
+// The kinds of call.
+const (
+	CallStep  CallKind = ""      // a step of the attempt
+	CallJudge CallKind = "judge" // grading, which is no part of the attempt's cost
+	CallLump  CallKind = "lump"  // a sum that stands for calls made out of the meter's reach
+)
+
+// Role returns the call's kind. A call with no Kind and no step is a lump sum, and
+// one with a negative step is a judge's, as the first spend journals have them.
+func (c Call) Role() CallKind {
+	switch {
+	case c.Kind != "" || c.Step > 0:
+		return c.Kind
+	case c.Step < 0:
+		return CallJudge
+	}
+	return CallLump
 }
 
 // Checkpoint is an attempt's running totals and verdict at one submission.
