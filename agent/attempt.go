@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assay-eval/assay/agent/internal/tools"
+	"github.com/assay-eval/assay/internal/atif"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/task"
@@ -121,7 +122,7 @@ type loop struct {
 
 	row        schema.Row
 	trajectory *trajectory
-	current    *atifStep
+	current    *atif.Step
 	changes    *changes
 	artifacts  archive
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/assay-eval/assay/agent/internal/treediff"
+	"github.com/assay-eval/assay/internal/atif"
 	"github.com/assay-eval/assay/sandbox"
 )
 
@@ -48,7 +49,7 @@ func (c *changes) since(ctx context.Context, before treediff.Snapshot) (diff []b
 	return diff
 }
 
-func (c *changes) afterStep(ctx context.Context, step *atifStep) {
+func (c *changes) afterStep(ctx context.Context, step *atif.Step) {
 	c.stale = true
 	if c.perStep {
 		step.Extra.Diff = string(c.since(ctx, c.last))

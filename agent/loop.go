@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/assay-eval/assay/internal/atif"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -158,7 +159,7 @@ func (l *loop) runTools(ctx context.Context, calls []ToolCall) (results []ToolRe
 		}
 		understood = understood || !res.Malformed
 		results = append(results, ToolResult{CallID: call.ID, Name: call.Name, Content: res.Content, IsError: res.Failed})
-		l.current.Observation.Results = append(l.current.Observation.Results, atifResult{call.ID, res.Content})
+		l.current.Observation.Results = append(l.current.Observation.Results, atif.Result{CallID: call.ID, Content: res.Content})
 	}
 	return results, understood, nil
 }

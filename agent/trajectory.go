@@ -6,88 +6,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay-eval/assay/internal/atif"
 	"github.com/assay-eval/assay/schema"
 )
 
-// The Agent Trajectory Interchange Format. Its readers reject a field that they
-// do not know, so whatever is ours goes under "extra".
-const atifVersion = "ATIF-v1.7"
-
-type trajectory struct {
-	Version string         `json:"schema_version"`
-	Session string         `json:"session_id,omitzero"`
-	Agent   atifAgent      `json:"agent"`
-	Steps   []*atifStep    `json:"steps"`
-	Notes   string         `json:"notes,omitzero"`
-	Final   atifTotals     `json:"final_metrics"`
-	Extra   map[string]any `json:"extra"`
-}
-
-type atifAgent struct {
-	Name    string           `json:"name"`
-	Version string           `json:"version"`
-	Model   string           `json:"model_name"`
-	Tools   []map[string]any `json:"tool_definitions"`
-}
-
-type atifStep struct {
-	ID          int             `json:"step_id"`
-	Time        time.Time       `json:"timestamp"`
-	Source      string          `json:"source"`
-	Model       string          `json:"model_name,omitzero"`
-	Effort      string          `json:"reasoning_effort,omitzero"`
-	Message     string          `json:"message"`
-	Reasoning   string          `json:"reasoning_content,omitzero"`
-	Calls       []atifCall      `json:"tool_calls,omitempty"`
-	Observation atifObservation `json:"observation,omitzero"`
-	Metrics     *atifMetrics    `json:"metrics,omitzero"`
-	Extra       stepExtra       `json:"extra,omitzero"`
-}
-
-type stepExtra struct {
-	Submission *schema.Checkpoint `json:"submission,omitzero"`
-	Diff       string             `json:"diff,omitzero"`
-	NotRun     string             `json:"not_run,omitzero"` // why the step's actions were not
-}
-
-type atifCall struct {
-	ID        string          `json:"tool_call_id"`
-	Name      string          `json:"function_name"`
-	Arguments json.RawMessage `json:"arguments"`
-}
-
-type atifObservation struct {
-	Results []atifResult `json:"results"`
-}
-
-type atifResult struct {
-	CallID  string `json:"source_call_id"`
-	Content string `json:"content"`
-}
-
-type atifMetrics struct {
-	Prompt     int64                  `json:"prompt_tokens"` // cached ones included
-	Completion int64                  `json:"completion_tokens"`
-	Cached     int64                  `json:"cached_tokens"`
-	Cost       schema.Opt[schema.USD] `json:"cost_usd,omitzero"`
-	Extra      struct {
-		CacheWrite int64             `json:"cache_creation_input_tokens,omitzero"`
-		Reasoning  schema.Opt[int64] `json:"reasoning_tokens,omitzero"`
-	} `json:"extra,omitzero"`
-}
-
-type atifTotals struct {
-	Prompt     int64                  `json:"total_prompt_tokens"`
-	Completion int64                  `json:"total_completion_tokens"`
-	Cached     int64                  `json:"total_cached_tokens"`
-	Cost       schema.Opt[schema.USD] `json:"total_cost_usd,omitzero"`
-	Steps      int                    `json:"total_steps"`
-}
+// A trajectory is an attempt's conversation, as it is being written.
+type trajectory atif.Trajectory
 
 func newTrajectory(row schema.Row, tools []Tool) *trajectory {
 	t := &trajectory{
-		Version: atifVersion, Session: row.ID,
-		Agent: atifAgent{Name: row.Agent.Name, Version: row.Agent.Version, Model: row.Model.Name},
+		Version: atif.Version, Session: row.ID,
+		Agent: atif.Agent{Name: row.Agent.Name, Version: row.Agent.Version, Model: row.Model.Name},
 	}
 	for _, tool := range tools {
 		definition := map[string]any{"type": tool.Native, "name": tool.Name}
@@ -105,22 +34,29 @@ func newTrajectory(row schema.Row, tools []Tool) *trajectory {
 
 func (t *trajectory) note(s string) { t.Notes = strings.TrimSpace(t.Notes + "\n" + s) }
 
-func (t *trajectory) add(source, message string) *atifStep {
-	step := &atifStep{ID: len(t.Steps) + 1, Time: time.Now().UTC().Truncate(time.Microsecond), Source: source, Message: message}
+func (t *trajectory) add(source, message string) *atif.Step {
+	now := time.Now().UTC().Truncate(time.Microsecond).Format(time.RFC3339Nano)
+	step := &atif.Step{ID: len(t.Steps) + 1, Time: now, Source: source, Message: atif.Text(message)}
 	t.Steps = append(t.Steps, step)
 	return step
 }
 
 // addReply records a reply and the call that brought it.
-func (t *trajectory) addReply(m Message, call schema.Call, effort string) *atifStep {
+func (t *trajectory) addReply(m Message, call schema.Call, effort string) *atif.Step {
 	step := t.add("agent", m.Text)
-	step.Model, step.Effort, step.Reasoning = call.Resolved, effort, m.Reasoning
+	step.Model, step.Reasoning = call.Resolved, atif.Text(m.Reasoning)
+	if effort != "" {
+		step.Effort = effort
+	}
 	for _, c := range m.Calls {
-		step.Calls = append(step.Calls, atifCall{c.ID, c.Name, argumentsObject(c.Arguments)})
+		step.Calls = append(step.Calls, atif.Call{ID: c.ID, Name: c.Name, Arguments: argumentsObject(c.Arguments)})
 	}
 	u := call.Usage.Or(schema.Usage{})
-	step.Metrics = &atifMetrics{Prompt: u.Prompt(), Completion: u.Output, Cached: u.CacheRead, Cost: call.List}
-	step.Metrics.Extra.CacheWrite, step.Metrics.Extra.Reasoning = u.CacheWrite+u.CacheWriteLong, u.Reasoning
+	step.Metrics = atif.Metrics{Prompt: schema.Some(u.Prompt()), Output: schema.Some(u.Output), Cached: schema.Some(u.CacheRead), Cost: call.List}
+	step.Metrics.Extra.Reasoning = u.Reasoning
+	if written := u.CacheWrite + u.CacheWriteLong; written > 0 {
+		step.Metrics.Extra.CacheWrite = schema.Some(written)
+	}
 	return step
 }
 
@@ -137,7 +73,7 @@ func argumentsObject(arguments string) json.RawMessage {
 // calls were billed.
 func (t *trajectory) encode(row schema.Row) (json.RawMessage, error) {
 	u := row.Usage.Or(schema.Usage{})
-	t.Final = atifTotals{u.Prompt(), u.Output, u.CacheRead, row.Cost.List, len(t.Steps)}
+	t.Final = atif.Totals{Prompt: schema.Some(u.Prompt()), Output: schema.Some(u.Output), Cached: schema.Some(u.CacheRead), Cost: row.Cost.List, Steps: len(t.Steps)}
 	t.Extra = map[string]any{"task": row.Task.Name, "replicate": row.Replicate, "stop": row.Stop, "passed": row.Passed}
 	var out bytes.Buffer
 	enc := json.NewEncoder(&out)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/assay-eval/assay/internal/atif"
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
@@ -102,31 +103,23 @@ func fit(turns []turn, bytes int) (kept []turn, cut bool) {
 	return kept, cut
 }
 
-// atif is the part of a trajectory file that the page shows.
-type atif struct {
-	Steps []struct {
-		Source, Message string
-		Calls           []struct {
-			Name      string `json:"function_name"`
-			Arguments json.RawMessage
-		} `json:"tool_calls"`
-		Observation struct{ Results []struct{ Content string } }
-	}
-}
+type trajectory atif.Trajectory
 
 // readTrajectory opens nothing outside dir, whatever a row says.
-func readTrajectory(dir, name string) (*atif, error) {
+func readTrajectory(dir, name string) (*trajectory, error) {
 	file, err := os.OpenInRoot(dir, filepath.FromSlash(name))
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	var t atif
-	return &t, json.NewDecoder(io.LimitReader(file, maxTrajectoryFile)).Decode(&t)
+	var t trajectory
+	err = json.NewDecoder(io.LimitReader(file, maxTrajectoryFile)).Decode(&t)
+	t.Steps = slices.DeleteFunc(t.Steps, func(step *atif.Step) bool { return step == nil })
+	return &t, err
 }
 
 // stopAfter drops the model's later steps, and reports whether there were any.
-func (t *atif) stopAfter(steps int) bool {
+func (t *trajectory) stopAfter(steps int) bool {
 	for i, step := range t.Steps {
 		if step.Source != "agent" {
 			continue
@@ -139,10 +132,10 @@ func (t *atif) stopAfter(steps int) bool {
 	return false
 }
 
-func (t *atif) turns() (turns []turn) {
+func (t *trajectory) turns() (turns []turn) {
 	for _, step := range t.Steps {
 		if step.Message != "" {
-			turns = append(turns, turn{shorten(step.Source, 40), step.Message})
+			turns = append(turns, turn{shorten(step.Source, 40), string(step.Message)})
 		}
 		for _, call := range step.Calls {
 			var arguments map[string]any
