@@ -5,58 +5,37 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/assay-eval/assay/internal/atif"
 	"github.com/assay-eval/assay/schema"
 )
 
 const ungraded = "the trajectory holds no verdict"
 
-// atif is a trajectory in Harbor's Agent Trajectory Interchange Format.
-type atif struct {
-	Session string `json:"session_id"`
-	Agent   struct {
-		Name    string `json:"name"`
-		Version string `json:"version"`
-		Model   string `json:"model_name"`
-	} `json:"agent"`
-	Steps []atifStep `json:"steps"`
-	Final struct {
-		Prompt schema.Opt[int64]      `json:"total_prompt_tokens"`
-		Output schema.Opt[int64]      `json:"total_completion_tokens"`
-		Cached schema.Opt[int64]      `json:"total_cached_tokens"`
-		Cost   schema.Opt[schema.USD] `json:"total_cost_usd"`
-	} `json:"final_metrics"`
-}
+// noTranscript streams past the parts of a trajectory that say nothing of its
+// cost, which are most of the file and differ between writers.
+var noTranscript = json.WithUnmarshalers(json.JoinUnmarshalers(
+	skip[atif.Text](), skip[[]atif.Call](), skip[atif.Observation](), skip[atif.StepExtra](),
+))
 
-type atifStep struct {
-	Source  string          `json:"source"`
-	Time    string          `json:"timestamp"`
-	Model   string          `json:"model_name"`
-	Effort  any             `json:"reasoning_effort"` // a word or a number
-	Copied  bool            `json:"is_copied_context"`
-	Calls   schema.Opt[int] `json:"llm_call_count"`
-	Metrics struct {
-		Prompt schema.Opt[int64]      `json:"prompt_tokens"`
-		Output schema.Opt[int64]      `json:"completion_tokens"`
-		Cached schema.Opt[int64]      `json:"cached_tokens"`
-		Cost   schema.Opt[schema.USD] `json:"cost_usd"`
-		Extra  struct {
-			Written schema.Opt[int64] `json:"cache_creation_input_tokens"`
-		} `json:"extra"`
-	} `json:"metrics"`
+func skip[T any]() *json.Unmarshalers {
+	return json.UnmarshalFromFunc(func(dec *jsontext.Decoder, _ *T) error { return dec.SkipValue() })
 }
 
 func (r *reader) readATIF(in *input) error {
-	var t atif
+	var t atif.Trajectory
 	if err := in.decode(&t); err != nil {
 		return err
 	}
-	row := t.row()
+	row := trajectoryRow(&t)
 	row.Task.Name = cmp.Or(t.Session, taskOfFile(in.path))
 	r.hold(&r.trajectories, row, in.path)
 	return nil
 }
 
-func (t *atif) row() schema.Row {
+func trajectoryRow(t *atif.Trajectory) schema.Row {
 	row := schema.Row{
 		Model: schema.Model{Name: t.Agent.Model}, Agent: schema.Agent{Name: t.Agent.Name, Version: t.Agent.Version},
 		Stop: schema.StopVerifierFault, Detail: ungraded, Provenance: schema.Provenance{Source: "atif"},
@@ -64,18 +43,21 @@ func (t *atif) row() schema.Row {
 	var costs []schema.Opt[schema.USD]
 	perCall := true
 	for _, step := range t.Steps {
+		if step == nil {
+			continue
+		}
 		if at, ok := parseTime(step.Time); ok {
 			row.Started, row.Finished = cmp.Or(row.Started, at), at
 		}
-		if step.Source != "agent" || step.Copied || step.Calls.Or(1) == 0 {
+		if step.Source != "agent" || step.Copied || step.ModelCalls.Or(1) == 0 {
 			continue
 		}
 		m := step.Metrics
-		usage, _ := splitPrompt(m.Prompt.Or(0), m.Output.Or(0), m.Cached, m.Extra.Written)
+		usage, _ := splitPrompt(m.Prompt.Or(0), m.Output.Or(0), m.Cached, m.Extra.CacheWrite)
 		// Writers leave out a zero, so only the total says if the cache was counted.
 		usage.CacheUnknown = usage.CacheUnknown && !t.Final.Cached.OK()
 		row.Calls = append(row.Calls, schema.Call{Step: len(row.Calls) + 1, Usage: optional(usage, m.Prompt.OK()), Resolved: step.Model})
-		costs, perCall = append(costs, m.Cost), perCall && step.Calls.Or(1) == 1
+		costs, perCall = append(costs, m.Cost), perCall && step.ModelCalls.Or(1) == 1
 		row.Model.Name = cmp.Or(row.Model.Name, step.Model)
 		if effort, ok := step.Effort.(string); ok {
 			row.Model.Effort = effort

@@ -3,6 +3,7 @@ package importer
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -10,14 +11,17 @@ import (
 )
 
 // delimited is the source of a CSV or TSV table.
-type delimited struct{ *savedtable.Reader }
-
-func (d delimited) next(c *record) error {
-	cells, err := d.Next()
-	c.origin = d.Origin
-	clear(c.cells)
-	copy(c.cells, cells)
-	return err
+func delimited(table *savedtable.Reader, c *record) source {
+	return func(yield func(error) bool) {
+		for {
+			cells, err := table.Next()
+			c.origin = table.Origin
+			clear(c.cells)
+			if copy(c.cells, cells); errors.Is(err, io.EOF) || !yield(err) {
+				return
+			}
+		}
+	}
 }
 
 func (r *reader) readDelimited(in *input) error {
@@ -47,7 +51,7 @@ func (r *reader) readDelimited(in *input) error {
 		fractions = append(fractions, c.find(name)...)
 	}
 	c.decimal = table.Mark(fractions...)
-	return r.readTable(delimited{table}, c)
+	return r.readTable(delimited(table, c), c)
 }
 
 func (r *reader) judgeHeader(cells []string) (known int, enough bool) {

@@ -63,7 +63,7 @@ func (in *input) decode(v any) error {
 
 // decodeJSON returns the offset of an error, and words it without Go's types.
 func decodeJSON(text io.Reader, v any) (offset int64, err error) {
-	err = json.UnmarshalRead(&finite{in: bufio.NewReader(io.LimitReader(text, maxDocument))}, v, jsontext.AllowInvalidUTF8(true))
+	err = json.UnmarshalRead(&finite{in: bufio.NewReader(io.LimitReader(text, maxDocument))}, v, jsontext.AllowInvalidUTF8(true), noTranscript)
 	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			return bad.ByteOffset, errors.New("the file is cut off")

@@ -103,9 +103,8 @@ func (r *reader) readJSON(in *input) error {
 }
 
 func (r *reader) readObjects(path string, src *objects) error {
-	records := readAhead(src, path)
-	defer records.stop()
-	return r.readTable(records, &record{origin: schema.Origin{File: path}, decimal: savedtable.Point})
+	c := &record{origin: schema.Origin{File: path}, decimal: savedtable.Point}
+	return r.readTable(src.records(c), c)
 }
 
 // A shape is the kind of each member of a JSON object.

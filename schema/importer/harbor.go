@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/atif"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -223,12 +224,12 @@ func (r *reader) addCalls(row *schema.Row, path string) {
 	if !ok || !isFile(path) {
 		return
 	}
-	var t atif
+	var t atif.Trajectory
 	if err := decodeFile(path, &t); err != nil {
 		r.warn("trajectory_unreadable", "%v; the trial is priced from its totals", err)
 		return
 	}
-	detail := t.row()
+	detail := trajectoryRow(&t)
 	if u, ok := detail.Usage.Get(); ok && u.Prompt() == total.Prompt() && u.Output == total.Output && u.CacheRead == total.CacheRead {
 		row.Usage, row.Calls = detail.Usage, detail.Calls
 	}

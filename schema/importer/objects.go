@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/assay-eval/assay/internal/ahead"
 	"github.com/assay-eval/assay/internal/savedtable"
 	"github.com/assay-eval/assay/schema"
 )
@@ -38,6 +40,40 @@ type objects struct {
 
 func newObjects(text io.Reader) *objects {
 	return &objects{in: text, buf: make([]byte, chunkSize), line: 1, byName: map[string]int{}}
+}
+
+// records scans on a goroutine of its own, since scanning is about half of the
+// work of reading wide rows.
+func (o *objects) records(c *record) source {
+	type scanned struct {
+		line  int
+		cells []string
+		added []column // that this record was the first to have
+		err   error
+	}
+	own, more := &record{origin: c.origin}, true
+	fill := func(s *scanned) (size int, ok bool) {
+		if !more {
+			return 0, false
+		}
+		known := len(own.columns)
+		err := o.next(own)
+		*s = scanned{own.origin.Line, append(s.cells[:0], own.cells...), slices.Clone(own.columns[known:]), err}
+		_, fault := errors.AsType[*schema.Fault](err)
+		more = err == nil || fault
+		return len(o.raw), !errors.Is(err, io.EOF)
+	}
+	return func(yield func(error) bool) {
+		for s := range ahead.Items(fill) {
+			c.cells = nil // the last record's are being filled again
+			for _, added := range s.added {
+				_, _ = c.addColumn(added.name) // own has passed the same limit
+			}
+			if c.origin.Line, c.cells = s.line, s.cells; !yield(s.err) {
+				return
+			}
+		}
+	}
 }
 
 func (o *objects) next(c *record) error {

@@ -3,7 +3,7 @@ package importer
 import (
 	"errors"
 	"fmt"
-	"io"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -11,11 +11,9 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-// A source fills in a record, one after another. It returns io.EOF at the end,
-// and a *schema.Fault for a bad record after which it can go on.
-type source interface {
-	next(*record) error
-}
+// A source fills in a record, one after another. It yields a *schema.Fault for a
+// bad record after which it can go on.
+type source = iter.Seq[error]
 
 // A layout turns the current record into a row.
 type layout func(*record) (schema.Row, numbering)
@@ -24,12 +22,8 @@ type layout func(*record) (schema.Row, numbering)
 func (r *reader) readTable(src source, c *record) error {
 	var convert layout
 	var held []heldRow
-	for {
+	for err := range src {
 		c.err, c.asked = nil, 0
-		err := src.next(c)
-		if errors.Is(err, io.EOF) {
-			return r.emitShunt(held)
-		}
 		if _, ok := errors.AsType[*schema.Fault](err); ok {
 			if err := r.reject(c.origin, err); err != nil {
 				return err
@@ -50,6 +44,7 @@ func (r *reader) readTable(src source, c *record) error {
 			return err
 		}
 	}
+	return r.emitShunt(held)
 }
 
 func (r *reader) layoutOf(c *record) (layout, error) {

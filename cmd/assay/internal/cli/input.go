@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay-eval/assay/internal/ahead"
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/importer"
@@ -85,7 +86,7 @@ func (in *input) stream(e Env, paths []string) iter.Seq2[schema.Row, error] {
 			return
 		}
 		uncached, stale := 0, 0
-		for row, err := range ahead(importer.Rows(opts, paths...)) {
+		for row, err := range ahead.Rows(importer.Rows(opts, paths...)) {
 			if err == nil && sheet != nil {
 				if budgetAtOtherPrices(row, sheet) {
 					stale++
