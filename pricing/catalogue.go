@@ -94,6 +94,9 @@ func (c *Catalogue) quote(listing string) (q Quote, omitted string) {
 	if err := (Listing{Rates: o.rates, Tiers: o.tiers}).check(); err != nil {
 		return q, "has no fixed price"
 	}
+	if data, _ := json.Marshal(Contents{Models: map[string]Listing{listing: {Rates: o.rates, Tiers: o.tiers}}}); checkUnits(data) != nil {
+		return q, "has a rate that is too low to be true"
+	}
 	return q, ""
 }
 

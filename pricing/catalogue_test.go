@@ -69,7 +69,7 @@ func TestLiteLLMCatalogue(t *testing.T) {
 	got, omitted := sheetFrom(t, nil, liteLLM)
 	equal(t, []any{slices.Sorted(maps.Keys(got.Models)), len(omitted)}, []any{[]string{"big", "ranged"}, 3})
 	short, long := rates(2, 16), rates(4, 16)
-	short.CacheWriteLong, long.CacheWriteLong = usd(4), usd(4)
+	short.CacheWriteLong = usd(4)
 	equal(t, []any{got.Models["big"].Rates, got.Models["big"].Tiers}, []any{short, []pricing.Tier{{Above: 128000, Rates: long}}})
 	equal(t, []any{got.Models["ranged"].Rates, got.Models["ranged"].Tiers}, []any{rates(1, 2), []pricing.Tier{{Above: 32000, Rates: rates(3, 4)}}})
 }
@@ -102,4 +102,15 @@ func FuzzCatalogue(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestCatalogueCacheRates(t *testing.T) {
+	const base = `"litellm_provider":"maker","input_cost_per_token":1e-6,"output_cost_per_token":2e-6,`
+	const long = base + `"cache_creation_input_token_cost_above_1hr":2e-6,"input_cost_per_token_above_200k_tokens":3e-6`
+	got, omitted := sheetFrom(t, nil, `{"hit":{`+base+`"input_cost_per_token_cache_hit":1e-7},"unstated":{`+long+`},
+		"stated":{`+long+`,"cache_creation_input_token_cost_above_1hr_above_200k_tokens":6e-6},"slip":{`+base+`"cache_read_input_token_cost":1e-13}}`)
+	equal(t, got.Models["hit"].CacheRead, usd(0.1))
+	equal(t, got.Models["stated"].Tiers[0].CacheWriteLong, usd(6))
+	equal(t, []any{got.Models["unstated"].CacheWriteLong, got.Models["unstated"].Tiers[0].CacheWriteLong.OK()}, []any{usd(2), false})
+	equal(t, omitted, []string{"litellm:slip has a rate that is too low to be true"})
 }

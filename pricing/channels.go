@@ -23,6 +23,9 @@ var (
 	}
 )
 
+// liteLLMCacheHit is the key for cache reads in LiteLLM's entries for DeepSeek.
+const liteLLMCacheHit = "input_cost_per_token_cache_hit"
+
 // number reads a JSON number, or a string that holds one.
 func (e entry) number(key string) (float64, bool) {
 	f, err := strconv.ParseFloat(strings.Trim(string(e[key]), `"`), 64)
@@ -48,12 +51,16 @@ func (e entry) perMillion(key string) (rate schema.Opt[schema.USD]) {
 }
 
 // over returns base with the rates that the entry has under keys and suffix.
-// Both channels let a tier inherit the rates that it does not give.
+// Both channels let a tier inherit the rates that it does not give. A one-hour
+// cache write is a multiple of the input rate, so it lapses when that changes.
 func (e entry) over(base schema.Rates, keys []string, suffix string) schema.Rates {
 	rate := func(i int) schema.Opt[schema.USD] { return e.perMillion(keys[i] + suffix) }
+	if rate(0).Or(base.Input) != base.Input {
+		base.CacheWriteLong = schema.Opt[schema.USD]{}
+	}
 	return schema.Rates{
 		Input: rate(0).Or(base.Input), Output: rate(1).Or(base.Output),
-		CacheRead: cmp.Or(rate(2), base.CacheRead), CacheWrite: cmp.Or(rate(3), base.CacheWrite),
+		CacheRead: cmp.Or(rate(2), e.perMillion(liteLLMCacheHit+suffix), base.CacheRead), CacheWrite: cmp.Or(rate(3), base.CacheWrite),
 		CacheWriteLong: cmp.Or(rate(4), base.CacheWriteLong),
 	}
 }

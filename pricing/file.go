@@ -26,7 +26,8 @@ type storedSheet struct {
 }
 
 // Load reads the sheet at path, in Assay's layout or ShallowSWE's. The file may
-// be up to 64 MiB. Errors name the file and the line or key.
+// be up to 64 MiB. Errors name the file and the line or key. It refuses a sheet
+// that states another currency or unit, or whose rates look like prices for one token.
 func Load(path string) (*Sheet, error) {
 	data, err := textfile.Read(path, maxFileSize)
 	if err != nil {
@@ -41,6 +42,17 @@ func Load(path string) (*Sheet, error) {
 
 // Parse is [Load] for a sheet that is in memory.
 func Parse(data []byte) (*Sheet, error) {
+	s, err := parse(data)
+	if err == nil {
+		err = checkUnits(data)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func parse(data []byte) (*Sheet, error) {
 	if err := checkSyntax(data); err != nil {
 		return nil, err
 	}
@@ -65,9 +77,10 @@ func (s *Sheet) MarshalJSON() ([]byte, error) {
 	return versioned.Marshal(storedSheet{sheetVersion, s.contents}, s.contents.Unknown)
 }
 
-// UnmarshalJSON reads what [Parse] reads into a zero Sheet.
+// UnmarshalJSON reads what [Parse] reads into a zero Sheet. It is for a sheet
+// that was stored with results, so it does not question the units of its rates.
 func (s *Sheet) UnmarshalJSON(data []byte) error {
-	parsed, err := Parse(data)
+	parsed, err := parse(data)
 	if err == nil {
 		*s = *parsed
 	}

@@ -14,10 +14,10 @@ import (
 // price the row, those amounts are missing and Cost.Unpriced says why. The
 // recorded cost and the row passed in never change.
 //
-// Each call is priced at its own tier; one that failed with no usage adds
-// nothing. A row without calls takes one tier, by its peak context, and the
-// lowest if that is unknown. A prompt whose cached share is unknown is priced
-// as fresh input.
+// Each call is priced at its own tier, and as the model that answered it if that
+// is not the one asked for. One that failed with no usage adds nothing.
+// A row without calls takes one tier, by its peak context, and the lowest if that
+// is unknown. A prompt whose cached share is unknown is priced as fresh input.
 func (s *Sheet) PriceRow(r schema.Row) schema.Row {
 	r.Calls, r.Checkpoints = slices.Clone(r.Calls), slices.Clone(r.Checkpoints)
 	r.Cost.Sheet, r.Cost.Unpriced = s.digest, ""
@@ -46,23 +46,31 @@ func (s *Sheet) price(r *schema.Row) error {
 	if !r.Usage.OK() && len(r.Calls) == 0 {
 		return errNoTokens
 	}
+	if len(r.Calls) > 0 {
+		return s.priceCalls(r)
+	}
 	l, err := s.find(r.Model.Gateway, r.Model.Name, r.Model.Resolved, r.Provenance.Resolved)
 	if err != nil {
 		return err
 	}
-	if len(r.Calls) == 0 {
-		return l.priceTotals(r)
-	}
-	return l.priceCalls(r)
+	return l.priceTotals(r)
 }
 
-func (l *Listing) priceCalls(r *schema.Row) error {
+func (s *Sheet) priceCalls(r *schema.Row) (err error) {
+	var l *Listing
+	var last schema.Call // that l was found for
 	var counted schema.Usage
 	var total schema.USD
 	for i, call := range r.Calls {
 		usage, ok := call.Usage.Get()
 		if !ok && call.Fault != "" {
 			continue
+		}
+		if l == nil || call.Model != last.Model || call.Resolved != last.Resolved || !used(last) {
+			if l, err = s.callListing(r, call); err != nil {
+				return err
+			}
+			last = call
 		}
 		if !ok {
 			return fmt.Errorf("a call to %q was answered with no token counts", l.Name)

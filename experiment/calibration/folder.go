@@ -60,7 +60,7 @@ func Recompute(dir string) (*calibrate.Result, error) {
 	}
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasSuffix(name, ".json") && !strings.HasPrefix(name, ".") {
-			sheet, err := pricing.Load(filepath.Join(dir, RepriceDir, name))
+			sheet, err := storedSheet(filepath.Join(dir, RepriceDir, name))
 			if err != nil {
 				return nil, err
 			}
@@ -76,7 +76,7 @@ func ReadSheet(path string) (*pricing.Sheet, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return nil, err
 	}
-	sheet, err := pricing.Load(filepath.Join(path, experiment.SheetFile))
+	sheet, err := storedSheet(filepath.Join(path, experiment.SheetFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -125,6 +125,15 @@ func save(dir string, result *calibrate.Result) error {
 		return fmt.Errorf("%s is frozen, and these rows do not give the same policy; use a new folder", path)
 	}
 	return writeJSON(filepath.Join(dir, ResultFile), result)
+}
+
+// storedSheet reads a sheet that results were priced by, whatever its rates.
+func storedSheet(path string) (*pricing.Sheet, error) {
+	sheet := new(pricing.Sheet)
+	if err := readJSON(path, sheet); err != nil {
+		return nil, err
+	}
+	return sheet, nil
 }
 
 func readJSON(path string, v any) error {
