@@ -1,7 +1,6 @@
 package snapshot
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -129,7 +128,7 @@ func (r *release) charges(rows []schema.Row) []byte {
 		t.Add(row.ID, row.Task.Name, row.Label(), row.Replicate, row.Passed, row.Stop, amount(row.Cost.List), amount(row.Cost.Recorded),
 			amount(schema.Some(row.Cost.Overrun)), amount(budget), amount(cost), amount(escalation))
 	}
-	return csv(t)
+	return t.StoredCSV()
 }
 
 // exclusions lists every row that does not count.
@@ -140,7 +139,7 @@ func (r *release) exclusions() []byte {
 			t.Add(row.ID, row.Task.Name, row.Label(), row.Phase, row.Replicate, row.Rerun, cause(row), cmp.Or(row.Void, row.Detail), amount(row.Cost.List))
 		}
 	}
-	return csv(t)
+	return t.StoredCSV()
 }
 
 func cause(row schema.Row) string {
@@ -155,12 +154,6 @@ func amount(usd schema.Opt[schema.USD]) string {
 		return strings.Replace(value.String(), "$", "", 1)
 	}
 	return ""
-}
-
-func csv(t *table.Table) []byte {
-	var b bytes.Buffer
-	_ = t.WriteCSV(&b) // a Buffer never fails
-	return b.Bytes()
 }
 
 func (r *release) summarise() Summary {

@@ -3,6 +3,7 @@
 package table
 
 import (
+	"bytes"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -69,16 +70,29 @@ func (t *Table) Markdown() string {
 	return b.String()
 }
 
-// WriteCSV writes the table as CSV.
+// WriteCSV writes the table as CSV. That may go to a terminal too, so a cell keeps
+// no control character but its line ends and tabs.
 func (t *Table) WriteCSV(w io.Writer) error {
-	return csv.NewWriter(w).WriteAll(t.lines(EscapeFormula))
+	return csv.NewWriter(w).WriteAll(t.lines(func(cell string) string {
+		return EscapeFormula(plainBut("\n\t", strings.ReplaceAll(cell, "\r\n", "\n")))
+	}))
+}
+
+// StoredCSV returns the table as CSV with its control characters, for a file that
+// is derived again and compared byte for byte.
+func (t *Table) StoredCSV() []byte {
+	var b bytes.Buffer
+	_ = csv.NewWriter(&b).WriteAll(t.lines(EscapeFormula)) // a Buffer never fails
+	return b.Bytes()
 }
 
 // Plain replaces the control characters with which text could break a line or
 // drive a terminal.
-func Plain(s string) string {
+func Plain(s string) string { return plainBut("", s) }
+
+func plainBut(kept, s string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		if unicode.IsControl(r) && !strings.ContainsRune(kept, r) || unicode.Is(unicode.Bidi_Control, r) {
 			return ' '
 		}
 		return r

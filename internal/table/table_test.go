@@ -17,7 +17,7 @@ func TestCellsStayText(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, c := range []struct{ got, want string }{
-		{csv.String(), "name,n\n'=1+1,-2.5\n\"a|<b>\n\x1b[0m\",'-Inf\n"},
+		{csv.String(), "name,n\n'=1+1,-2.5\n\"a|<b>\n [0m\",'-Inf\n"},
 		{tab.Markdown(), "| name | n |\n|---|---|\n| =1+1 | -2.5 |\n| a\\|\\<b\\>  \\[0m | -Inf |\n"},
 		{tab.Text(), "name        n\n=1+1        -2.5\na|<b>  [0m  -Inf\n"},
 	} {
@@ -42,5 +42,15 @@ func TestAnEmptyLastCellKeepsColumnsAligned(t *testing.T) {
 	tab.Add("c", 2, "dear")
 	if got, want := tab.Text(), "name  rank\na     1       slow\nb     100000\nc     2       dear\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestCSVCannotDriveATerminal(t *testing.T) {
+	cells := table.New("name")
+	cells.Add("a\x1b[2J\u009b\r\u202eb\r\nc")
+	cells.Add("\x00=1+1")
+	var got strings.Builder
+	if err := cells.WriteCSV(&got); err != nil || got.String() != "name\n\"a [2J   b\nc\"\n' =1+1\n" {
+		t.Errorf("got %q, %v", got.String(), err)
 	}
 }
