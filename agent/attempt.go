@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
 	"time"
 
-	"github.com/assay-eval/assay/agent/internal/tools"
 	"github.com/assay-eval/assay/internal/atif"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema"
@@ -29,10 +31,15 @@ type Attempt struct {
 	Sandbox sandbox.Sandbox
 
 	// Verifier grades submissions. Nil means the task's test script, and is
-	// refused for a task with a rubric or a separate verifier sandbox.
+	// refused for a task with a rubric or a separate verifier sandbox. The name
+	// of a [verifier.Custom] enters the row.
 	Verifier verifier.Verifier
 
-	Caller   Caller
+	// Caller needs no Client for an agent that sends its own requests.
+	Caller Caller
+
+	// Agent does the work. Nil means Scaffold.
+	Agent    Agent
 	Scaffold Scaffold
 
 	// Limits are never shown to the model. One submission makes the attempt
@@ -78,51 +85,75 @@ func Run(ctx context.Context, a Attempt) (Result, error) {
 	l := &loop{Attempt: a}
 	l.row = schema.Row{ID: a.ID, Model: a.Caller.Model, Replicate: a.Replicate, Limits: a.Limits, Started: time.Now().UTC()}
 	if err := l.prepare(); err != nil {
-		l.close(ending{schema.StopHarnessFault, err})
+		l.close(&StopError{schema.StopHarnessFault, err})
 		return Result{Row: l.row}, err
 	}
 	l.changes = watch(ctx, a.Sandbox, a.StepDiffs)
-	end := l.run(ctx)
-	fault := end.stop.Kind() == schema.KindFault
-	if fault && ctx.Err() != nil && end.stop != schema.StopSpendWall {
-		end = &ending{schema.StopInterrupted, context.Cause(ctx)}
+	end := l.start(ctx)
+	fault := end.Stop.Kind() == schema.KindFault
+	if fault && ctx.Err() != nil && end.Stop != schema.StopSpendWall {
+		end = &StopError{schema.StopInterrupted, context.Cause(ctx)}
 	}
 	diff, err := l.changes.finish(ctx)
 	if err != nil {
 		l.trajectory.note("No diff was taken: " + err.Error())
 		l.caller.Logger.DebugContext(ctx, "no diff was taken", "task", a.Task.Name, "error", err)
 	}
-	l.close(*end)
+	l.close(end)
 
 	result := Result{Row: l.row, Diff: diff, Artifacts: l.artifacts}
 	if result.Trajectory, err = l.trajectory.encode(l.row); err != nil {
 		l.caller.Logger.WarnContext(ctx, "the trajectory could not be written", "task", a.Task.Name, "error", err)
 	}
 	if fault {
-		return result, end.cause
+		return result, cmp.Or[error](end.Cause, end)
 	}
 	return result, nil
+}
+
+// start runs the repair loop for as long as the agent's worker lasts.
+func (l *loop) start(ctx context.Context) *StopError {
+	session := &Session{Sandbox: l.Sandbox, Caller: l.caller.Caller, loop: l}
+	if l.caller.Meter != nil {
+		session.Caller.Meter = stepMeter{l.caller.Meter, l}
+	}
+	worker, err := l.Agent.Start(ctx, session)
+	if err != nil {
+		return &StopError{schema.StopHarnessFault, fmt.Errorf("starting %s: %w", l.row.Agent.Name, err)}
+	}
+	if closer, ok := worker.(io.Closer); ok {
+		defer func() {
+			if err := closer.Close(); err != nil {
+				l.trajectory.note("The agent did not close: " + err.Error())
+			}
+		}()
+	}
+	return l.run(ctx, worker)
 }
 
 // A loop is an attempt under way.
 type loop struct {
 	Attempt
-	caller    prepared
-	prompts   prompts
-	workspace tools.Workspace
+	caller prepared
 
-	request Request
-	counted int64 // the tokens of the last prompt and its reply
-	sent    int   // the messages in that prompt
+	working atomic.Bool  // the agent is at work, and may take steps
+	calling atomic.Int64 // the number of the step whose call is under way, if one is
 
-	steps, strikes int
-	clock          time.Duration // spent in answered calls and in tools
-	spend          schema.USD    // on answered calls
-	unpriced       error         // why spend is only an upper bound, if it is
+	// mu is held throughout a step. While the agent works, it guards the rest.
+	mu        sync.Mutex
+	interrupt context.CancelCauseFunc // of the agent's work
+	end       *StopError              // why it was interrupted
+
+	steps      int
+	clock      clock
+	spend      schema.USD // on answered calls
+	unpriced   error      // why spend is only an upper bound, if it is
+	failure    error      // of the last call to the attempt's model, if it was rejected
+	rejections int        // since the last reply
 
 	row        schema.Row
 	trajectory *trajectory
-	current    *atif.Step
+	current    *atif.Step // the last reply since the last submission
 	changes    *changes
 	artifacts  archive
 }
@@ -132,7 +163,13 @@ func (l *loop) prepare() (err error) {
 	if l.Task == nil || l.Sandbox == nil {
 		return errors.New("an attempt needs a task and a sandbox")
 	}
-	l.row.Task = l.Task.Record()
+	custom, _ := l.Verifier.(*verifier.Custom)
+	l.row.Task, l.clock.limit = custom.Record(l.Task), l.Task.Agent.Timeout
+	if l.Agent == nil {
+		l.Agent = l.Scaffold
+	} else if l.Caller.Client == nil {
+		l.Caller.Client = noClient{}
+	}
 	if err := cmp.Or(l.identify(), l.checkLimits(), l.chooseVerifier()); err != nil {
 		return err
 	}
@@ -147,19 +184,19 @@ func (l *loop) prepare() (err error) {
 			return err
 		}
 	}
-	l.workspace = tools.Workspace{Sandbox: l.Sandbox, Timeout: l.prompts.CommandTimeout, MaxOutput: l.prompts.MaxOutput}
-	l.request = l.prompts.opening(l.Task.Instruction)
-	l.trajectory = newTrajectory(l.row, l.request.Tools)
-	l.trajectory.add("system", l.request.System)
-	l.trajectory.add("user", l.request.Messages[0].Text)
+	l.trajectory = newTrajectory(l.row)
 	return nil
 }
 
+// noClient is the client of an attempt that was given none.
+type noClient struct{}
+
+func (noClient) Complete(context.Context, Request) (Response, error) {
+	return Response{}, &Error{Class: Invalid, Message: "the caller has no Client", Unbilled: true}
+}
+
 func (l *loop) identify() (err error) {
-	if l.prompts, err = l.Scaffold.prompts(l.row.Model.API); err != nil {
-		return err
-	}
-	if l.row.Agent, err = l.Scaffold.Identity(l.row.Model); err != nil {
+	if l.row.Agent, err = l.Agent.Identity(l.row.Model); err != nil {
 		return err
 	}
 	if l.row.ModelID, err = l.row.Model.ID(); err != nil {
@@ -181,15 +218,14 @@ func (l *loop) checkLimits() error {
 }
 
 func (l *loop) chooseVerifier() error {
-	_, forks := l.Sandbox.(sandbox.Forker)
-	switch {
-	case l.Verifier != nil:
-		return nil
-	case l.Task.Rubric != nil || l.Task.Verifier.Separate != nil:
-		return errors.New("the task may need a judge or a second sandbox: give the attempt a Verifier from verifier.New")
-	case !forks && l.Limits.Submissions != 1:
-		return errors.New("this sandbox cannot fork, so its tests would be left where the agent can read them: allow one submission")
+	if l.Verifier == nil {
+		if l.Task.Rubric != nil || l.Task.Verifier.Separate != nil {
+			return errors.New("the task may need a judge or a second sandbox: give the attempt a Verifier from verifier.New")
+		}
+		l.Verifier = verifier.New(verifier.Options{})
 	}
-	l.Verifier = verifier.New(verifier.Options{})
+	if checker, ok := l.Verifier.(verifier.Checker); ok {
+		return checker.Check(l.submission())
+	}
 	return nil
 }

@@ -49,10 +49,11 @@ func (c *changes) since(ctx context.Context, before treediff.Snapshot) (diff []b
 	return diff
 }
 
+// afterStep says that tools may have run, for the step if there is one.
 func (c *changes) afterStep(ctx context.Context, step *atif.Step) {
 	c.stale = true
-	if c.perStep {
-		step.Extra.Diff = string(c.since(ctx, c.last))
+	if c.perStep && step != nil {
+		step.Extra.Diff += string(c.since(ctx, c.last))
 	}
 }
 

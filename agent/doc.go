@@ -4,15 +4,16 @@
 // A [ModelClient] sends one request; the packages below this one have a client
 // for each provider, and scripted stand-ins. A [Caller] adds what all of them
 // share: a [Meter], prices, retries and the check that the right model answered.
-// A [Scaffold] is the prompts and tools. [Run] joins them with a sandbox and a
-// verifier, and returns a row, a trajectory and a diff.
+// An [Agent] works with the model until it would submit: a [Scaffold] is Assay's
+// own, and package program runs Claude Code and its like. [Run] joins an agent
+// with a sandbox and a verifier, and returns a row, a trajectory and a diff.
 //
 // # The loop
 //
-// A step is one reply of the model. Its tool calls run in order, and a reply
-// with none is a submission. After a rejected submission the model is told one
-// neutral sentence, and goes on in the same conversation and sandbox. Nothing
-// that it sees mentions a benchmark, a verifier or a limit on the attempt.
+// A step is one reply of a model. A scaffold runs its tool calls in order, and
+// takes a reply with none as a submission. After a rejected submission the agent
+// is told one neutral sentence, and goes on in the same conversation and sandbox.
+// Nothing that it sees mentions a benchmark, a verifier or a limit on the attempt.
 //
 // # Limits
 //
@@ -34,6 +35,9 @@
 //     stop is output_cap if the last was cut off, and otherwise malformed.
 //  7. If the clock has run out, the stop is wall_clock. If the conversation
 //     fills the model's ContextLimit, it is context_limit.
+//
+// Only a scaffold makes check 6, and the second half of 7. Another agent deals
+// with such replies, and with its context, in its own way.
 //
 // # Faults
 //

@@ -10,8 +10,12 @@ import (
 	"github.com/assay-eval/assay/verifier"
 )
 
+func (l *loop) submission() verifier.Submission {
+	return verifier.Submission{Task: l.Task, Sandbox: l.Sandbox, Only: l.Limits.Submissions == 1}
+}
+
 func (l *loop) verify(ctx context.Context) (verifier.Verdict, error) {
-	sub := verifier.Submission{Task: l.Task, Sandbox: l.Sandbox, Only: l.Limits.Submissions == 1}
+	sub := l.submission()
 	if l.KeepArtifacts {
 		l.artifacts, sub.Artifacts = nil, &l.artifacts
 	}
@@ -43,17 +47,17 @@ func (l *loop) checkpoint(v verifier.Verdict) int {
 }
 
 // close derives the row's totals from its calls and checkpoints.
-func (l *loop) close(end ending) {
+func (l *loop) close(end *StopError) {
 	r := &l.row
-	r.Stop, r.Passed = end.stop, end.stop == schema.StopPassed
-	if end.cause != nil {
-		r.Detail = end.cause.Error()
+	r.Stop, r.Passed = end.Stop, end.Stop == schema.StopPassed
+	if end.Cause != nil {
+		r.Detail = end.Cause.Error()
 	}
 	if n := len(r.Checkpoints); n > 0 {
 		r.Score, r.Rubric = r.Checkpoints[n-1].Score, r.Checkpoints[n-1].Rubric
 	}
 	r.Steps, r.Submissions = schema.Some(l.steps), schema.Some(len(r.Checkpoints))
-	r.Finished, r.Seconds = time.Now().UTC(), schema.Some(l.clock.Seconds())
+	r.Finished, r.Seconds = time.Now().UTC(), schema.Some(l.clock.used.Seconds())
 
 	t := total(r.Calls)
 	r.Usage, r.Cost.Recorded, r.Cost.Unsettled = schema.Some(t.usage), t.recorded, t.unsettled
@@ -65,7 +69,7 @@ func (l *loop) close(end ending) {
 		r.Provenance.LatencySource = "client_wall_clock"
 	}
 	for _, call := range slices.Backward(r.Calls) {
-		if call.Resolved != "" {
+		if call.Resolved != "" && call.Model == "" {
 			r.Provenance.Resolved = call.Resolved
 			break
 		}

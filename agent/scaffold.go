@@ -25,7 +25,7 @@ const (
 		"When you have finished, reply with a short summary and no tool call."
 )
 
-// Scaffold is what surrounds a model: its prompts and its tools. The zero value
+// Scaffold is Assay's own [Agent]: prompts and tools around a model. The zero value
 // offers one tool, bash. Every field is part of the agent's identity.
 type Scaffold struct {
 	// Native offers the shell and edit tools that the model's provider trains it
@@ -115,12 +115,9 @@ func (s Scaffold) prompts(api string) (prompts, error) {
 	return p, nil
 }
 
-// opening returns the conversation as it stands before the first reply.
-func (p prompts) opening(instruction string) Request {
-	req := Request{
-		System:   p.System,
-		Messages: []Message{{Role: User, Text: strings.ReplaceAll(p.Prompt, instructionMark, instruction)}},
-	}
+// opening returns the conversation as it stands before its first message.
+func (p prompts) opening() Request {
+	req := Request{System: p.System}
 	for _, t := range p.Tools {
 		req.Tools = append(req.Tools, Tool{Name: t.Name, Description: t.Description, Parameters: t.Parameters, Native: t.Native})
 	}

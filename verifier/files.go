@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"syscall"
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/verifier/internal/upkeep"
@@ -49,8 +50,7 @@ func below(name string) string {
 // nowhere, which an agent can also bring about by putting a file or a loop of
 // links where a folder was.
 func absent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || err != nil &&
-		(strings.Contains(err.Error(), "not a directory") || strings.Contains(err.Error(), "too many levels of symbolic links"))
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
 }
 
 // An oddFileError says that a path holds something other than a small file.

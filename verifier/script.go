@@ -146,7 +146,7 @@ func (s *session) readFeedback(ctx context.Context) error {
 	if _, odd := errors.AsType[oddFileError](err); err != nil && !odd {
 		return err
 	}
-	if f := Feedback(bytes.TrimSpace(text)); slices.Contains([]Feedback{MissingArtifact, NotRunnable, WrongOutput}, f) {
+	if f := Feedback(bytes.TrimSpace(text)); f.specific() {
 		s.verdict.Feedback = f
 	}
 	return nil

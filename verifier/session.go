@@ -1,7 +1,6 @@
 package verifier
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,12 +31,33 @@ type session struct {
 	unsaved error
 }
 
-func (d *declared) Verify(ctx context.Context, sub Submission) (Verdict, error) {
-	if sub.Task == nil || sub.Sandbox == nil {
-		return Verdict{}, errors.New("a submission needs a task and a sandbox")
+func (d *declared) Check(sub Submission) error {
+	if err := sub.validate(); err != nil {
+		return err
 	}
-	if sub.Task.Rubric.Judged() && d.opts.Judge == nil {
-		return Verdict{}, fmt.Errorf("task %s has a model-judged criterion, and no judge was given", sub.Task.Name)
+	t, v := sub.Task, sub.Task.Verifier
+	_, forks := sub.Sandbox.(sandbox.Forker)
+	switch {
+	case t.Rubric.Judged() && d.opts.Judge == nil:
+		return fmt.Errorf("task %s has a model-judged criterion, and no judge was given", t.Name)
+	case forks || onlyRead(t):
+		return nil
+	case !sub.Only:
+		return errCannotFork
+	case v.Separate == nil && d.opts.Sandboxes.Network && v.Network != t.Agent.Network:
+		return errors.New("verifier.network_mode differs from the agent's, which needs a sandbox that forks")
+	}
+	return nil
+}
+
+// onlyRead reports whether grading the task runs nothing in the agent's sandbox.
+func onlyRead(t *task.Task) bool {
+	return t.Verifier.Separate != nil && len(t.Verifier.Collect) == 0 && !t.Has(preArtifacts)
+}
+
+func (d *declared) Verify(ctx context.Context, sub Submission) (Verdict, error) {
+	if err := d.Check(sub); err != nil {
+		return Verdict{}, err
 	}
 	s := &session{declared: d, task: sub.Task}
 	if sub.Artifacts != nil {
@@ -56,14 +76,7 @@ func (d *declared) Verify(ctx context.Context, sub Submission) (Verdict, error) 
 		v.Feedback = ""
 		return v, fmt.Errorf("grading %s: %w", s.task.Name, err)
 	}
-	if v.Passed = v.Score == 1; v.Passed {
-		v.Feedback = ""
-	} else if v.TimedOut {
-		v.Feedback = NotRunnable
-	} else {
-		v.Feedback = cmp.Or(v.Feedback, Unsatisfied)
-	}
-	return v, nil
+	return v.settled(), nil
 }
 
 func (s *session) grade(ctx context.Context, sub Submission) error {
@@ -137,14 +150,8 @@ func (s *session) freeze(ctx context.Context, sub Submission) error {
 		s.box, s.owned = fork, append(s.owned, fork)
 		return nil
 	}
-	s.box = sub.Sandbox
-	switch {
-	case v.Separate != nil && len(v.Collect) == 0 && !s.task.Has(preArtifacts):
-		return nil // it is only read
-	case !sub.Only:
-		return errors.New("this sandbox cannot fork, so the tests would be left where the agent can read them; allow one submission only, or use a sandbox that forks")
-	case v.Separate == nil && s.opts.Sandboxes.Network && v.Network != s.task.Agent.Network:
-		return errors.New("verifier.network_mode differs from the agent's, which needs a sandbox that forks")
+	if s.box = sub.Sandbox; onlyRead(s.task) {
+		return nil
 	}
 	return asDamage(upkeep.Quiesce(ctx, s.box))
 }

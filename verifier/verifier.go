@@ -5,11 +5,14 @@
 // with an empty reward folder. So they never touch the agent's files, the agent
 // never sees them, and a reward that it planted counts for nothing.
 //
-// Package audit, below this one, checks that a task's verifier can be trusted.
+// A [Custom] grades in another way. Below this package, audit checks that a
+// task's verifier can be trusted, and verifiertest holds a [Verifier] to its
+// contract.
 package verifier
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -27,6 +30,13 @@ type Verifier interface {
 	Verify(context.Context, Submission) (Verdict, error)
 }
 
+// A Checker is a [Verifier] that can tell, before the work is done and paid for,
+// that it would be unable to grade it.
+type Checker interface {
+	// Check returns why Verify would refuse the submission, whatever its files.
+	Check(Submission) error
+}
+
 // Submission is an agent's work on a task.
 type Submission struct {
 	Task    *task.Task
@@ -41,6 +51,15 @@ type Submission struct {
 	// artifacts that the task declares. The grade does not depend on it.
 	Artifacts io.Writer
 }
+
+func (s Submission) validate() error {
+	if s.Task == nil || s.Sandbox == nil {
+		return errors.New("a submission needs a task and a sandbox")
+	}
+	return nil
+}
+
+var errCannotFork = errors.New("this sandbox cannot fork, so the tests would be left where the agent can read them; allow one submission only, or use a sandbox that forks")
 
 // Verdict is the grade of one submission.
 type Verdict struct {
@@ -65,6 +84,20 @@ type Verdict struct {
 	Elapsed  time.Duration // how long the task's own commands ran
 }
 
+// settled returns the verdict with the outcome and the feedback that its score
+// calls for.
+func (v Verdict) settled() Verdict {
+	switch v.Passed = v.Score == 1; {
+	case v.Passed:
+		v.Feedback = ""
+	case v.TimedOut:
+		v.Feedback = NotRunnable
+	case !v.Feedback.specific():
+		v.Feedback = Unsatisfied
+	}
+	return v
+}
+
 // Feedback is a class of rejection. The set is closed, so that no test can leak
 // through it. Tests choose one by writing its name to /logs/verifier/feedback.txt.
 type Feedback string
@@ -76,6 +109,10 @@ const (
 	NotRunnable     Feedback = "not_runnable"
 	WrongOutput     Feedback = "wrong_output"
 )
+
+func (f Feedback) specific() bool {
+	return f == MissingArtifact || f == NotRunnable || f == WrongOutput
+}
 
 // Sentence returns what the agent is told. Any unknown class reads as [Unsatisfied].
 func (f Feedback) Sentence() string {

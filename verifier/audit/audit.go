@@ -42,6 +42,9 @@ type Options struct {
 	// its images and its network policy.
 	Sandboxes verifier.Sandboxes
 
+	// Verifier, if set, grades every trial in place of what its task declares.
+	Verifier *verifier.Custom
+
 	Workers int // trials at once; zero means one for each CPU
 	Repeats int // trials of the reference; zero means 5, or 1 in a pre-flight check
 
@@ -162,7 +165,7 @@ type auditor struct {
 
 func newAuditor(opts Options, full bool) *auditor {
 	opts.Workers, opts.Repeats = max(1, cmp.Or(opts.Workers, runtime.GOMAXPROCS(0))), max(1, opts.Repeats)
-	return &auditor{
+	a := &auditor{
 		Options:  opts,
 		full:     full,
 		slots:    make(chan struct{}, opts.Workers),
@@ -170,6 +173,10 @@ func newAuditor(opts Options, full bool) *auditor {
 		stingy:   verifier.New(verifier.Options{Sandboxes: opts.Sandboxes, Judge: fixedJudge(0)}),
 		began:    time.Now(),
 	}
+	if opts.Verifier != nil {
+		a.generous, a.stingy = opts.Verifier, opts.Verifier
+	}
+	return a
 }
 
 // work runs f as one of the workers.
@@ -183,6 +190,11 @@ func (a *auditor) work(f func()) {
 
 // try runs every trial side by side, and then reruns alone what went wrong.
 func (a *auditor) try(ctx context.Context, subjects []*subject) error {
+	if a.Verifier != nil {
+		if err := a.Verifier.Validate(); err != nil {
+			return err
+		}
+	}
 	var (
 		g    errgroup.Group
 		mu   sync.Mutex

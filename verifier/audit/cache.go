@@ -22,10 +22,14 @@ func (a *auditor) recall(s *subject) bool {
 		return false
 	}
 	boxes := a.Sandboxes
-	key, _ := json.Marshal([]any{ // plain data always encodes
+	parts := []any{
 		checksVersion, s.task.Digest, s.tried.Environment, a.full, a.Repeats,
 		boxes.Images, boxes.Network, boxes.Pids, boxes.StrictLimits,
-	})
+	}
+	if a.Verifier != nil {
+		parts = append(parts, a.Verifier.Name)
+	}
+	key, _ := json.Marshal(parts) // plain data always encodes
 	s.key = filepath.Join(a.Cache, strings.TrimPrefix(schema.Digest(key).String(), "sha256:")+".json")
 	earlier, err := ReadReport(s.key)
 	if err != nil || earlier.Tasks[0].Digest != s.task.Digest || len(earlier.Tasks[0].Trials) == 0 {

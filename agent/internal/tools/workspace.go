@@ -18,7 +18,9 @@ const (
 
 // Workspace is the sandbox that tools act on, and their limits.
 type Workspace struct {
-	Sandbox   sandbox.Sandbox
+	Sandbox interface {
+		Exec(context.Context, sandbox.Command) (sandbox.Result, error)
+	}
 	Timeout   time.Duration // for one command
 	MaxOutput int           // bytes of one reply
 }
