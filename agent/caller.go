@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/assay-eval/assay/internal/pause"
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 )
@@ -109,23 +108,17 @@ func (p prepared) call(ctx context.Context, req Request, step int, prompt int64)
 	if p.listing != nil {
 		worst = p.listing.WorstCase(prompt, req.MaxOutputTokens)
 	}
-	for try := 1; ; try++ {
+	err := p.Retry.do(ctx, p.Logger.With("model", p.Model.Name, "step", step), func() error {
 		failure, err := p.try(ctx, req, step, worst, &ex)
 		switch {
 		case err != nil || failure == nil:
-			return ex, err
+			return err
 		case failure.Class == interrupted:
-			return ex, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
-		wait, again := p.Retry.after(try, failure)
-		if !again {
-			return ex, failure
-		}
-		p.Logger.WarnContext(ctx, "retrying a model call", "model", p.Model.Name, "step", step, "try", try, "wait", wait, "error", failure)
-		if err := pause.For(ctx, wait); err != nil {
-			return ex, err
-		}
-	}
+		return failure
+	})
+	return ex, err
 }
 
 // try reserves, sends and settles once. A failure is the provider's, and an

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"log/slog"
 	"time"
+
+	"github.com/assay-eval/assay/internal/retry"
 )
 
 // Retry says how long a [Caller] waits for a reply and how it retries
@@ -42,18 +44,21 @@ func (r Retry) withDefaults() Retry {
 	}
 }
 
-// after returns the wait that follows a failed try, and whether to try again.
-func (r Retry) after(try int, failure *Error) (time.Duration, bool) {
-	if failure.Class != Transient || try >= r.Tries || failure.RetryAfter > maxRetryAfter {
-		return 0, false
-	}
-	wait := max(r.Backoff, 0) << min(try-1, maxDoublings)
-	// Jitter keeps workers that failed together from returning together.
-	jitter := rand.N(wait/2 + 1)
-	if failure.RetryAfter > wait-jitter {
-		return failure.RetryAfter + jitter, true
-	}
-	return wait - jitter, true
+// do repeats an operation for as long as it fails with a transient [*Error].
+func (r Retry) do(ctx context.Context, log *slog.Logger, operation func() error) error {
+	return retry.Policy{
+		Tries: r.Tries, Backoff: r.Backoff, Doublings: maxDoublings,
+		Transient: func(err error) (time.Duration, bool) {
+			failure, ok := errors.AsType[*Error](err)
+			if !ok {
+				return 0, false
+			}
+			return failure.RetryAfter, failure.Class == Transient && failure.RetryAfter <= maxRetryAfter
+		},
+		Waiting: func(try int, wait time.Duration, err error) {
+			log.WarnContext(ctx, "retrying a model call", "try", try, "wait", wait, "error", err)
+		},
+	}.Do(ctx, operation)
 }
 
 // send makes one request, and gives it up if it hangs.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"sync"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 
-	"github.com/assay-eval/assay/internal/pause"
+	"github.com/assay-eval/assay/internal/retry"
 )
 
 // Options says how to reach a cluster. The server's address, namespace, TLS and
@@ -122,22 +123,22 @@ func is[E error](err error) bool {
 // persist calls the server until it gives an answer, or ctx ends. An outage, such
 // as a restart of the server, then costs no attempt.
 func (c *Cluster) persist(ctx context.Context, call func() error) error {
-	for warned := false; ; warned = true {
-		err := call()
-		passing := is[*serviceerror.Unavailable](err) || is[*serviceerror.DeadlineExceeded](err) ||
-			is[*serviceerror.ResourceExhausted](err) || is[*serviceerror.Internal](err) || errors.Is(err, context.DeadlineExceeded)
-		switch {
-		case err != nil && ctx.Err() != nil:
-			return context.Cause(ctx)
-		case !passing:
-			return err
-		case !warned:
-			c.log.Warn("the Temporal server does not answer; waiting for it", "error", err)
-		}
-		if err := pause.For(ctx, time.Second); err != nil {
-			return err
-		}
+	err := retry.Policy{
+		Tries: math.MaxInt, Backoff: time.Second,
+		Transient: func(err error) (time.Duration, bool) {
+			return 0, ctx.Err() == nil && (is[*serviceerror.Unavailable](err) || is[*serviceerror.DeadlineExceeded](err) ||
+				is[*serviceerror.ResourceExhausted](err) || is[*serviceerror.Internal](err) || errors.Is(err, context.DeadlineExceeded))
+		},
+		Waiting: func(try int, _ time.Duration, err error) {
+			if try == 1 {
+				c.log.Warn("the Temporal server does not answer; waiting for it", "error", err)
+			}
+		},
+	}.Do(ctx, call)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
+	return err
 }
 
 // sdkLog passes the SDK's messages on as debugging aids. Whatever a user must act

@@ -19,7 +19,7 @@ import (
 	_ "gocloud.dev/blob/s3blob" // s3:// URLs
 	"gocloud.dev/gcerrors"
 
-	"github.com/assay-eval/assay/internal/pause"
+	"github.com/assay-eval/assay/internal/retry"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -106,15 +106,13 @@ func idOf(h hash.Hash) schema.ID {
 
 // retry repeats a transfer, unless the store's answer was a plain no.
 func (s *store) retry(ctx context.Context, transfer func() error) error {
-	for try := 0; ; try++ {
-		err := transfer()
-		switch code := gcerrors.Code(err); {
-		case err == nil:
-			return nil
-		case try == storeTries-1, code == gcerrors.NotFound, code == gcerrors.PermissionDenied, pause.For(ctx, time.Second<<try) != nil:
-			return fmt.Errorf("the store %s: %w", s.name, err)
-		}
+	err := retry.Policy{Tries: storeTries, Backoff: time.Second, Doublings: storeTries, Transient: func(err error) (time.Duration, bool) {
+		return 0, gcerrors.Code(err) != gcerrors.NotFound && gcerrors.Code(err) != gcerrors.PermissionDenied
+	}}.Do(ctx, transfer)
+	if err != nil {
+		return fmt.Errorf("the store %s: %w", s.name, err)
 	}
+	return nil
 }
 
 func (s *store) put(ctx context.Context, id schema.ID, content io.ReadSeeker) error {

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay-eval/assay/internal/retry"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 )
@@ -114,20 +115,16 @@ func (e *Embedder) Embed(ctx context.Context, texts []string) (strategy.Embeddin
 }
 
 func (e *Embedder) embedBatch(ctx context.Context, texts []string, total *strategy.Embedding) error {
-	for try := 1; ; try++ {
-		answer, err := e.metered(ctx, texts, total)
-		if err == nil {
-			total.Vectors = append(total.Vectors, answer.vectors...)
-		}
-		if err == nil || !answer.retry || try == maxTries {
-			return err
-		}
-		select {
-		case <-time.After(answer.wait.Or(time.Duration(try) * time.Second)):
-		case <-ctx.Done():
-			return errors.Join(err, context.Cause(ctx))
-		}
-	}
+	var last answer
+	err := retry.Policy{
+		Tries: maxTries, Backoff: time.Second, Doublings: 1,
+		Transient: func(error) (time.Duration, bool) { return last.wait, last.retry },
+	}.Do(ctx, func() (err error) {
+		last, err = e.metered(ctx, texts, total)
+		return err
+	})
+	total.Vectors = append(total.Vectors, last.vectors...)
+	return err
 }
 
 // metered makes one request, and books it with the meter and in the total.

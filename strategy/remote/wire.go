@@ -30,7 +30,7 @@ type answer struct {
 	vectors [][]float32
 	tokens  schema.Opt[int64]
 	retry   bool
-	wait    schema.Opt[time.Duration]
+	wait    time.Duration
 }
 
 type request struct {
@@ -66,7 +66,7 @@ func (e *Embedder) post(ctx context.Context, texts []string) (answer, error) {
 	case resp.StatusCode != http.StatusOK:
 		unbilled.retry = resp.StatusCode == http.StatusTooManyRequests || resp.StatusCode >= http.StatusInternalServerError
 		if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 32); err == nil {
-			unbilled.wait = schema.Some(time.Duration(min(seconds, maxWait)) * time.Second)
+			unbilled.wait = time.Duration(min(seconds, maxWait)) * time.Second
 		}
 		return unbilled, fmt.Errorf("the endpoint answered %s: %q", resp.Status, e.excerpt(data))
 	case err != nil:
