@@ -21,9 +21,10 @@ var mayReach = map[string]string{
 	"schema/ledger":   "",
 	"schema/importer": "schema/ledger",
 	"pricing":         "",
+	"pricing/spend":   "pricing",
 	"metrics":         "",
 	"strategy":        "",
-	"strategy/remote": "strategy",
+	"strategy/remote": "strategy pricing pricing/spend",
 	"strategy/replay": "strategy metrics",
 	"calibrate":       "metrics pricing",
 	"gate":            "metrics",
@@ -31,7 +32,7 @@ var mayReach = map[string]string{
 	"sandbox":         "",
 	"verifier":        "sandbox schema/task",
 	"verifier/audit":  "verifier sandbox schema/task",
-	"agent":           "verifier sandbox schema/task pricing",
+	"agent":           "verifier sandbox schema/task pricing pricing/spend",
 }
 
 // sdkOwners lists the only packages, beside the command, that may link each SDK.

@@ -10,26 +10,19 @@ import (
 	"time"
 
 	"github.com/assay-eval/assay/pricing"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
-// A Meter stands between a [Caller] and the money that it may spend. It is
-// safe for concurrent use.
-type Meter interface {
-	// Reserve sets aside the most that one request can cost, before it is sent.
-	// It may block, and no attempt's clock runs while it does. It refuses with an
-	// error that matches [ErrSpendWall]. After any error, nothing is sent.
-	Reserve(ctx context.Context, worst schema.USD) (Settle, error)
-}
-
-// Settle replaces a reservation by what the call is charged. It is called
-// exactly once, even if the context has ended, and before anything acts on the
-// reply.
+// Meter is [spend.Meter].
 //
-// The charge is the larger of the call's list price and the gateway's charge.
-// When the call may have been billed and its usage never arrived, it is the
-// whole reservation, and when the call was plainly rejected it is zero.
-type Settle func(call schema.Call, charge schema.USD) error
+// Deprecated: Use that name.
+type Meter = spend.Meter
+
+// Settle is [spend.Settle].
+//
+// Deprecated: Use that name.
+type Settle = spend.Settle
 
 // Caller makes metered, priced and retried calls to one model. It is safe for
 // concurrent use.
@@ -44,7 +37,7 @@ type Caller struct {
 	// needs it.
 	Prices *pricing.Sheet
 
-	Meter  Meter // nil means no limit
+	Meter  spend.Meter // nil means no limit
 	Retry  Retry
 	Logger *slog.Logger // nil means silence
 }
@@ -56,14 +49,14 @@ func (c Caller) Call(ctx context.Context, req Request) (Response, []schema.Call,
 	if err != nil {
 		return Response{}, nil, err
 	}
-	ex, err := p.call(ctx, req, 1, promptBound(req))
+	ex, err := p.call(ctx, req, 1, cmp.Or(req.MaxPromptTokens, promptBound(req)))
 	return ex.reply, ex.calls, err
 }
 
 // A prepared Caller has its defaults and its model's prices.
 type prepared struct {
 	Caller
-	listing *pricing.Listing // nil without Prices
+	listing pricing.Listing // free without Prices
 }
 
 func (c Caller) prepare() (prepared, error) {
@@ -82,7 +75,7 @@ func (c Caller) prepare() (prepared, error) {
 		return prepared{Caller: c}, nil
 	}
 	listing, err := c.Prices.Lookup(c.Model)
-	return prepared{c, &listing}, err
+	return prepared{c, listing}, err
 }
 
 // An exchange is one request with its retries.
@@ -104,12 +97,8 @@ func (p prepared) call(ctx context.Context, req Request, step int, prompt int64)
 	if req.MaxOutputTokens <= 0 {
 		return ex, fmt.Errorf("%q has no limit on output tokens, so a call has no worst case: set MaxOutputTokens", p.Model.Name)
 	}
-	var worst schema.USD
-	if p.listing != nil {
-		worst = p.listing.WorstCase(prompt, req.MaxOutputTokens)
-	}
 	err := p.Retry.do(ctx, p.Logger.With("model", p.Model.Name, "step", step), func() error {
-		failure, err := p.try(ctx, req, step, worst, &ex)
+		failure, err := p.try(ctx, req, step, prompt, &ex)
 		switch {
 		case err != nil || failure == nil:
 			return err
@@ -123,65 +112,36 @@ func (p prepared) call(ctx context.Context, req Request, step int, prompt int64)
 
 // try reserves, sends and settles once. A failure is the provider's, and an
 // error is the meter's or the context's.
-func (p prepared) try(ctx context.Context, req Request, step int, worst schema.USD, ex *exchange) (*Error, error) {
-	settle, err := p.reserve(ctx, worst)
+func (p prepared) try(ctx context.Context, req Request, step int, prompt int64, ex *exchange) (*Error, error) {
+	try, err := spend.Begin(ctx, p.Meter, p.listing, spend.Bound{Prompt: prompt, Output: req.MaxOutputTokens})
 	if err != nil {
 		return nil, err
 	}
 	start := time.Now()
 	reply, failure := p.Retry.send(ctx, p.Client, req)
 	ex.reply, ex.took = reply, time.Since(start)
-	failure = p.check(reply, failure)
 
-	call := schema.Call{
+	call, end := schema.Call{
 		Step: step, Usage: reply.Usage, RawUsage: reply.RawUsage, Gateway: reply.Gateway,
 		Resolved: reply.Resolved, Upstream: reply.Upstream, Seconds: ex.took.Seconds(),
+	}, try.End
+	if failure = p.check(reply, failure); failure != nil {
+		if call.Fault = string(failure.Class); failure.Unbilled {
+			end = try.Rejected
+		}
 	}
-	if failure != nil {
-		call.Fault = string(failure.Class)
+	bill, err := end(call)
+	if p.Prices == nil {
+		bill.Call.List, bill.Unpriced = schema.Opt[schema.USD]{}, nil
+	} else if bill.Worst.Less(bill.Charge) && bill.Call.Excess.IsZero() {
+		p.Logger.WarnContext(ctx, "a call cost more than its worst case by the price sheet", "code", "overcharged",
+			"model", p.Model.Name, "charge", bill.Charge, "worst", bill.Worst)
 	}
-	ex.cost, ex.unpriced = schema.USD{}, nil
-	if usage, ok := reply.Usage.Get(); ok {
-		call.List, ex.cost, ex.unpriced = p.price(usage)
-	} else if !failure.Unbilled {
-		call.Unsettled = worst
-	}
-	ex.calls = append(ex.calls, call)
-
-	charge := ex.cost.Add(call.Unsettled)
-	if billed, ok := call.Gateway.Get(); ok && charge.Less(billed) {
-		charge = billed
-	}
-	if p.listing != nil && worst.Less(charge) {
-		p.Logger.WarnContext(ctx, "a call cost more than its worst case by the price sheet", "model", p.Model.Name, "charge", charge, "worst", worst)
-	}
-	if err := settle(call, charge); err != nil {
+	ex.calls, ex.cost, ex.unpriced = append(ex.calls, bill.Call), bill.Tokens, bill.Unpriced
+	if err != nil {
 		return nil, fmt.Errorf("record a call's cost: %w", err)
 	}
 	return failure, nil
-}
-
-func (p prepared) reserve(ctx context.Context, worst schema.USD) (Settle, error) {
-	switch {
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case p.Meter == nil:
-		return func(schema.Call, schema.USD) error { return nil }, nil
-	}
-	return p.Meter.Reserve(ctx, worst)
-}
-
-// price returns a call's list price, and what to count against limits: the same,
-// or the worst case of those tokens when the sheet lacks one of their rates.
-func (p prepared) price(u schema.Usage) (list schema.Opt[schema.USD], counted schema.USD, unpriced error) {
-	if p.listing == nil {
-		return list, counted, nil
-	}
-	cost, err := p.listing.Price(u)
-	if err != nil {
-		return list, p.listing.WorstCase(u.Prompt(), u.Output), err
-	}
-	return schema.Some(cost), cost, nil
 }
 
 // check fails a reply that cannot be trusted or priced. Another model's refusal

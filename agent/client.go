@@ -30,6 +30,10 @@ type Request struct {
 	// in from its model when it is zero.
 	MaxOutputTokens int64
 
+	// MaxPromptTokens, if set, is the bound on the prompt that a [Caller] reserves
+	// for, in place of one from the size of the fields above. It is not sent.
+	MaxPromptTokens int64
+
 	// Alive, if set, is called whenever part of the reply arrives, so that a
 	// long reply is not taken for a hang.
 	Alive func()

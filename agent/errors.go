@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -47,14 +48,15 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("model call failed (%s, HTTP %d): %s", e.Class, e.Status, e.Message)
 }
 
-// ErrSpendWall is what a [Meter]'s error matches when the run cannot afford a
-// call.
-var ErrSpendWall = errors.New("the run's spending limit is reached")
+// ErrSpendWall is [spend.ErrWall].
+//
+// Deprecated: Use that name.
+var ErrSpendWall = spend.ErrWall
 
 // stopFor returns the stop reason for an error that came of calling a model,
 // and otherwise for any other.
 func stopFor(err error, otherwise schema.Stop) schema.Stop {
-	if errors.Is(err, ErrSpendWall) {
+	if errors.Is(err, spend.ErrWall) {
 		return schema.StopSpendWall
 	}
 	failure, ok := errors.AsType[*Error](err)

@@ -52,9 +52,9 @@ func metered(row schema.Row, calls []schema.Call) schema.Row {
 	return row
 }
 
-// salvaged is metered for an attempt that left no row of its own. A lump sum or a
+// rebuilt is metered for an attempt that left no row of its own. A lump sum or a
 // flat fee then stands for calls whose usage never arrived.
-func salvaged(row schema.Row, calls []schema.Call) schema.Row {
+func rebuilt(row schema.Row, calls []schema.Call) schema.Row {
 	var itemised []schema.Call
 	for _, c := range calls {
 		lump := c.Step == 0 || c.Step > 0 && c.Unsettled.IsZero() && recorded(c).OK()

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -27,7 +27,7 @@ type Summary struct {
 	Spent, Unsettled schema.USD
 
 	// Stopped is why the collection ended early, if it did. It matches
-	// [agent.ErrSpendWall] or [ErrAborted], or is the context's or the disk's error.
+	// [spend.ErrWall] or [ErrAborted], or is the context's or the disk's error.
 	Stopped error
 
 	// Broken says why each task that was left out failed its pre-flight check.
@@ -186,7 +186,7 @@ func (c *collection) started(policy string) {
 func (c *collection) fatal(row schema.Row) error {
 	switch row.Stop {
 	case schema.StopSpendWall:
-		return fmt.Errorf("%w: the next call of %q could go over max_usd, so raise it to go on", agent.ErrSpendWall, row.Policy)
+		return fmt.Errorf("%w: the next call of %q could go over max_usd, so raise it to go on", spend.ErrWall, row.Policy)
 	case schema.StopCredentials:
 		return fmt.Errorf("%w: a provider refused the credentials in an attempt of %q: %s", ErrAborted, row.Policy, row.Detail)
 	case schema.StopQuota:

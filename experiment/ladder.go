@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -166,7 +166,7 @@ func (p *purse) take(worst schema.USD) error {
 			return nil
 		case p.climbing == 0:
 			return fmt.Errorf("%w: %v of %v is spent, and the next task could cost %v on the whole ladder: %s",
-				agent.ErrSpendWall, spent, limit, worst, ladderAdvice)
+				spend.ErrWall, spent, limit, worst, ladderAdvice)
 		}
 		p.freed.Wait()
 	}

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/assay-eval/assay/experiment/internal/wall"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 	"github.com/assay-eval/assay/strategy"
@@ -99,11 +99,11 @@ func (p *Plan) inspect(dir string) (_ *book, spent schema.USD, _ error) {
 	if err != nil {
 		return nil, spent, changed(dir, err)
 	}
-	history, err := wall.Read(filepath.Join(dir, spendFile), b.rows)
+	totals, err := spend.Read(filepath.Join(dir, spendFile), b.rows...)
 	if err != nil {
 		return nil, spent, err
 	}
-	return b, history.Spent, b.amend(changes, nil)
+	return b, totals.Spent, b.amend(changes, nil)
 }
 
 // left returns the cells that the plan's mode may still run.

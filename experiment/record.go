@@ -13,10 +13,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment/internal/stored"
-	"github.com/assay-eval/assay/experiment/internal/wall"
 	"github.com/assay-eval/assay/internal/version"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -39,10 +38,10 @@ func (r *Run) attempt(ctx context.Context, cell Cell, answered func()) (schema.R
 }
 
 // conclude closes an attempt's account, and records what its attempter returned.
-func (r *Run) conclude(ctx context.Context, account *wall.Account, head schema.Row, cell Cell, result Result, err error) (schema.Row, error) {
+func (r *Run) conclude(ctx context.Context, account *spend.Account, head schema.Row, cell Cell, result Result, err error) (schema.Row, error) {
 	calls, _ := account.Close()
 	if result.Row.Stop == "" {
-		result.Row = salvaged(schema.Row{Started: head.Started, Finished: time.Now().UTC()}, calls)
+		result.Row = rebuilt(schema.Row{Started: head.Started, Finished: time.Now().UTC()}, calls)
 		result.Row.Stop, result.Row.Detail = stopOf(ctx, err), fmt.Sprint(cmp.Or(err, errNoStop))
 	}
 	// Only the wall has seen all of a judge's calls, and reservations left open.
@@ -65,11 +64,11 @@ func larger(a, b schema.USD) schema.USD { return schema.Nanos(max(a.Nanos(), b.N
 
 // tappedMeter shows each call to a function, which may change it, before settling.
 type tappedMeter struct {
-	agent.Meter
+	spend.Meter
 	tap func(call *schema.Call, charge schema.USD)
 }
 
-func (m tappedMeter) Reserve(ctx context.Context, worst schema.USD) (agent.Settle, error) {
+func (m tappedMeter) Reserve(ctx context.Context, worst schema.USD) (spend.Settle, error) {
 	settle, err := m.Meter.Reserve(ctx, worst)
 	if err != nil {
 		return nil, err
@@ -84,7 +83,7 @@ var errNoStop = errors.New("the attempter gave no reason for stopping")
 
 func stopOf(ctx context.Context, err error) schema.Stop {
 	switch {
-	case errors.Is(err, agent.ErrSpendWall):
+	case errors.Is(err, spend.ErrWall):
 		return schema.StopSpendWall
 	case ctx.Err() != nil || errors.Is(err, ErrLost):
 		return schema.StopInterrupted

@@ -13,9 +13,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment/internal/stored"
-	"github.com/assay-eval/assay/experiment/internal/wall"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -49,7 +48,7 @@ type Run struct {
 
 	book    *book
 	ledger  *ledger.Writer
-	wall    *wall.Wall
+	wall    *spend.Wall
 	logFile *os.File
 
 	collecting sync.Mutex
@@ -76,7 +75,7 @@ func Open(ctx context.Context, plan *Plan, dir string, opts Options) (_ *Run, er
 	if r.book, err = readBook(dir, plan); err != nil {
 		return nil, err
 	}
-	if err := r.furnish(opts.Logger); err != nil {
+	if err := r.writeFolder(opts.Logger); err != nil {
 		return nil, err
 	}
 	if err := r.openWall(ctx); err != nil {
@@ -91,8 +90,8 @@ func Open(ctx context.Context, plan *Plan, dir string, opts Options) (_ *Run, er
 	return r, nil
 }
 
-// furnish writes the folder's manifest and sheet, and opens its log.
-func (r *Run) furnish(logger *slog.Logger) error {
+// writeFolder writes the folder's manifest and sheet, and opens its log.
+func (r *Run) writeFolder(logger *slog.Logger) error {
 	m, err := readManifest(r.dir)
 	if err != nil {
 		return err
@@ -130,29 +129,25 @@ func (r *Run) furnish(logger *slog.Logger) error {
 
 // openWall takes up the spend of earlier processes, and gives each attempt that
 // one of them left unfinished its row: an excluded one, unless it ran on elsewhere.
-func (r *Run) openWall(ctx context.Context) error {
-	path := filepath.Join(r.dir, spendFile)
-	history, err := wall.Read(path, r.book.rows)
-	if err != nil {
+func (r *Run) openWall(ctx context.Context) (err error) {
+	if r.wall, err = spend.Open(filepath.Join(r.dir, spendFile), r.plan.MaxUSD.Or(spend.NoLimit()), r.book.rows...); err != nil {
 		return err
 	}
-	if r.wall, err = wall.Open(path, r.plan.MaxUSD, history.Totals); err != nil {
-		return err
-	}
-	if len(history.Lost) == 0 {
+	lost := r.wall.Lost()
+	if len(lost) == 0 {
 		return nil
 	}
 	if resumer, ok := r.attempter.(Resumer); ok {
-		return r.takeUp(ctx, resumer, history)
+		return r.takeUp(ctx, resumer, lost)
 	}
-	for i, head := range history.Lost {
-		row := salvaged(head, head.Calls)
+	for i, head := range lost {
+		row := rebuilt(head, head.Calls)
 		row.Stop, row.Detail = schema.StopInterrupted, "the process ended during the attempt"
-		history.Lost[i] = r.plan.Sheet.PriceRow(row)
-		r.book.add(history.Lost[i])
+		lost[i] = r.plan.Sheet.PriceRow(row)
+		r.book.add(lost[i])
 	}
-	r.log.Warn("the last process ended during some attempts, which are excluded and will be run again", "attempts", len(history.Lost))
-	return r.ledger.Append(history.Lost...)
+	r.log.Warn("the last process ended during some attempts, which are excluded and will be run again", "attempts", len(lost))
+	return r.ledger.Append(lost...)
 }
 
 func (r *Run) prepare(ctx context.Context) (err error) {
@@ -190,7 +185,7 @@ func (r *Run) Tasks() []string {
 
 // Meter puts paid work that is no attempt, such as a strategy's own model calls,
 // under the run's wall.
-func (r *Run) Meter() agent.Meter { return r.wall.Account("overhead-"+newID(), nil) }
+func (r *Run) Meter() spend.Meter { return r.wall }
 
 // Close releases the folder. No collection may be under way.
 func (r *Run) Close() error {

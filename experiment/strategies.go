@@ -3,7 +3,6 @@ package experiment
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 	"github.com/assay-eval/assay/strategy/remote"
@@ -35,7 +34,7 @@ func (d router) labels() map[string]string {
 
 // router returns the strategy that the experiment names. With no meter it only
 // checks it, and needs no key.
-func (p *Plan) router(meter agent.Meter) (router, error) {
+func (p *Plan) router(meter spend.Meter) (router, error) {
 	name := p.config.Collect.Strategy
 	named := map[string]strategy.Strategy{
 		"always-cheap":    strategy.Cheapest{},
@@ -72,7 +71,7 @@ func (p *Plan) router(meter agent.Meter) (router, error) {
 	return router{saved.Driver(), schema.Digest(canonical.Bytes()).Short()}, p.checkDriver(saved.Driver())
 }
 
-func (p *Plan) embedder(meter agent.Meter) (*remote.Embedder, error) {
+func (p *Plan) embedder(meter spend.Meter) (*remote.Embedder, error) {
 	c := p.config.Collect.Embedder
 	if err := cmp.Or(checkBaseURL(c.BaseURL), checkKeyEnv(c.APIKeyEnv)); err != nil {
 		return nil, fmt.Errorf("base_url or api_key_env: %w", err)
@@ -81,21 +80,11 @@ func (p *Plan) embedder(meter agent.Meter) (*remote.Embedder, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := remote.Config{BaseURL: c.BaseURL, Model: c.Model, Price: schema.Some(listing.Input), Dimensions: c.Dimensions, MaxBytes: c.MaxBytes}
+	config := remote.Config{BaseURL: c.BaseURL, Model: c.Model, Price: schema.Some(listing.Input), Dimensions: c.Dimensions, MaxBytes: c.MaxBytes, Wall: meter}
 	if meter != nil {
 		if config.APIKey, err = readKey(c.APIKeyEnv); err != nil {
 			return nil, err
 		}
-	}
-	config.Meter = func(ctx context.Context, worst schema.USD) (func(schema.Opt[schema.USD]), error) {
-		settle, err := meter.Reserve(ctx, worst)
-		return func(billed schema.Opt[schema.USD]) {
-			call := schema.Call{List: billed}
-			if !billed.OK() {
-				call.Unsettled = worst
-			}
-			_ = settle(call, billed.Or(worst)) // a failed write shuts the wall
-		}, err
 	}
 	return remote.New(config)
 }

@@ -7,21 +7,17 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/assay-eval/assay/experiment/internal/wall"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
 // takeUp waits for the attempts that ran on after their process ended, and
 // records each as that process would have.
-func (r *Run) takeUp(ctx context.Context, resumer Resumer, history wall.History) error {
-	r.log.Warn("the last process ended during some attempts, which are being picked up before any other starts", "attempts", len(history.Lost))
-	// Until every account is open again, the wall counts too much as spent.
-	accounts := make([]wall.Reopened, len(history.Lost))
-	for i, head := range history.Lost {
-		accounts[i] = r.wall.Reopen(history, head.ID)
-	}
+func (r *Run) takeUp(ctx context.Context, resumer Resumer, lost []schema.Row) error {
+	r.log.Warn("the last process ended during some attempts, which are being picked up before any other starts", "attempts", len(lost))
+	accounts := r.wall.Reopen()
 	var all errgroup.Group
-	for i, head := range history.Lost {
+	for i, head := range lost {
 		all.Go(func() error { return r.resume(ctx, resumer, head, accounts[i]) })
 	}
 	if err := all.Wait(); err != nil {
@@ -32,7 +28,7 @@ func (r *Run) takeUp(ctx context.Context, resumer Resumer, history wall.History)
 
 var errOutdated = errors.New("the experiment changed during the attempt")
 
-func (r *Run) resume(ctx context.Context, resumer Resumer, head schema.Row, account wall.Reopened) error {
+func (r *Run) resume(ctx context.Context, resumer Resumer, head schema.Row, account spend.Reopened) error {
 	attempt := Unfinished{ID: head.ID, Run: r.label, Spent: account.Spent, Unsettled: account.Unsettled, Settle: account.Settle}
 	head.Calls = nil
 	if r.altered || r.plan.tasks[head.Task.Name] == nil || r.plan.policies[head.Label()] == nil || r.plan.checkRow(head) != nil {
@@ -41,7 +37,7 @@ func (r *Run) resume(ctx context.Context, resumer Resumer, head schema.Row, acco
 		cancel(errOutdated)
 		_, _ = resumer.Resume(stopped, attempt, account)
 		calls, _ := account.Close()
-		row := r.plan.Sheet.PriceRow(salvaged(head, calls))
+		row := r.plan.Sheet.PriceRow(rebuilt(head, calls))
 		row.Detail, row.Finished = errOutdated.Error(), time.Now().UTC()
 		return r.store(&row, Result{})
 	}

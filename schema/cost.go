@@ -24,6 +24,10 @@ type Cost struct {
 	// It is part of the amounts above.
 	Overrun USD `json:"overrun,omitzero"`
 
+	// Unreserved is what the attempt reported and never reserved at the spend wall,
+	// which could not hold it. It is part of the other amounts.
+	Unreserved USD `json:"unreserved,omitzero"`
+
 	// The rest is booked apart from the amounts above.
 	Judge     USD `json:"judge,omitzero"`     // model-judged criteria
 	Unsettled USD `json:"unsettled,omitzero"` // the worst case of calls whose usage never arrived
@@ -45,6 +49,10 @@ type Call struct {
 	// Unsettled is the call's worst case, if it may have been billed and its
 	// usage never arrived.
 	Unsettled USD `json:"unsettled,omitzero"`
+
+	// Excess is the price of the output beyond the request's limit, if the server
+	// ignored that. It is part of the amounts above.
+	Excess USD `json:"excess,omitzero"`
 
 	Resolved string  `json:"resolved,omitzero"` // the model that answered
 	Upstream string  `json:"upstream,omitzero"` // who served it

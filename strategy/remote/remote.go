@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/assay-eval/assay/internal/retry"
+	"github.com/assay-eval/assay/pricing"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 )
@@ -45,10 +47,16 @@ type Config struct {
 	// whose worst case would pass it is not sent, and gives [ErrMaxUSD].
 	MaxUSD schema.Opt[schema.USD]
 
+	// Wall, if set, is a limit that the embedder shares with other paid calls. Its
+	// refusal is wrapped in Embed's error.
+	Wall spend.Meter
+
 	// Meter, if set, is called before every request with the most that it can
 	// cost. An error stops the request, and is wrapped in Embed's. Otherwise settle
 	// is called once afterwards with the cost, which is missing if the request may
 	// have been billed and no usage arrived. Meter may be called concurrently.
+	//
+	// Deprecated: Use Wall.
 	Meter func(ctx context.Context, worst schema.USD) (settle func(billed schema.Opt[schema.USD]), err error)
 
 	// Client defaults to one that gives up on a request after a minute.
@@ -60,7 +68,7 @@ type Config struct {
 type Embedder struct {
 	config Config
 	url    string
-	budget budget
+	meter  spend.Meter
 }
 
 // New checks the configuration. It sends nothing.
@@ -79,7 +87,7 @@ func New(config Config) (*Embedder, error) {
 	config.APIKey = strings.TrimSpace(config.APIKey)
 	config.MaxBytes = cmp.Or(config.MaxBytes, defaultMaxBytes)
 	config.Client = cmp.Or(config.Client, &http.Client{Timeout: time.Minute})
-	return &Embedder{config: config, url: base.JoinPath("embeddings").String(), budget: budget{limit: config.MaxUSD}}, nil
+	return &Embedder{config: config, url: base.JoinPath("embeddings").String(), meter: config.meter()}, nil
 }
 
 // Name returns the model's name and any setting that changes its vectors. It
@@ -129,37 +137,20 @@ func (e *Embedder) embedBatch(ctx context.Context, texts []string, total *strate
 
 // metered makes one request, and books it with the meter and in the total.
 func (e *Embedder) metered(ctx context.Context, texts []string, total *strategy.Embedding) (answer, error) {
-	if ctx.Err() != nil {
-		return answer{}, context.Cause(ctx)
-	}
-	var mostTokens int64
+	var most spend.Bound
 	for _, text := range texts {
-		mostTokens += int64(len(text)) + specialTokens
+		most.Prompt += int64(len(text)) + specialTokens
 	}
-	worst := e.price(mostTokens)
-	if err := e.budget.reserve(worst); err != nil {
+	try, err := spend.Begin(ctx, e.meter, pricing.Listing{Rates: schema.Rates{Input: e.config.Price.Or(schema.USD{})}}, most)
+	if err != nil {
 		return answer{}, err
 	}
-	settle := func(schema.Opt[schema.USD]) {}
-	if e.config.Meter != nil {
-		var err error
-		if settle, err = e.config.Meter(ctx, worst); err != nil {
-			e.budget.settle(worst, schema.USD{})
-			return answer{}, err
-		}
+	got, err := e.post(ctx, texts)
+	var call schema.Call
+	if tokens, ok := got.tokens.Get(); ok {
+		call.Usage = schema.Some(schema.Usage{Input: tokens})
 	}
-	answer, err := e.post(ctx, texts)
-	var billed schema.Opt[schema.USD]
-	var usage schema.Opt[schema.Usage]
-	if tokens, ok := answer.tokens.Get(); ok {
-		billed, usage = schema.Some(e.price(tokens)), schema.Some(schema.Usage{Input: tokens})
-	}
-	settle(billed)
-	e.budget.settle(worst, billed.Or(worst))
-	total.Usage, total.Cost = schema.Sum(total.Usage, usage), total.Cost.Add(billed.Or(worst))
-	return answer, err
-}
-
-func (e *Embedder) price(tokens int64) schema.USD {
-	return e.config.Price.Or(schema.USD{}).Scale(float64(tokens) / 1e6)
+	bill, unrecorded := try.End(call)
+	total.Usage, total.Cost = schema.Sum(total.Usage, call.Usage), total.Cost.Add(bill.Charge)
+	return got, cmp.Or(unrecorded, err)
 }

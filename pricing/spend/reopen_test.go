@@ -1,10 +1,10 @@
-package wall_test
+package spend_test
 
 import (
 	"path/filepath"
 	"testing"
 
-	"github.com/assay-eval/assay/experiment/internal/wall"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -16,12 +16,10 @@ func TestAReopenedReservationIsSettledOnce(t *testing.T) {
 		}
 	}
 	path := filepath.Join(t.TempDir(), "spend.jsonl")
-	start := func() (*wall.Wall, wall.History) {
-		history, err := wall.Read(path, nil)
+	start := func() (*spend.Wall, spend.Totals) {
+		w, err := spend.Open(path, schema.Dollars(10))
 		check(err)
-		w, err := wall.Open(path, schema.Some(schema.Dollars(10)), history.Totals)
-		check(err)
-		return w, history
+		return w, w.Totals()
 	}
 	w, _ := start()
 	account := w.Account("a", &schema.Row{ID: "a", Stop: schema.StopInterrupted})
@@ -33,8 +31,8 @@ func TestAReopenedReservationIsSettledOnce(t *testing.T) {
 	check(w.Close())
 
 	w, history := start()
-	again := w.Reopen(history, "a")
-	if history.Spent != schema.Dollars(9) || again.Spent != schema.Dollars(1) || w.Totals() != (wall.Totals{Spent: schema.Dollars(1)}) {
+	again := w.Reopen()[0]
+	if history.Spent != schema.Dollars(9) || again.Spent != schema.Dollars(1) || w.Totals() != (spend.Totals{Spent: schema.Dollars(1)}) {
 		t.Errorf("the history has %v spent, the account %v, and the wall %+v", history.Spent, again.Spent, w.Totals())
 	}
 	check(again.Settle(schema.Call{}, schema.Dollars(3)))
@@ -44,7 +42,7 @@ func TestAReopenedReservationIsSettledOnce(t *testing.T) {
 
 	w, history = start()
 	check(w.Close())
-	if want := (wall.Totals{Spent: schema.Dollars(10), Unsettled: schema.Dollars(6)}); history.Totals != want {
-		t.Errorf("the journal says %+v, want %+v", history.Totals, want)
+	if want := (spend.Totals{Spent: schema.Dollars(10), Unsettled: schema.Dollars(6)}); history != want {
+		t.Errorf("the journal says %+v, want %+v", history, want)
 	}
 }

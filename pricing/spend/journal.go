@@ -1,4 +1,4 @@
-package wall
+package spend
 
 import (
 	"encoding/json"
@@ -30,13 +30,19 @@ type entry struct {
 	Number  int          `json:"number"`
 	USD     schema.USD   `json:"usd"`
 	Over    schema.USD   `json:"over,omitzero"`
-	Row     *schema.Row  `json:"row,omitzero"` // on an attempt's first reservation
+	Row     *schema.Row  `json:"row,omitzero"` // on an attempt's first entry
 	Call    *schema.Call `json:"call,omitzero"`
+
+	// Unreserved marks a settlement that had no reservation.
+	Unreserved bool `json:"unreserved,omitzero"`
 }
 
 // write shuts the wall if the entry cannot be stored, since no call may be sent
 // that a restart would not know about.
 func (w *Wall) write(e entry) error {
+	if w.log == nil {
+		return nil
+	}
 	e.Version = entryVersion
 	err := w.log.Append(e)
 	if err != nil {
@@ -46,46 +52,46 @@ func (w *Wall) write(e entry) error {
 	return err
 }
 
-// History is what a journal says of earlier processes.
-type History struct {
-	Totals
-	// Lost holds the attempts that reserved money and have no row: each one's
-	// head, with its calls.
-	Lost []schema.Row
-
-	accounts map[string]*replayed
-}
-
-// Open continues the journal at path from its history, or creates it. A missing
-// limit means that there is none.
-func Open(path string, limit schema.Opt[schema.USD], past Totals) (*Wall, error) {
+// Open returns a wall that keeps its journal at path, and goes on from what is
+// there. A reservation is on disk before its call is sent. The file is locked
+// against other processes until [Wall.Close].
+//
+// The rows, if any, are those of the attempts that have ended. One that the
+// journal does not know counts in full, so deleting the journal frees no money.
+func Open(path string, limit schema.USD, rows ...schema.Row) (*Wall, error) {
 	log, err := journal.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	return &Wall{limit: limit, log: log, totals: past}, nil
+	past, err := replayJournal(path, rows)
+	if err != nil {
+		return nil, errors.Join(err, log.Close())
+	}
+	w := New(limit)
+	w.log, w.totals = log, past.Totals
+	w.lost = slices.DeleteFunc(past.order, func(a *replayed) bool { return a.head == nil })
+	return w, nil
 }
 
-// Read replays the journal at path, if there is one, against the ledger's rows.
-// A reservation that was never settled counts in full, and so does a row that
-// the journal does not know, so deleting the journal frees no money.
-func Read(path string, rows []schema.Row) (History, error) {
-	r := replay{recorded: map[string]bool{}, History: History{accounts: map[string]*replayed{}}}
+// Read returns the totals that [Open] would start from. It writes nothing.
+func Read(path string, rows ...schema.Row) (Totals, error) {
+	past, err := replayJournal(path, rows)
+	return past.Totals, err
+}
+
+// replayJournal counts a reservation that was never settled in full.
+func replayJournal(path string, rows []schema.Row) (replay, error) {
+	r := replay{recorded: map[string]bool{}, accounts: map[string]*replayed{}}
 	for i := range rows {
 		r.recorded[rows[i].ID] = true
 	}
 	if err := r.read(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return History{}, err
+		return replay{}, err
 	}
-	for _, id := range r.order {
-		a := r.accounts[id]
+	for _, a := range r.order {
 		for _, number := range slices.Sorted(maps.Keys(a.open)) {
 			held := a.open[number]
 			r.book(a, settlement{call: schema.Call{Step: nextStep(a.calls), Fault: lostFault, Unsettled: held}, charge: held})
-		}
-		if a.head != nil {
-			a.head.Calls = a.calls
-			r.Lost = append(r.Lost, *a.head)
 		}
 	}
 	for i := range rows {
@@ -93,26 +99,18 @@ func Read(path string, rows []schema.Row) (History, error) {
 			r.add(settlement{call: schema.Call{Unsettled: rows[i].Cost.Unsettled}, charge: Charge(rows[i].Cost)})
 		}
 	}
-	maps.DeleteFunc(r.accounts, func(_ string, a *replayed) bool { return a.head == nil })
-	return r.History, nil
-}
-
-// Charge returns what an attempt counts for against the wall.
-func Charge(c schema.Cost) schema.USD {
-	list, recorded := c.List.Or(schema.USD{}), c.Recorded.Or(schema.USD{})
-	if list.Less(recorded) {
-		list = recorded
-	}
-	return list.Add(c.Judge).Add(c.Unsettled)
+	return r, nil
 }
 
 type replay struct {
-	History
+	Totals
 	recorded map[string]bool
-	order    []string
+	accounts map[string]*replayed
+	order    []*replayed
 }
 
 type replayed struct {
+	id    string
 	head  *schema.Row // nil unless it is an attempt with no row
 	open  map[int]schema.USD
 	calls []schema.Call
@@ -135,27 +133,28 @@ func (r *replay) visit(_ int, line []byte) error {
 	var e entry
 	err := json.Unmarshal(line, &e)
 	if err != nil {
-		err = fmt.Errorf("the line is damaged (%w), so the run's spend is unknown: restore the file", err)
+		err = fmt.Errorf("the line is damaged (%w), so the spend is unknown: restore the file", err)
 	}
 	if err := versioned.CheckVersion("spend record", e.Version, entryVersion, err); err != nil {
 		return err
 	}
 	a := r.accounts[e.Account]
 	if a == nil {
-		a = &replayed{open: map[int]schema.USD{}}
-		r.accounts[e.Account], r.order = a, append(r.order, e.Account)
+		a = &replayed{id: e.Account, open: map[int]schema.USD{}}
+		r.accounts[e.Account], r.order = a, append(r.order, a)
 	}
 	if e.Row != nil && !r.recorded[e.Account] {
 		a.head = e.Row
 	}
+	a.reserved = max(a.reserved, e.Number)
 	switch {
 	case e.USD.Less(schema.USD{}):
 		return fmt.Errorf("the amount %v is negative", e.USD)
 	case e.Event == reserve:
-		a.open[e.Number], a.reserved = e.USD, max(a.reserved, e.Number)
+		a.open[e.Number] = e.USD
 	case e.Event == settle && e.Call != nil:
 		delete(a.open, e.Number)
-		r.book(a, settlement{call: *e.Call, charge: e.USD, over: e.Over})
+		r.book(a, settlement{call: *e.Call, charge: e.USD, over: e.Over, unreserved: e.Unreserved})
 	default:
 		return fmt.Errorf("%q is not a whole reserve or settle event", e.Event)
 	}

@@ -1,25 +1,25 @@
-package wall_test
+package spend_test
 
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"testing"
 	"testing/synctest"
 
 	"pgregory.net/rapid"
 
-	"github.com/assay-eval/assay/agent"
-	"github.com/assay-eval/assay/experiment/internal/wall"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
 var usd = schema.Dollars
 
-func open(t *testing.T, limit float64) (*wall.Wall, string) {
+func open(t *testing.T, limit float64) (*spend.Wall, string) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "spend.jsonl")
-	w, err := wall.Open(path, schema.Some(usd(limit)), wall.Totals{})
+	w, err := spend.Open(path, usd(limit))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +27,7 @@ func open(t *testing.T, limit float64) (*wall.Wall, string) {
 	return w, path
 }
 
-func reserve(t *testing.T, a *wall.Account, worst float64) agent.Settle {
+func reserve(t *testing.T, a *spend.Account, worst float64) spend.Settle {
 	t.Helper()
 	settle, err := a.Reserve(t.Context(), usd(worst))
 	if err != nil {
@@ -38,24 +38,30 @@ func reserve(t *testing.T, a *wall.Account, worst float64) agent.Settle {
 
 func TestFirstFormatOpens(t *testing.T) {
 	rows := []schema.Row{{ID: "done"}, {ID: "unjournalled", Cost: schema.Cost{List: schema.Some(usd(2)), Judge: usd(1)}}}
-	got, err := wall.Read("testdata/spend-v1.jsonl", rows)
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata")); err != nil {
+		t.Fatal(err)
+	}
+	w, err := spend.Open(filepath.Join(dir, "spend-v1.jsonl"), usd(10), rows...)
 	if err != nil {
 		t.Fatal(err)
 	}
+	defer w.Close()
+	lost := w.Lost()
 	// 0.6 + 0.03 settled, 0.7 + 0.004 never settled, and 3 from the ledger alone.
-	if want := (wall.Totals{Spent: usd(4.334), Unsettled: usd(0.704), Margin: usd(0.1)}); got.Totals != want {
-		t.Errorf("got %+v, want %+v", got.Totals, want)
+	if want := (spend.Totals{Spent: usd(4.334), Unsettled: usd(0.704), Margin: usd(0.1)}); w.Totals() != want {
+		t.Errorf("got %+v, want %+v", w.Totals(), want)
 	}
-	if len(got.Lost) != 1 || got.Lost[0].ID != "lost" || len(got.Lost[0].Calls) != 2 {
-		t.Fatalf("lost: %+v", got.Lost)
+	if len(lost) != 1 || lost[0].ID != "lost" || len(lost[0].Calls) != 2 {
+		t.Fatalf("lost: %+v", lost)
 	}
-	if c := got.Lost[0].Calls[1]; c.Step != 2 || c.Unsettled != usd(0.7) || c.Fault != "interrupted" {
+	if c := lost[0].Calls[1]; c.Step != 2 || c.Unsettled != usd(0.7) || c.Fault != "interrupted" {
 		t.Errorf("the call in flight: %+v", c)
 	}
 }
 
 func TestWaitsWhileOnlyReservationsAreInTheWay(t *testing.T) {
-	for charge, want := range map[float64]error{0.4: nil, 0.400000001: agent.ErrSpendWall} {
+	for charge, want := range map[float64]error{0.4: nil, 0.400000001: spend.ErrWall} {
 		synctest.Test(t, func(t *testing.T) {
 			w, _ := open(t, 1)
 			settle := reserve(t, w.Account("a", nil), 0.6)
@@ -100,14 +106,14 @@ func TestOverchargeWidensLaterReservations(t *testing.T) {
 	if err := reserve(t, a, 0.1)(schema.Call{}, usd(0.6)); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := a.Reserve(t.Context(), usd(0.1)); !errors.Is(err, agent.ErrSpendWall) {
+	if _, err := a.Reserve(t.Context(), usd(0.1)); !errors.Is(err, spend.ErrWall) {
 		t.Errorf("a second such call would make $1.20, yet got %v", err)
 	}
 }
 
 func TestSettlingTwiceOrNever(t *testing.T) {
 	w, _ := open(t, 1)
-	a := w.Account("a", nil)
+	a := w.Account("a", &schema.Row{ID: "a"})
 	settle := reserve(t, a, 0.3)
 	if settle(schema.Call{Step: 1}, usd(0.1)) != nil || settle(schema.Call{Step: 1}, usd(0.1)) == nil {
 		t.Error("only the first settlement may count")
@@ -115,6 +121,23 @@ func TestSettlingTwiceOrNever(t *testing.T) {
 	reserve(t, a, 0.3)
 	if calls, spent := a.Close(); len(calls) != 2 || spent != usd(0.4) || w.Totals().Unsettled != usd(0.3) {
 		t.Errorf("got %v, %v, %+v", calls, spent, w.Totals())
+	}
+}
+
+func TestBookedSpendSurvivesAndClosesTheWall(t *testing.T) {
+	w, path := open(t, 1)
+	if err := w.Account("a", &schema.Row{ID: "a"}).Book(usd(1.5)); err != nil {
+		t.Fatal(err)
+	}
+	w.Close()
+	w, err := spend.Open(path, usd(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.Close()
+	_, err = w.Reserve(t.Context(), usd(0))
+	if w.Totals() != (spend.Totals{Spent: usd(1.5), Unreserved: usd(1.5)}) || len(w.Lost()) != 1 || !errors.Is(err, spend.ErrWall) {
+		t.Errorf("got %+v, %d lost and %v", w.Totals(), len(w.Lost()), err)
 	}
 }
 
@@ -142,7 +165,7 @@ func TestReplayMatchesAModel(t *testing.T) {
 				r.Fatal(err)
 			}
 		}
-		if got, err := wall.Read(path, nil); err != nil || got.Spent.Nanos() != want {
+		if got, err := spend.Read(path); err != nil || got.Spent.Nanos() != want {
 			r.Fatalf("got %v, %v; want %d", got.Spent, err, want)
 		}
 	})

@@ -1,4 +1,4 @@
-package wall
+package spend
 
 import (
 	"context"
@@ -6,17 +6,17 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/schema"
 )
 
-// Account is the [agent.Meter] of one attempt, or of other paid work.
+// Account is the [Meter] of one attempt, or of other paid work.
 type Account struct {
 	wall *Wall
 	id   string
 
 	mu       sync.Mutex
 	head     *schema.Row // not yet written
+	itemised bool        // it keeps its calls
 	reserved int
 	open     map[int]func(schema.Call) error // settles a reservation at its worst case
 	calls    []schema.Call
@@ -25,20 +25,21 @@ type Account struct {
 
 // settlement is how a reservation ended.
 type settlement struct {
-	call   schema.Call
-	charge schema.USD
-	over   schema.USD // beyond its worst case
+	call       schema.Call
+	charge     schema.USD
+	over       schema.USD // beyond its worst case
+	unreserved bool
 }
 
-// Account opens an account with an ID that the run has not used. The head says
-// which attempt it is, for the row that must be made if the process dies; work
-// that is not an attempt has none.
+// Account opens an account with an ID that the wall has not seen. The head says
+// which attempt it is, for the row that must be made if the process dies, and has
+// the same ID. Work that is not an attempt has none, and keeps no list of calls.
 func (w *Wall) Account(id string, head *schema.Row) *Account {
-	return &Account{wall: w, id: id, head: head, open: map[int]func(schema.Call) error{}}
+	return &Account{wall: w, id: id, head: head, itemised: head != nil, open: map[int]func(schema.Call) error{}}
 }
 
 // Reserve returns once the worst case is set aside and on disk.
-func (a *Account) Reserve(ctx context.Context, worst schema.USD) (agent.Settle, error) {
+func (a *Account) Reserve(ctx context.Context, worst schema.USD) (Settle, error) {
 	if worst.Less(schema.USD{}) {
 		return nil, fmt.Errorf("a call's worst case cannot be %v", worst)
 	}
@@ -59,16 +60,18 @@ func (a *Account) Reserve(ctx context.Context, worst schema.USD) (agent.Settle, 
 }
 
 // opened notes a reservation that is on disk, and returns the way to end it.
-func (a *Account) opened(number int, worst, held schema.USD) agent.Settle {
+func (a *Account) opened(number int, worst, held schema.USD) Settle {
 	settle := func(call schema.Call, charge schema.USD) error {
 		if charge.Less(schema.USD{}) {
 			call.Unsettled, charge = worst, worst
 		}
-		s := settlement{call: call, charge: charge}
-		if worst.Less(charge) {
-			s.over = charge.Sub(worst)
+		over := larger(charge.Sub(worst), call.Excess)
+		a.wall.widen(over) // at once, since other calls go out during the write
+		if call.Unsettled == worst && !worst.IsZero() {
+			// A call of unknown size may have overrun as others have.
+			call.Unsettled, charge = held, larger(charge, held)
 		}
-		return a.settle(number, held, s)
+		return a.settle(number, held, settlement{call: call, charge: charge, over: over})
 	}
 	a.open[number] = func(call schema.Call) error {
 		call.Unsettled = worst
@@ -84,10 +87,32 @@ func (a *Account) settle(number int, held schema.USD, s settlement) error {
 		return fmt.Errorf("reservation %d of %s is settled already", number, a.id)
 	}
 	delete(a.open, number)
-	a.calls, a.spent = append(a.calls, s.call), a.spent.Add(s.charge)
+	return a.record(number, held, s)
+}
+
+// Book counts money that was spent with no reservation. It cannot be refused, and
+// may take the spend over the limit, after which every call is.
+func (a *Account) Book(amount schema.USD) error {
+	if amount.Less(schema.USD{}) {
+		return fmt.Errorf("%v cannot be booked", amount)
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.reserved++
+	return a.record(a.reserved, schema.USD{}, settlement{call: schema.Call{List: schema.Some(amount)}, charge: amount, unreserved: true})
+}
+
+// record writes a settlement down, with a.mu held.
+func (a *Account) record(number int, held schema.USD, s settlement) error {
+	if a.spent = a.spent.Add(s.charge); a.itemised {
+		a.calls = append(a.calls, s.call)
+	}
 	// The money is freed only after the write: until then a crash would count
 	// the whole reservation, which must still fit beside later ones.
-	err := a.wall.write(entry{Event: settle, Account: a.id, Number: number, USD: s.charge, Over: s.over, Call: &s.call})
+	err := a.wall.write(entry{
+		Event: settle, Account: a.id, Number: number, USD: s.charge, Over: s.over, Unreserved: s.unreserved, Row: a.head, Call: &s.call,
+	})
+	a.head = nil
 	a.wall.release(held, s)
 	return err
 }

@@ -1,23 +1,25 @@
-// Package wall holds a run to its dollar limit. Each paid call reserves its
-// worst case on disk before it is sent and settles afterwards, so that what the
-// wall counts is never below what a provider can have billed, crash or not.
-package wall
+package spend
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/internal/journal"
 	"github.com/assay-eval/assay/schema"
 )
 
-// Wall is safe for concurrent use.
+// Wall is a limit on spend, and the [Meter] that holds it. What it counts is never
+// below what a provider that keeps to its prices can have billed. It is safe for
+// concurrent use.
 type Wall struct {
-	limit schema.Opt[schema.USD]
-	log   *journal.Writer
+	limit schema.USD
+	log   *journal.Writer // nil for a wall in memory
+	own   *Account
+	lost  []*replayed
 
 	mu      sync.Mutex
 	totals  Totals
@@ -26,15 +28,30 @@ type Wall struct {
 	closed  error
 }
 
-// Totals is what a run has spent, in this process and earlier ones.
+// Totals is what a wall has counted, in this process and earlier ones.
 type Totals struct {
-	Spent     schema.USD
-	Unsettled schema.USD // the part of Spent that is the worst case of calls with no usage
+	Spent      schema.USD
+	Unsettled  schema.USD // the part of Spent that is the worst case of calls with no usage
+	Unreserved schema.USD // the part of Spent that came through [Account.Book]
 
-	// Margin is the most that a call has cost beyond its worst case, which only
-	// a provider that departs from the price sheet can cause. Every later call
-	// reserves it on top.
+	// Margin is the most that a call has cost beyond its worst case, or that its
+	// output has beyond its limit. Every later call reserves it on top.
 	Margin schema.USD
+}
+
+// NoLimit returns the limit of a wall that only counts.
+func NoLimit() schema.USD { return schema.Nanos(math.MaxInt64) }
+
+// New returns a wall that lasts as long as the process. It need not be closed.
+func New(limit schema.USD) *Wall {
+	w := &Wall{limit: limit}
+	w.own = w.Account("calls-"+rand.Text()[:12], nil)
+	return w
+}
+
+// Reserve implements [Meter].
+func (w *Wall) Reserve(ctx context.Context, worst schema.USD) (Settle, error) {
+	return w.own.Reserve(ctx, worst)
 }
 
 // claim is a wish to hold money.
@@ -69,7 +86,12 @@ func (w *Wall) Err() error {
 }
 
 // Close releases the journal.
-func (w *Wall) Close() error { return w.log.Close() }
+func (w *Wall) Close() error {
+	if w.log == nil {
+		return nil
+	}
+	return w.log.Close()
+}
 
 // hold sets money aside, waiting while only other calls' holds are in the way.
 func (w *Wall) hold(ctx context.Context, worst schema.USD) (schema.USD, error) {
@@ -94,6 +116,13 @@ func (w *Wall) hold(ctx context.Context, worst schema.USD) (schema.USD, error) {
 	return schema.USD{}, context.Cause(ctx)
 }
 
+// widen raises the margin.
+func (w *Wall) widen(over schema.USD) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.totals.Margin = larger(w.totals.Margin, over)
+}
+
 // release turns a hold into spend.
 func (w *Wall) release(held schema.USD, s settlement) {
 	w.mu.Lock()
@@ -106,24 +135,23 @@ func (w *Wall) release(held schema.USD, s settlement) {
 func (t *Totals) add(s settlement) {
 	t.Spent = t.Spent.Add(s.charge)
 	t.Unsettled = t.Unsettled.Add(s.call.Unsettled)
-	if t.Margin.Less(s.over) {
-		t.Margin = s.over
+	t.Margin = larger(t.Margin, s.over)
+	if s.unreserved {
+		t.Unreserved = t.Unreserved.Add(s.charge)
 	}
 }
 
 // serve answers claims from the front of the queue until one has to wait.
 func (w *Wall) serve() {
-	limit, limited := w.limit.Get()
 	for len(w.waiting) > 0 {
 		c := w.waiting[0]
 		need := c.worst.Add(w.totals.Margin)
 		switch {
 		case w.closed != nil:
 			c.answer <- w.closed
-		case limited && limit.Less(w.totals.Spent.Add(need)):
-			c.answer <- fmt.Errorf("%w: %v of %v is spent, and the next call could cost %v",
-				agent.ErrSpendWall, w.totals.Spent, limit, need)
-		case limited && limit.Less(w.totals.Spent.Add(w.held).Add(need)):
+		case w.limit.Less(w.totals.Spent.Add(need)):
+			c.answer <- fmt.Errorf("%w: %v of %v is spent, and the next call could cost %v", ErrWall, w.totals.Spent, w.limit, need)
+		case w.limit.Less(w.totals.Spent.Add(w.held).Add(need)):
 			return
 		default:
 			c.held, w.held = need, w.held.Add(need)
