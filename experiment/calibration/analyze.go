@@ -10,6 +10,7 @@ import (
 	"github.com/assay-eval/assay/calibrate"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/experiment/internal/stored"
+	"github.com/assay-eval/assay/internal/overwrite"
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
@@ -30,6 +31,9 @@ func Analyze(c Config, rows []schema.Row, sheet *pricing.Sheet, dir string) (*ca
 	result, err := calibrate.Analyze(c.Plan, in)
 	if err != nil || dir == "" {
 		return result, err
+	}
+	if err := checkFolder(dir); err != nil {
+		return nil, err
 	}
 	reg, err := newRegistration(c.Plan, in)
 	if err != nil {
@@ -53,6 +57,11 @@ func Analyze(c Config, rows []schema.Row, sheet *pricing.Sheet, dir string) (*ca
 		err = errors.Join(err, writeJSON(filepath.Join(dir, experiment.SheetFile), sheet))
 	}
 	return result, errors.Join(err, keepSheets(dir, sheets), writeRows(dir, c.Plan, rows))
+}
+
+// checkFolder refuses a folder in which a calibration would replace the user's files.
+func checkFolder(dir string) error {
+	return overwrite.CheckFolder(dir, PlanFile, ResultFile, experiment.SheetFile)
 }
 
 func writeRows(dir string, plan calibrate.Plan, rows []schema.Row) error {

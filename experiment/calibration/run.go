@@ -42,6 +42,9 @@ func Run(ctx context.Context, c Config, plan *experiment.Plan, dir string, opts 
 	if err != nil {
 		return Outcome{}, err
 	}
+	if err := checkFolder(dir); err != nil {
+		return Outcome{}, err
+	}
 	// Refuse before Open, which checks every task and rewrites the folder's sheet.
 	if _, err := reg.registered(dir); err != nil {
 		return Outcome{}, err

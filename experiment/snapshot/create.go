@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/assay-eval/assay/internal/overwrite"
 	"github.com/assay-eval/assay/internal/version"
 	"github.com/assay-eval/assay/schema"
 )
@@ -47,6 +48,9 @@ func Create(src, dst string, opts Options) (*Manifest, error) {
 	if entries, err := os.ReadDir(dst); len(entries) > 0 {
 		return nil, fmt.Errorf("%s is not empty, and a snapshot is never overwritten; name a new folder", dst)
 	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	if err := overwrite.CheckFolder(dst); err != nil {
 		return nil, err
 	}
 	attachments, err := listAttachments(opts.Attach)

@@ -52,23 +52,27 @@ func Judge(f Files) (Record, error) {
 	if err != nil {
 		return Record{}, err
 	}
-	r.Version, r.CriteriaDigest, r.inputs = recordVersion, digest, f.paths()
+	r.Version, r.CriteriaDigest, r.inputs = recordVersion, digest, f.Paths()
 	if digest.IsZero() {
 		r.Caveats = append(r.Caveats, "no criteria file was given, so this verdict is not pre-registered")
 	}
 	return r, nil
 }
 
-// paths lists every file that may be read, whether or not it is there.
-func (f Files) paths() []string {
+// Paths lists every file that may be read, whether or not it is there.
+func (f Files) Paths() []string {
 	paths := []string{f.Criteria, f.Census}
 	for _, path := range f.Evidence {
-		paths = append(paths, path, filepath.Join(path, ledger.FileName), filepath.Join(path, summaryName), filepath.Join(path, censusName))
-		if isTable(path) {
-			paths = append(paths, filepath.Join(filepath.Dir(path), censusName))
+		switch info, err := os.Stat(path); {
+		case err == nil && info.IsDir():
+			paths = append(paths, filepath.Join(path, ledger.FileName), filepath.Join(path, summaryName), filepath.Join(path, censusName))
+		case isTable(path):
+			paths = append(paths, path, filepath.Join(filepath.Dir(path), censusName))
+		default:
+			paths = append(paths, path)
 		}
 	}
-	return paths
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 }
 
 func summaryPath(paths []string) (string, bool) {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/gate"
+	"github.com/assay-eval/assay/internal/overwrite"
 	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/schema"
 )
@@ -37,14 +38,11 @@ func newRecord(result gate.Result, kind string, values any) (Record, error) {
 	return Record{Result: result, Evidence: kind, EvidenceDigest: schema.Digest(data)}, err
 }
 
-// Write stores the verdict file at path, unless that is one of its own inputs.
+// Write stores the verdict file at path, unless that is one of its own inputs
+// or belongs to a run.
 func (r Record) Write(path string) error {
-	if target, err := os.Stat(path); err == nil {
-		for _, input := range r.inputs {
-			if info, err := os.Stat(input); err == nil && os.SameFile(info, target) {
-				return fmt.Errorf("%s is also an input, and would be lost: write the verdict elsewhere", path)
-			}
-		}
+	if err := overwrite.CheckFile(path, r.inputs...); err != nil {
+		return err
 	}
 	data, err := r.encode()
 	if err != nil {

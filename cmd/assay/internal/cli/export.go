@@ -3,8 +3,6 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -50,10 +48,7 @@ With --prices, every row is repriced or nothing is written.`,
 			if err := export.Write(&text, chosen, rows); err != nil {
 				return err
 			}
-			for _, row := range rows {
-				paths = append(paths, row.Origin.File)
-			}
-			return e.deliver(text.Bytes(), out, append(paths, in.prices))
+			return e.deliver(text.Bytes(), out)
 		},
 	}
 	in.addFlags(cmd)
@@ -61,22 +56,6 @@ With --prices, every row is repriced or nothing is written.`,
 	cmd.Flags().BoolVar(&asJSON, "json", false, "the same as --format json")
 	cmd.Flags().StringVar(&out, "out", "", "write to `FILE`, not to standard output")
 	cmd.MarkFlagsMutuallyExclusive("format", "json")
+	writes(cmd, "out")
 	return cmd
-}
-
-// deliver writes data to the file out, or to standard output if out is empty.
-// It never writes over one of the inputs.
-func (e Env) deliver(data []byte, out string, inputs []string) error {
-	if out == "" {
-		_, err := e.Stdout.Write(data)
-		return err
-	}
-	if target, err := os.Stat(out); err == nil {
-		for _, path := range inputs {
-			if info, err := os.Stat(path); err == nil && os.SameFile(info, target) {
-				return fmt.Errorf("--out %s is also an input, and would be lost: choose another name", out)
-			}
-		}
-	}
-	return os.WriteFile(out, data, 0o666)
 }

@@ -43,7 +43,6 @@ With --check it is 0 if the stored verdict is the recomputed one, else 1.`,
 			if g.selfTest {
 				return e.gateSelfTest(cmd.Context(), g.output.json)
 			}
-			g.files.Evidence = args
 			return e.gate(g)
 		},
 	}
@@ -55,6 +54,11 @@ With --check it is 0 if the stored verdict is the recomputed one, else 1.`,
 	f.StringVar(&g.check, "check", "", "fail unless the verdict in `FILE` is the one recomputed")
 	f.BoolVar(&g.selfTest, "self-test", false, "prove the gate on planted wins and losses")
 	g.output.addFlags(cmd)
+	writes(cmd, "out")
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error { // the gate reads only a few files of a folder
+		g.files.Evidence = args
+		return checkOutputs(cmd, g.files.Paths())
+	}
 	cmd.MarkFlagsMutuallyExclusive("out", "check", "self-test")
 	cmd.MarkFlagsMutuallyExclusive("criteria", "router", "self-test")
 	return cmd

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/assay-eval/assay/internal/tomlfile"
 	"github.com/assay-eval/assay/pricing"
+	"github.com/assay-eval/assay/schema"
 )
 
 const catalogueTimeout = 2 * time.Minute
@@ -53,9 +53,12 @@ model takes its cheapest quote, and the sheet keeps every quote. The map is TOML
 			if err != nil {
 				return err
 			}
-			text, err := json.MarshalIndent(sheet, "", "  ")
-			if err == nil {
-				err = e.deliver(append(text, '\n'), out, append(sources, mapFile))
+			if out == "" {
+				err = e.printJSON(sheet)
+			} else {
+				var warnings schema.Warnings
+				warnings, err = sheet.Save(out)
+				e.warn(warnings.Texts()...)
 			}
 			if err == nil {
 				fmt.Fprintf(e.Stderr, "Sheet %s of %s. Models: %d.\n", sheet.Digest().Short(), sheet.Date(), len(sheet.Contents().Models))
@@ -66,8 +69,9 @@ model takes its cheapest quote, and the sheet keeps every quote. The map is TOML
 	cmd.Flags().StringVar(&date, "date", "", "the `DAY` on which the prices held, as YYYY-MM-DD (default: today, in UTC)")
 	cmd.Flags().StringVar(&mapFile, "map", "", "the TOML `FILE` that gives each model's listings")
 	cmd.Flags().StringArrayVar(&models, "model", nil, "keep only the listing with this exact `NAME` (repeatable)")
-	cmd.Flags().StringVar(&out, "out", "", "write to `FILE`, not to standard output")
+	cmd.Flags().StringVar(&out, "out", "", "write to `FILE`, not to standard output; a sheet that would lose models is first copied to FILE.bak")
 	cmd.Flags().Bool("json", false, "accepted for uniformity: a sheet is always JSON")
+	writes(cmd, "out")
 	return cmd
 }
 

@@ -41,6 +41,7 @@ for a calibration's folder, it adds the funnel and the stability labels.`,
 	f.StringVar(&r.out, "out", "report.html", "write the page to `FILE`")
 	f.StringVar(&r.title, "title", "", "the page's `TITLE`")
 	f.StringArrayVar(&r.defaultArms, "default-arm", nil, "the reasoning arm that stands for a model in ladders, as `MODEL=ARM` (repeatable)")
+	writes(cmd, "out")
 	return cmd
 }
 
@@ -71,7 +72,7 @@ func (r *reportFlags) write(e Env, cmd *cobra.Command, paths []string) error {
 	if err := report.Write(cmd.Context(), &page, rows, protocol, opts); err != nil {
 		return err
 	}
-	if err := e.deliver(page.Bytes(), r.out, append(paths, r.in.prices)); err != nil || r.out == "" {
+	if err := e.deliver(page.Bytes(), r.out); err != nil || r.out == "" {
 		return err
 	}
 	fmt.Fprintln(e.Stderr, "The report is in", r.out)

@@ -74,6 +74,7 @@ func (r *routeFlags) add(cmd *cobra.Command) {
 	f.StringVar(&r.saveStrategy, "save-strategy", "best-ladder", "`NAME` of the strategy that --save writes")
 	f.BoolVar(&r.details, "details", false, "also print diagnostics, capability bands and the ladder frontier")
 	f.BoolVar(&r.json, "json", false, "print the whole result as JSON")
+	writes(cmd, "episodes", "save")
 }
 
 // check refuses bad flags before any work, and a zero that the library would
@@ -97,7 +98,7 @@ func (r *routeFlags) check(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	r.in.recorded = r.opts.Protocol.Cost == schema.RecordedCost
-	return r.checkOutputs(append([]string{r.in.prices, r.tasks}, paths...))
+	return r.checkApart(paths)
 }
 
 func (r *routeFlags) options(cmd *cobra.Command, rows []schema.Row) (replay.Options, error) {

@@ -19,6 +19,7 @@ type verdictOutput struct {
 func (o *verdictOutput) addFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.json, "json", false, "print the result as JSON")
 	cmd.Flags().StringVar(&o.summary, "summary", "", "append the result as Markdown to `FILE`, such as $GITHUB_STEP_SUMMARY")
+	writes(cmd, "summary")
 }
 
 func (o verdictOutput) print(e Env, result any, page evidence.Page) error {
