@@ -8,19 +8,20 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/modelname"
 	"github.com/assay-eval/assay/schema"
 )
 
-// release matches what providers add to a model's name to date it, as in
-// "-2025-08-07", "@20250514", "-0613" and Bedrock's "-20250514-v1:0".
-var release = regexp.MustCompile(`([-@](\d{4}-\d\d-\d\d|\d{8}|\d{3,4}|latest))?(-v\d+:\d+)?(:\w+)?$`)
+// suffix matches what a route adds to a model's name, as in "-latest", Bedrock's
+// "-v1:0" and OpenRouter's ":nitro".
+var suffix = regexp.MustCompile(`(-latest|-v\d+:\d+|:[a-z]+)$`)
 
-func undated(name string) string { return name[:release.FindStringIndex(name)[0]] }
+func undated(name string) string { return modelname.Undated(suffix.ReplaceAllString(name, "")) }
 
 // sameModel reports whether a provider's name for what answered is the name that
 // was asked for, but for its date and the route to it.
 func sameModel(asked, answered string) bool {
-	if asked == answered {
+	if asked == answered || modelname.Answers(asked, answered) {
 		return true
 	}
 	route, ok := strings.CutSuffix(strings.ToLower(undated(asked)), strings.ToLower(path.Base(undated(answered))))

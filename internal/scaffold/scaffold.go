@@ -8,16 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/assay-eval/assay/examples/starter"
 )
 
 //go:embed all:task
 var template embed.FS
-
-// Experiment writes the starter suite, its experiment file and its prices to
-// dir, and returns the paths written.
-func Experiment(dir string) ([]string, error) { return write(dir, starter.Files) }
 
 // Task writes a small task that passes the audit, and returns the paths written.
 func Task(dir string) ([]string, error) {
@@ -25,11 +19,12 @@ func Task(dir string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return write(dir, files)
+	return Copy(dir, files)
 }
 
-// write copies files to dir. If any is in the way of another, it writes none.
-func write(dir string, files fs.FS) ([]string, error) {
+// Copy copies files to dir, and returns their paths. If any is in the way of
+// another, it writes none.
+func Copy(dir string, files fs.FS) ([]string, error) {
 	var paths []string
 	err := fs.WalkDir(files, ".", func(name string, d fs.DirEntry, err error) error {
 		if err != nil {
@@ -39,18 +34,24 @@ func write(dir string, files fs.FS) ([]string, error) {
 		if info, err := os.Stat(path); d.IsDir() && err == nil && info.IsDir() {
 			return nil
 		}
-		switch _, err := os.Lstat(path); {
-		case err == nil:
-			return fmt.Errorf("%s already exists, so nothing was written; name a new folder", path)
-		case !errors.Is(err, fs.ErrNotExist):
-			return err
-		case !d.IsDir():
+		if !d.IsDir() {
 			paths = append(paths, path)
 		}
-		return nil
+		return CheckFree(path)
 	})
 	if err != nil {
 		return nil, err
 	}
 	return paths, os.CopyFS(dir, files)
+}
+
+// CheckFree fails if there is anything at path.
+func CheckFree(path string) error {
+	switch _, err := os.Lstat(path); {
+	case err == nil:
+		return fmt.Errorf("%s already exists, so nothing was written; name a new folder", path)
+	case !errors.Is(err, fs.ErrNotExist):
+		return err
+	}
+	return nil
 }

@@ -8,12 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay-eval/assay/experiment/setup"
 	"github.com/assay-eval/assay/internal/scaffold"
 	"github.com/assay-eval/assay/internal/table"
 )
 
 func (e Env) initCommand() *cobra.Command {
 	var asTask, asJSON bool
+	var opts setup.Options
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Start a new experiment or task",
@@ -21,17 +23,30 @@ func (e Env) initCommand() *cobra.Command {
 price sheet, and an experiment file whose models are scripted stand-ins. It runs
 as it is, with no key. With --task, it writes one task that passes the audit.
 
+With --model, the experiment is for real models, each written as PROVIDER/MODEL.
+The provider is anthropic, openai, openai-chat, gemini, openrouter or deepseek.
+Their prices come from --catalogue: OpenRouter's list of models, or LiteLLM's
+price table. Without one, the sheet is left for you to fill in.
+
 It never overwrites a file.`,
 		Example: `  assay init demo && assay run demo/experiment.toml --out demo/run
+  assay init first --model openrouter/moonshotai/kimi-k2 --catalogue https://openrouter.ai/api/v1/models
   assay init --task tasks/my-task && assay audit tasks/my-task`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := "."
 			if len(args) > 0 {
 				dir = filepath.Clean(args[0])
 			}
-			write := scaffold.Experiment
+			s, err := setup.New(cmd.Context(), opts)
+			if err != nil {
+				return err
+			}
+			write := s.Write
 			next := fmt.Sprintf("assay run %s --out %s", typed(filepath.Join(dir, experimentFile)), typed(filepath.Join(dir, "run")))
+			if len(s.Keys) > 0 {
+				next += "   # with " + strings.Join(s.Keys, " and ") + " set"
+			}
 			if asTask {
 				write, next = scaffold.Task, "assay audit "+typed(dir)
 			}
@@ -39,6 +54,7 @@ It never overwrites a file.`,
 			if err != nil {
 				return err
 			}
+			e.warn(s.Warnings.Texts()...)
 			if asJSON {
 				return e.printJSON(map[string]any{"dir": dir, "files": files})
 			}
@@ -48,7 +64,15 @@ It never overwrites a file.`,
 	}
 	cmd.Flags().BoolVar(&asTask, "task", false, "write one task, not an experiment")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the files written as JSON")
+	addSetupFlags(cmd, &opts)
+	cmd.MarkFlagsMutuallyExclusive("task", "model")
 	return cmd
+}
+
+// addSetupFlags is for the commands that write an experiment file.
+func addSetupFlags(cmd *cobra.Command, opts *setup.Options) {
+	cmd.Flags().StringArrayVar(&opts.Models, "model", nil, "a real model for the experiment, as `PROVIDER/MODEL` (repeatable)")
+	cmd.Flags().StringArrayVar(&opts.Catalogues, "catalogue", nil, "take the models' prices from the catalogue at `FILE|URL` (repeatable)")
 }
 
 var plainPath = regexp.MustCompile(`^[\w./-]+$`)
