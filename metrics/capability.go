@@ -30,7 +30,7 @@ type CapabilityOptions struct {
 
 	// The confidence gate. A model's rank is measured if it has MinCells observed
 	// cells (20 by default), a Wilson interval no wider than MaxWidth (0.35) and
-	// MinPeers pairs that count (2).
+	// MinPeers pairs that count (2, or 1 if there are only two models).
 	MinCells int
 	MaxWidth float64
 	MinPeers int
@@ -49,7 +49,8 @@ type CapabilityRank struct {
 type ModelEvidence struct {
 	Model string `json:"model"`
 
-	// Measured is false if the model failed the confidence gate and was placed by price.
+	// Measured is false if the model failed the confidence gate and was placed by price,
+	// as far as its clear wins and losses allow.
 	Measured bool `json:"measured"`
 
 	// Copeland is how many of its Peers it beats, less how many beat it.
@@ -89,8 +90,9 @@ func (r CapabilityRank) Order() []string {
 // RankCapability orders models by Copeland score over the tasks that each pair
 // both ran. Raw pass rates would misplace a strong model that ran only on hard
 // tasks. Ties go by pass rate, then price, then name. A model that fails the
-// confidence gate goes in above as many models as are priced no higher. Imputed
-// and censored cells play no part.
+// confidence gate goes in above as many models as are priced no higher, but under
+// the default gate never above one that clearly beats it, nor below one that it
+// clearly beats. Imputed and censored cells play no part.
 func RankCapability(m *OutcomeMatrix, opts CapabilityOptions) CapabilityRank {
 	if opts.Prices == nil {
 		opts.Prices = m.MeanCosts()
@@ -107,11 +109,9 @@ func RankCapability(m *OutcomeMatrix, opts CapabilityOptions) CapabilityRank {
 		if e.Measured {
 			continue
 		}
-		slot := 0
-		for _, placed := range rank.Models {
-			if !e.price().Less(placed.price()) {
-				slot++
-			}
+		slot := len(filter(rank.Models, func(placed ModelEvidence) bool { return !e.price().Less(placed.price()) }))
+		if opts.defaultGate() {
+			slot = e.withinEvidence(slot, rank.Models)
 		}
 		rank.Models = slices.Insert(rank.Models, slot, e)
 	}
@@ -122,12 +122,37 @@ func RankCapability(m *OutcomeMatrix, opts CapabilityOptions) CapabilityRank {
 	return rank
 }
 
+func (o CapabilityOptions) defaultGate() bool {
+	return o.MinDisagreements == 0 && o.MinCells == 0 && o.MaxWidth == 0 && o.MinPeers == 0
+}
+
+// withinEvidence moves a slot that price chose as far as clear results demand.
+// Imputing along an order that they contradict would run backwards.
+func (e ModelEvidence) withinEvidence(slot int, placed []ModelEvidence) int {
+	for i, other := range placed {
+		if i >= slot && e.clearlyBeats(other) {
+			slot = i + 1
+		}
+	}
+	if above := slices.IndexFunc(placed, func(other ModelEvidence) bool { return other.clearlyBeats(e) }); above >= 0 {
+		return min(slot, above)
+	}
+	return slot
+}
+
+// clearlyBeats is McNemar's test, one-sided at 5%: five tasks to none will do.
+func (e ModelEvidence) clearlyBeats(other ModelEvidence) bool {
+	wins, losses := float64(e.Wins[other.Model]), float64(e.Losses[other.Model])
+	return wins-losses-1 > 1.645*math.Sqrt(wins+losses)
+}
+
 // price puts a model with no price above all the others.
 func (e ModelEvidence) price() schema.USD { return e.Price.Or(schema.Nanos(math.MaxInt64)) }
 
 func capabilityEvidence(m *OutcomeMatrix, opts CapabilityOptions) []ModelEvidence {
 	passed, failed := capabilityOutcomes(m)
 	evidence := make([]ModelEvidence, len(m.Models))
+	minPeers := cmp.Or(opts.MinPeers, max(1, min(2, len(m.Models)-1)))
 	for a, model := range m.Models {
 		e := ModelEvidence{Model: model.Name, Cells: m.Count(model.Name), Wins: map[string]int{}, Losses: map[string]int{}}
 		if price, ok := opts.Prices[e.Model]; ok {
@@ -146,7 +171,7 @@ func capabilityEvidence(m *OutcomeMatrix, opts CapabilityOptions) []ModelEvidenc
 		}
 		e.Passes = passed[a].shared(passed[a])
 		e.PassRate = capabilityWilson(e.Passes, e.Cells.Real)
-		e.Measured = e.Cells.Real >= cmp.Or(opts.MinCells, 20) && e.Peers >= cmp.Or(opts.MinPeers, 2) &&
+		e.Measured = e.Cells.Real >= cmp.Or(opts.MinCells, 20) && e.Peers >= minPeers &&
 			e.PassRate.High-e.PassRate.Low <= cmp.Or(opts.MaxWidth, 0.35)
 		evidence[a] = e
 	}

@@ -80,3 +80,19 @@ func TestCapabilityBandsAndFinding(t *testing.T) {
 		t.Errorf("finding %q", rank.Finding)
 	}
 }
+
+// The dearer model is the weaker: it solves 40% of the tasks that it ran. Ranked by
+// price, it would be given every pass of the cheaper one on the rest.
+func TestTwoModelsAreRankedByEvidence(t *testing.T) {
+	for name, counts := range map[string]map[string]int{
+		"through the gate":     {"PP": 16, "PF": 3, "FF": 21, "P.": 15},
+		"too few for the gate": {"PP": 4, "PF": 5, "FF": 1, "P.": 5},
+	} {
+		m := matrixOf(t, matrixRows(capabilityTasks(counts)...), metrics.MatrixOptions{})
+		order := metrics.RankCapability(m, metrics.CapabilityOptions{}).Order()
+		equal(t, name, order, []string{"b", "a"})
+		equal(t, name+": imputed", imputed(t, m, order, metrics.ImputeOptions{}).Count("b").Imputed, 0)
+	}
+	weak := capabilityOf(t, map[string]int{"PP": 4, "PF": 4, "FF": 2}, metrics.CapabilityOptions{})
+	equal(t, "four tasks to none may be chance", weak.Order(), []string{"a", "b"})
+}
