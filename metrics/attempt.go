@@ -73,6 +73,7 @@ type source struct {
 	identity
 	standIn    bool
 	provenance [len(provenanceNames)]string
+	run        string
 	prompt     schema.ID
 	sheet      schema.ID
 	unpriced   string
@@ -102,6 +103,7 @@ func sourceOf(r *schema.Row) source {
 			r.Agent.Name, r.Agent.Version,
 			r.Provenance.Runner, r.Provenance.RunnerVersion, r.Provenance.Source,
 		},
+		run:      r.Provenance.Run,
 		prompt:   r.Agent.Prompt,
 		sheet:    r.Cost.Sheet,
 		unpriced: r.Cost.Unpriced,

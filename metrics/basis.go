@@ -110,3 +110,23 @@ func basisName(basis schema.CostBasis) string {
 func spend(attempts []*attempt) schema.Opt[schema.USD] {
 	return schema.Sum(mapped(attempts, func(a *attempt) schema.Opt[schema.USD] { return a.cost })...)
 }
+
+// billingGap is how many times larger than the other a list price or a gateway's
+// charge may be, before a ranking by list price is no guide to the bill.
+const billingGap = 1.25
+
+// checkBilling warns of list prices that are far from what a gateway billed.
+func (s *Sample) checkBilling() {
+	if s.basis != schema.ListPrice {
+		return
+	}
+	var gaps []string
+	for _, p := range s.policies {
+		if g := gatewayGap(p.scored()); g != nil && (g.List.Scale(billingGap).Less(g.Charged) || g.Charged.Scale(billingGap).Less(g.List)) {
+			gaps = append(gaps, fmt.Sprintf("%s (%s billed, %s at list price)", p.name, words.Dollars(g.Charged.Dollars()), words.Dollars(g.List.Dollars())))
+		}
+	}
+	if len(gaps) > 0 {
+		s.warn("billed_differs_from_list", "these figures are at list price, and the gateway billed something else, so check the price sheet: %s", words.List(gaps))
+	}
+}

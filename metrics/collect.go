@@ -182,6 +182,11 @@ func (c *collector) sample(variants ...Variant) (*Sample, error) {
 			return nil, err
 		}
 	}
+	if s.opts.rules() != Rules1 {
+		s.checkStops()
+		s.checkBilling()
+		s.checkSources()
+	}
 	return s, nil
 }
 

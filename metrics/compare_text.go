@@ -31,7 +31,7 @@ func (c *Comparison) summary(p *page) {
 		if cost := pair.Cost; cost == nil {
 			t.Add(c.name(pair.A), c.name(pair.B), pair.Unavailable, absent, absent, absent)
 		} else {
-			t.Add(c.name(pair.A), c.name(pair.B), showEstimate(schema.Some(cost.Ratio), func(x float64) string { return fmt.Sprintf("%.3g", x) }),
+			t.Add(c.name(pair.A), c.name(pair.B), showEstimate(schema.Some(cost.Ratio), times),
 				show(cost.ProbCheaper, words.Percent), pValue(cost.P), pValue(cost.Holm))
 		}
 	}

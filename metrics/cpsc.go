@@ -82,7 +82,11 @@ func (s *Sample) chooseVariant() error {
 	}
 	tasks := filter(s.tasks, func(t *task) bool { return scored[t] })
 	if s.variant = s.opts.Variant; s.variant == "" {
-		s.variant = s.variants[slices.IndexFunc(s.variants, func(v Variant) bool { return lacksCharge(tasks, v) == "" })]
+		// A safety limit is no budget: a ranking by it moves with a limit that was never reached.
+		onlyLimits := s.opts.rules() != Rules1 && slices.ContainsFunc(tasks, func(t *task) bool { return t.BudgetIsLimit })
+		s.variant = s.variants[slices.IndexFunc(s.variants, func(v Variant) bool {
+			return lacksCharge(tasks, v) == "" && (v != ReferenceBudget || !onlyLimits)
+		})]
 	}
 	if !slices.Contains(s.variants, s.variant) {
 		return fmt.Errorf("cannot rank by %s CPSC: episodes give %s, and rows the other variants", s.variant, RoutingPolicy)
@@ -91,7 +95,11 @@ func (s *Sample) chooseVariant() error {
 		return fmt.Errorf("cannot rank by %s CPSC: there is %s", s.variant, why)
 	}
 	if n := len(filter(tasks, func(t *task) bool { return t.BudgetIsLimit })); n > 0 {
-		s.note("On %d of %s B_t is not calibrated: a failure is charged the dollar limit that it ran under.", n, words.Count(len(tasks), "task"))
+		scope := ""
+		if s.variant != ReferenceBudget && s.opts.rules() != Rules1 {
+			scope = "in the reference-budget variant, which does not rank, "
+		}
+		s.note("On %d of %s B_t is not calibrated: %sa failure is charged the dollar limit that it ran under.", n, words.Count(len(tasks), "task"), scope)
 	}
 	bare := filter(tasks, func(t *task) bool {
 		return t.Replacement.OK() && !t.ReplacementLow.OK() && !t.ReplacementHigh.OK()

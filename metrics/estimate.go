@@ -17,9 +17,13 @@ type Estimate struct {
 }
 
 // Wilson returns the rate of successes in independent trials, with Wilson's
-// score interval. With no trials the interval is [0, 1]. Replicates of one task
-// are not independent of each other; [Score] allows for that.
+// score interval. Counts that say nothing of a rate (no trials, or successes below
+// zero or above the trials) get the interval [0, 1], around the nearest possible
+// rate. Replicates of one task are not independent; [Score] allows for that.
 func Wilson(successes, trials int) Estimate {
+	if successes < 0 || successes > trials {
+		return Estimate{Value: indicator(successes > 0 && trials > 0), High: 1}
+	}
 	rate := float64(successes) / float64(max(trials, 1))
 	return Estimate(stat.Wilson(rate, float64(trials), stat.Z95))
 }

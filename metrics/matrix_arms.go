@@ -113,3 +113,25 @@ func (b matrixBuilder) checkProvenance(sorted []matrixEntry) {
 		b.warn("stand_ins", "scripted stand-ins, which say nothing of any real model: %s", strings.Join(names, ", "))
 	}
 }
+
+// checkSources warns of a model whose runs or files disagree, since its cells may
+// then come from either.
+func (b matrixBuilder) checkSources(sorted []matrixEntry) {
+	byColumn := map[string][]*matrixEntry{}
+	for i := range sorted {
+		if e := &sorted[i]; e.outcome.Scored() && e.arm == "" {
+			byColumn[e.column] = append(byColumn[e.column], e)
+		}
+	}
+	var pool sourcePool
+	for _, model := range b.Models {
+		pool.check(model.Name, func(yield func(observation) bool) {
+			for _, e := range byColumn[model.Name] {
+				if !yield(observation{e.Task.Name, e.Provenance.Run, e.Origin.File, e.outcome == schema.Success, b.Protocol.Cost.Of(*e.Row)}) {
+					return
+				}
+			}
+		})
+	}
+	b.addWarnings(pool.warnings()...)
+}

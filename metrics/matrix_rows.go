@@ -53,6 +53,7 @@ func NewOutcomeMatrix(rows []schema.Row, protocol schema.Protocol, opts MatrixOp
 		b.Spend = schema.Sum(b.Spend, b.Protocol.Cost.Of(rows[i]))
 	}
 	b.checkProvenance(entries)
+	b.checkSources(entries)
 	return b.OutcomeMatrix, nil
 }
 
@@ -67,8 +68,11 @@ type matrixEntry struct {
 }
 
 func (b matrixBuilder) warn(code schema.WarningCode, format string, args ...any) {
-	w := schema.Warningf(code, format, args...)
-	b.Warnings, b.CodedWarnings = append(b.Warnings, w.Text), append(b.CodedWarnings, w)
+	b.addWarnings(schema.Warningf(code, format, args...))
+}
+
+func (b matrixBuilder) addWarnings(ws ...schema.Warning) {
+	b.Warnings, b.CodedWarnings = append(b.Warnings, schema.Warnings(ws).Texts()...), append(b.CodedWarnings, ws...)
 }
 
 func (b matrixBuilder) admit(rows []schema.Row, opts MatrixOptions) ([]matrixEntry, error) {
@@ -113,12 +117,15 @@ func matrixKeep(entries []matrixEntry, models []string) ([]matrixEntry, error) {
 // cells would be a guess.
 func (b matrixBuilder) dropUnobserved(entries []matrixEntry) ([]matrixEntry, error) {
 	scored, excluded := map[string]bool{}, 0
+	var unknown unknownStops
 	for _, e := range entries {
+		unknown.add(e.Stop, e.Void)
 		scored[e.column] = scored[e.column] || e.outcome.Scored()
 		if e.outcome == schema.Excluded {
 			excluded++
 		}
 	}
+	b.addWarnings(unknown.warnings()...)
 	if excluded > 0 {
 		b.warn("rows_not_observed", "%d of %d rows are not observations (void, a fault, or no work done) and are left out", excluded, len(entries))
 	}

@@ -46,7 +46,7 @@ const (
 // Options are the choices of an analysis. The zero value is a good default.
 type Options struct {
 	// Variant ranks the policies. The default is ReferenceBudget if every task
-	// has a budget, and otherwise Realized.
+	// has a budget that was calibrated or declared, and otherwise Realized.
 	Variant Variant
 
 	// Basket weighs the tasks. The default is the weights that a calibration
@@ -85,6 +85,10 @@ type Options struct {
 	// "category", "pressure", "size", "task" or a key of the rows' Labels. Join
 	// attributes with "+", as in "category+pressure", to cross them.
 	Slices []string
+
+	// Progress, if unfinished, marks the result as provisional. For a run's folder
+	// it comes from experiment.ReadProgress.
+	Progress Progress
 
 	// Rules recomputes a stored result under the rules that made it. Leave it
 	// unset for anything else.

@@ -85,7 +85,7 @@ func (p *page) footer(a Analysis, more ...string) {
 	if a.Interval != NoIntervals {
 		method += fmt.Sprintf("; 95%% %s intervals from %d task resamples, seed %d", a.Interval, a.Resamples, a.Seed)
 	}
-	lines := append(append([]string{method + "."}, more...), a.Notes...)
+	lines := append(append([]string{a.Progress.qualify(method + ".")}, more...), a.Notes...)
 	if p.markdown {
 		lines = append(lines, mapped(a.Warnings, func(w string) string { return "Warning: " + w + "." })...)
 	}
@@ -112,6 +112,9 @@ func showUSD(o schema.Opt[schema.USD]) string {
 
 // points writes a difference of rates or scores in percentage points.
 func points(x float64) string { return fmt.Sprintf("%+.1f", 100*x) }
+
+// times writes a ratio.
+func times(x float64) string { return fmt.Sprintf("%.3g", x) }
 
 func plain(x float64) string { return strconv.FormatFloat(x, 'f', 2, 64) }
 

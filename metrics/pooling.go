@@ -134,6 +134,55 @@ func (s *Sample) checkPolicies() error {
 	return nil
 }
 
+// checkStops warns of stop reasons that this release does not know. Protocols take
+// them for faults, so a misspelt "fail" would otherwise raise a solve rate unseen.
+func (s *Sample) checkStops() {
+	var unknown unknownStops
+	for _, p := range s.policies {
+		for _, c := range p.cells {
+			for _, a := range c.all {
+				unknown.add(a.stop, a.void)
+			}
+		}
+	}
+	s.warnings = append(s.warnings, unknown.warnings()...)
+}
+
+// unknownStops counts rows by their stop reason.
+type unknownStops map[schema.Stop]int
+
+func (u *unknownStops) add(stop schema.Stop, void string) {
+	if void == "" && stop.Kind() == schema.KindUnknown {
+		*u = increment(*u, stop)
+	}
+}
+
+func (u unknownStops) warnings() []schema.Warning {
+	if len(u) == 0 {
+		return nil
+	}
+	found := mapped(sortedKeys(u), func(stop schema.Stop) string { return fmt.Sprintf("%q (%s)", stop, words.Count(u[stop], "row")) })
+	return []schema.Warning{schema.Warningf("unknown_stop",
+		"stop reasons that this release does not know are taken for faults, not for passes or failures: %s", words.List(found))}
+}
+
+// checkSources warns of a policy whose runs or files disagree.
+func (s *Sample) checkSources() {
+	var pool sourcePool
+	for _, p := range s.policies {
+		pool.check(p.name, func(yield func(observation) bool) {
+			for _, c := range p.cells {
+				for _, a := range c.all {
+					if a.outcome.Scored() && !yield(observation{c.task.Name, a.run, a.origin.File, a.passed(), a.cost}) {
+						return
+					}
+				}
+			}
+		})
+	}
+	s.warnings = append(s.warnings, pool.warnings()...)
+}
+
 func (s *Sample) standIns() []string {
 	return mapped(filter(s.policies, func(p *policy) bool { return p.standIn }), func(p *policy) string { return p.name })
 }

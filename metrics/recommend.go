@@ -52,12 +52,12 @@ func (s *Sample) admit(entries []*entry) {
 		widest = max(widest, e.Coverage)
 	}
 	for _, e := range entries {
-		switch {
+		switch e.covered = e.Coverage >= leastCoverage*widest*(1-slack); {
 		case e.Rank == 0:
 			e.Ineligible = e.Unavailable[s.variant]
-		case e.Coverage < leastCoverage*widest*(1-slack):
+		case !e.covered:
 			e.Ineligible = coversOnly(e.Coverage)
-		case e.rate()+slack < s.opts.floor():
+		case !s.reliable(e):
 			e.Ineligible = "below the " + words.Percent(s.opts.floor()) + " floor"
 		default:
 			e.Eligible = true
@@ -74,9 +74,11 @@ func (e *entry) rate() float64 { return e.SolveRate.Or(Estimate{}).Value }
 func (s *Sample) recommend(entries []*entry) Recommendation {
 	eligible := filter(entries, func(e *entry) bool { return e.Eligible })
 	if len(eligible) == 0 {
-		return Recommendation{Verdict: NoneEligible, Sentence: s.explainNone(entries)}
+		return Recommendation{Verdict: NoneEligible, Sentence: s.opts.Progress.qualify(s.explainNone(entries))}
 	}
-	s.chances(eligible)
+	if len(eligible) > 1 || s.opts.rules() == Rules1 { // a field of one has no odds
+		s.chances(eligible)
+	}
 	best := eligible[0]
 	r := Recommendation{
 		Verdict: Recommended, Policy: best.Name, CPSC: best.CPSC.Of(s.variant),
@@ -85,20 +87,42 @@ func (s *Sample) recommend(entries []*entry) Recommendation {
 	if len(r.Tied) > 0 {
 		r.Verdict = CannotTell
 	}
-	r.Sentence = s.explain(r, best, len(eligible))
-	// These might win if they were run on more tasks, or priced, so the answer must name them.
-	untried := filter(entries, func(e *entry) bool {
-		return e.cost < best.cost && e.rate()+slack >= s.opts.floor() && !e.Eligible
-	})
-	if len(untried) > 0 {
-		r.Sentence += "; cheaper, but on too few tasks to judge: " + words.List(mapped(untried, (*entry).shownName))
-	}
-	unpriced := filter(entries, func(e *entry) bool { return e.Unpriced != "" && e.Successes > 0 && e.rate()+slack >= s.opts.floor() })
-	if len(unpriced) > 0 {
-		r.Sentence += "; reliable enough, but unpriced: " + words.List(mapped(unpriced, (*entry).shownName))
-	}
-	r.Sentence += "."
+	r.Sentence = s.opts.Progress.qualify(s.explain(r, best, len(eligible)) + s.caveats(entries, best.cost) + ".")
 	return r
+}
+
+// caveats names the policies that might win at that cost if they were run on more
+// tasks, or priced, so that the answer does not hide them.
+func (s *Sample) caveats(entries []*entry, cost float64) (text string) {
+	mention := func(why string, name func(*entry) string, applies func(*entry) bool) {
+		if some := filter(entries, applies); len(some) > 0 {
+			text += "; " + why + ": " + words.List(mapped(some, name))
+		}
+	}
+	mention("cheaper, but on too few tasks to judge", (*entry).shownName, func(e *entry) bool {
+		return e.cost < cost && s.reliable(e) && !e.Eligible
+	})
+	mention("reliable enough, but unpriced", (*entry).shownName, func(e *entry) bool {
+		return e.Unpriced != "" && e.Successes > 0 && s.reliable(e)
+	})
+	mention("cheaper, and below the floor by less than its interval", (*entry).withFigures, func(e *entry) bool {
+		return e.cost < cost && s.nearMiss(e)
+	})
+	return text
+}
+
+func (s *Sample) reliable(e *entry) bool { return e.rate()+slack >= s.opts.floor() }
+
+// nearMiss reports whether only the floor keeps the policy out, and its true solve
+// rate may well reach it.
+func (s *Sample) nearMiss(e *entry) bool {
+	return s.opts.rules() != Rules1 && e.Rank > 0 && e.covered && !s.reliable(e) && e.SolveRate.Or(Estimate{}).High >= s.opts.floor()
+}
+
+func (e *entry) withFigures() string {
+	rate := e.SolveRate.Or(Estimate{})
+	return fmt.Sprintf("%s (%s per success; %s solved, from %s)",
+		e.shownName(), words.Dollars(e.cost), words.Percent(rate.Value), words.Span(rate.Low, rate.High, words.Percent))
 }
 
 // chances sets each policy's share of the resamples in which it is cheapest.
@@ -204,7 +228,7 @@ func (s *Sample) explainNone(entries []*entry) string {
 	}
 	text := fmt.Sprintf("none reaches the %s floor; the most reliable is %s, with %s solved",
 		words.Percent(s.opts.floor()), surest.shownName(), words.Percent(surest.rate()))
-	if surest.rate()+slack >= s.opts.floor() {
+	if s.reliable(surest) {
 		text = fmt.Sprintf("%s has %s solved but cannot be recommended (%s)", surest.shownName(), words.Percent(surest.rate()), surest.Ineligible)
 	}
 	switch cheapest := entries[0]; {
@@ -215,7 +239,13 @@ func (s *Sample) explainNone(entries []*entry) string {
 		text += fmt.Sprintf(", and the cheapest is %s, at %s per success with %s solved",
 			cheapest.shownName(), words.Dollars(cheapest.cost), words.Percent(cheapest.rate()))
 	}
-	return none + text + "."
+	if s.opts.rules() == Rules1 {
+		return none + text + "."
+	}
+	if near := filter(entries, s.nearMiss); len(near) > 0 {
+		text += "; below the floor by less than its interval: " + words.List(mapped(near, (*entry).shownName))
+	}
+	return none + text + "." + adviseByRate(entries)
 }
 
 func (p Policy) shownName() string { return words.Policy(p.Name, p.StandIn) }

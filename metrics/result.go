@@ -17,6 +17,11 @@ type Analysis struct {
 	Resamples int              `json:"resamples"`
 	Seed      uint64           `json:"seed"`
 
+	// Provisional says that the rows are of a run that still wants cells, and
+	// Progress then holds the count.
+	Provisional bool     `json:"provisional,omitzero"`
+	Progress    Progress `json:"progress,omitzero"`
+
 	// Notes say what the figures mean. Warnings are reasons to doubt them.
 	Notes         []string        `json:"notes,omitempty"`
 	Warnings      []string        `json:"warnings,omitempty"`
@@ -35,6 +40,10 @@ type Result struct {
 
 	Floor          float64        `json:"floor"`
 	Recommendation Recommendation `json:"recommendation"`
+
+	// Frontier holds each policy that no other beats on both solve rate and cost,
+	// cheapest first. The floor plays no part in it.
+	Frontier []FrontierPolicy `json:"frontier,omitzero"`
 
 	// Policies are cheapest first. Those with no rank follow, by name.
 	Policies []Policy `json:"policies"`
@@ -115,7 +124,7 @@ type Policy struct {
 	ReliabilityTax schema.Opt[float64] `json:"reliability_tax_usd"`
 
 	// ProbCheapest is the share of resamples in which an eligible policy is the
-	// cheapest of the eligible ones.
+	// cheapest of the eligible ones. It is missing unless there are two.
 	ProbCheapest schema.Opt[float64] `json:"prob_cheapest"`
 
 	Credit      *Credit     `json:"credit,omitempty"` // nil without a scored attempt

@@ -55,7 +55,12 @@ func (r *Result) conclusion(p *page) {
 func (r *Result) some(f func(Policy) bool) bool { return slices.ContainsFunc(r.Policies, f) }
 
 func (r *Result) ranking(policies []Policy) *table.Table {
-	t := table.New("#", "Policy", "Solved", "Solve rate", "Spend", "Cost per success, "+r.Variant.title(), "P(cheapest)", "")
+	odds := slices.ContainsFunc(policies, func(p Policy) bool { return p.ProbCheapest.OK() })
+	header := []string{"#", "Policy", "Solved", "Solve rate", "Spend", "Cost per success, " + r.Variant.title()}
+	if odds {
+		header = append(header, "P(cheapest)")
+	}
+	t := table.New(append(header, "")...)
 	for _, p := range policies {
 		rank, cost, remarks := absent, p.Unavailable[r.Variant], []string(nil)
 		if p.Rank > 0 {
@@ -67,8 +72,11 @@ func (r *Result) ranking(policies []Policy) *table.Table {
 		if p.Coverage < 1 && p.Attempts > 0 && (p.Eligible || p.Ineligible != coversOnly(p.Coverage)) {
 			remarks = append(remarks, "covers "+words.Percent(p.Coverage)+" of the basket")
 		}
-		t.Add(rank, p.shownName(), fmt.Sprintf("%d/%d", p.Successes, p.Attempts), showEstimate(p.SolveRate, words.Percent),
-			showUSD(p.Spend), cost, show(p.ProbCheapest, words.Percent), words.List(remarks))
+		line := []any{rank, p.shownName(), fmt.Sprintf("%d/%d", p.Successes, p.Attempts), showEstimate(p.SolveRate, words.Percent), showUSD(p.Spend), cost}
+		if odds {
+			line = append(line, show(p.ProbCheapest, words.Percent))
+		}
+		t.Add(append(line, words.List(remarks))...)
 	}
 	return t
 }

@@ -68,6 +68,10 @@ func (s *Sample) analysis() Analysis {
 		Variant: s.variant, Basket: s.basket, Interval: cmp.Or(s.opts.Interval, Studentized), Seed: s.opts.Seed,
 		Notes: slices.Clone(s.notes), Warnings: s.warnings.Texts(), CodedWarnings: slices.Clone(s.warnings),
 	}
+	if p := s.opts.Progress; p.Unfinished() {
+		a.Provisional, a.Progress = true, p
+		a.Warn(schema.Warningf("provisional", "the run is unfinished, with %v done, so these figures are provisional", p))
+	}
 	if a.Interval != NoIntervals {
 		a.Resamples = s.opts.bootstrap().N()
 	}

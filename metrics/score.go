@@ -29,6 +29,9 @@ func (s *Sample) Score() *Result {
 		Coverage: s.share(s.weight()), Underfilled: slices.Clone(s.underfilled),
 		Slices: s.slices(),
 	}
+	if s.opts.rules() != Rules1 {
+		r.Frontier = frontierPolicies(entries, s.variant)
+	}
 	var details sync.WaitGroup
 	for _, e := range entries {
 		details.Go(func() {
@@ -52,6 +55,8 @@ type entry struct {
 	of    *policy
 	cells []*cell // the scored ones
 	cost  float64 // the ranking CPSC, or infinity
+
+	covered bool // it ran on enough of the basket to be set against the others
 }
 
 // rank returns each policy's counts, solve rate, costs and eligibility, in order.

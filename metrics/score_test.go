@@ -59,7 +59,7 @@ func TestBudgetIsTheDollarLimitUntilCalibrated(t *testing.T) {
 	mentions(t, err, "cannot rank by escalation", "R_t")
 
 	r = mustScore(t, edited(rows, func(_ int, r *schema.Row) { r.Limits.USD = someUSD(4) }), metrics.Options{})
-	equal(t, "CPSC", valueOf(r.Policies[0].CPSC.Of(r.Variant)), 5)
+	equal(t, "CPSC", valueOf(r.Policies[0].CPSC.ReferenceBudget), 5)
 	equal(t, "labelled", r.Tasks[0].BudgetIsLimit, true)
 	mentions(t, r, "B_t is not calibrated")
 }

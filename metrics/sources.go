@@ -1,0 +1,180 @@
+package metrics
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"github.com/assay-eval/assay/internal/stat"
+	"github.com/assay-eval/assay/internal/words"
+	"github.com/assay-eval/assay/schema"
+)
+
+// The default margins of a change that matters.
+const (
+	defaultRateMargin = 0.05
+	defaultCostMargin = 0.2
+)
+
+// An observation is a scored attempt, as the check of pooled sources reads it.
+type observation struct {
+	task      string
+	run, file string
+	passed    bool
+	cost      schema.Opt[schema.USD]
+}
+
+// A disagreement is how far one source of a policy's attempts lies from the rest.
+type disagreement struct {
+	z    float64
+	text string
+}
+
+// A sourcePool finds policies whose attempts come from runs or files that differ by
+// more than chance and by more than the default [Margins], so that their mean
+// describes neither. The chance of any false warning is about alpha.
+type sourcePool struct {
+	worst []disagreement // of each policy
+	tests int
+}
+
+// check takes one policy's observations, in order of task.
+func (p *sourcePool) check(policy string, observations iter.Seq[observation]) {
+	if oneSource(observations) {
+		return
+	}
+	all := slices.Collect(observations)
+	sources := sourcesOf(all)
+	if found := slices.Concat(disagreements(all, sources, BySolveRate), disagreements(all, sources, ByCost)); len(found) > 0 {
+		d := slices.MaxFunc(found, func(a, b disagreement) int { return cmp.Compare(a.z, b.z) })
+		p.worst, p.tests = append(p.worst, disagreement{d.z, policy + " " + d.text}), p.tests+len(found)
+	}
+}
+
+func oneSource(observations iter.Seq[observation]) bool {
+	var first schema.Opt[sourceName]
+	for o := range observations {
+		name := sourceName{o.run, o.file}
+		if first.Or(name) != name {
+			return false
+		}
+		first = schema.Some(name)
+	}
+	return true
+}
+
+func (p *sourcePool) warnings() []schema.Warning {
+	found := filter(p.worst, func(d disagreement) bool { return 2*stat.NormalCDF(-d.z)*float64(p.tests) <= alpha })
+	if len(found) == 0 {
+		return nil
+	}
+	return []schema.Warning{schema.Warningf("sources_disagree", `sources that disagree beyond chance are pooled, and "assay diff" can say what changed: %s`,
+		words.ListUpTo(mapped(found, func(d disagreement) string { return d.text }), 2))}
+}
+
+// A sourceName is a run's identity or a path. Several runs may share a file.
+type sourceName struct{ run, path string }
+
+func (n sourceName) String() string {
+	if n.run == "" {
+		return n.path
+	}
+	return "run " + n.run
+}
+
+// sourcesOf names each observation's source: its run, or else its file. A source
+// of one task is no source but part of one, as when a tool writes a file for each
+// trial, so it gives way to its file, and that to the folders above.
+func sourcesOf(all []observation) []sourceName {
+	names := mapped(all, func(o observation) sourceName {
+		if o.run != "" {
+			return sourceName{run: o.run}
+		}
+		return sourceName{path: o.file}
+	})
+	for climbed := true; climbed; {
+		firstTask, several := map[sourceName]string{}, map[sourceName]bool{}
+		for i, name := range names {
+			firstTask[name] = cmp.Or(firstTask[name], all[i].task)
+			several[name] = several[name] || firstTask[name] != all[i].task
+		}
+		climbed = false
+		for i, name := range names {
+			switch {
+			case several[name]:
+			case name.run != "":
+				names[i] = sourceName{path: all[i].file}
+			default:
+				names[i].path = filepath.Dir(name.path)
+			}
+			climbed = climbed || names[i] != name
+		}
+	}
+	return names
+}
+
+// value returns what the check of a measure compares: a pass, or the logarithm of a cost.
+func (o observation) value(m Measure) (float64, bool) {
+	if m != ByCost {
+		return indicator(o.passed), true
+	}
+	cost := o.cost.Or(schema.USD{}).Dollars()
+	return stat.Log(cost), cost > 0
+}
+
+// A contrast sums, over the tasks that a source shares with others, what the test
+// of it needs. If sources are alike, a task's attempts could be dealt among them in
+// any way, which gives their sum a known mean and variance (Mantel and Haenszel's
+// test, for passes).
+type contrast struct {
+	excess, variance float64 // of the source's sum, over its mean
+	weight           float64 // excess / weight is its mean's gap from the others'
+	tasks            int
+}
+
+// disagreements sets each source against the rest. The observations are in order
+// of task. A gap within the margin gets a z of 0.
+func disagreements(all []observation, sources []sourceName, m Measure) []disagreement {
+	contrasts := map[sourceName]contrast{}
+	for start, end := 0, 0; start < len(all); start = end {
+		var values []float64
+		own := map[sourceName][]float64{}
+		for ; end < len(all) && all[end].task == all[start].task; end++ {
+			if v, ok := all[end].value(m); ok {
+				values, own[sources[end]] = append(values, v), append(own[sources[end]], v)
+			}
+		}
+		if len(own) < 2 {
+			continue
+		}
+		mean, variance := stat.Mean(values, nil), stat.Variance(values)
+		for name, vs := range own {
+			c, weight := contrasts[name], float64(len(vs)*(len(values)-len(vs)))/float64(len(values))
+			contrasts[name] = contrast{
+				c.excess + (stat.Sum(vs) - float64(mean*float64(len(vs)))), c.variance + float64(weight*variance), c.weight + weight, c.tasks + 1,
+			}
+		}
+	}
+	names := slices.SortedFunc(maps.Keys(contrasts), func(a, b sourceName) int { return cmp.Compare(a.String(), b.String()) })
+	if len(names) == 2 {
+		names = names[:1] // each is the other's rest
+	}
+	return mapped(names, func(name sourceName) disagreement { return contrasts[name].judge(name, m) })
+}
+
+func (c contrast) judge(name sourceName, m Measure) disagreement {
+	gap, distance := c.excess/c.weight, math.Abs(c.excess)
+	margin, says := stat.Log(1+defaultCostMargin), fmt.Sprintf("costs %.3g times as much", stat.Exp(gap))
+	if m != ByCost {
+		// Passes are whole, hence the correction for continuity.
+		margin, says, distance = defaultRateMargin, "solves "+points(gap)+" points", distance-0.5
+	}
+	if math.Abs(gap) <= margin {
+		return disagreement{}
+	}
+	return disagreement{distance / math.Sqrt(c.variance), fmt.Sprintf("%s in %v against the rest, on %s", says, name, words.Count(c.tasks, "shared task"))}
+}
