@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"time"
 )
 
@@ -52,7 +53,7 @@ type Sandbox interface {
 type Forker interface {
 	// Fork returns a sandbox with the same files and none of the processes.
 	// Neither sees the other's later changes, and each is closed on its own. The
-	// fork has its parent's defaults and Run, and equal limits of its own.
+	// fork has its parent's defaults, Mounts and Run, and equal limits of its own.
 	Fork(context.Context, ForkOptions) (Sandbox, error)
 }
 
@@ -60,6 +61,27 @@ type Forker interface {
 type ForkOptions struct {
 	// Network gives the fork network access. It is never inherited.
 	Network bool
+}
+
+// A Listener is a Sandbox whose commands can connect to the host program, even
+// when it has no network.
+type Listener interface {
+	// Listen opens a free TCP port on the sandbox's own 127.0.0.1, and returns the
+	// host's end of it. Its Addr is the address that commands connect to. No other
+	// sandbox reaches it, not even a fork, unless both share the host's network.
+	// The context bounds the opening only. The listener closes with the sandbox.
+	Listen(context.Context) (net.Listener, error)
+}
+
+// A Pauser is a Sandbox that can hold its processes still, so that none changes
+// a file or opens a connection.
+type Pauser interface {
+	// Pause stops every process that the sandbox now has. Copies, forks and new
+	// commands work meanwhile, and leave those processes stopped.
+	Pause(context.Context) error
+
+	// Resume lets every stopped process go on. It is harmless if there is none.
+	Resume(context.Context) error
 }
 
 // A Describer is a Sandbox that reports what it really is, for the record.
@@ -86,6 +108,9 @@ type Spec struct {
 
 	Network bool
 
+	// Mounts are files and folders of the host that commands can read and run.
+	Mounts []Mount
+
 	// Limits are applied where the host grants them, and Info.Enforced says
 	// which were. With StrictLimits, one that cannot be applied is an error.
 	Limits       Limits
@@ -93,6 +118,20 @@ type Spec struct {
 
 	// Run labels the sandbox with the run that owns it. See [Sweeper].
 	Run string
+}
+
+// A Mount shows a file or folder of the host inside a sandbox, read-only. Nothing
+// is copied, so its size adds nothing to a start or a fork. It is for commands:
+// CopyIn and CopyOut need not reach below its Target.
+type Mount struct {
+	// Source is the path on the host. Everything below it is exposed, sockets
+	// included, so it must hold no secret. Links below it resolve in the sandbox.
+	Source string
+
+	// Target is an absolute path in the sandbox, which is created if need be. No
+	// Target may hold another. Commands can rename the folders above it, so one
+	// directly below "/" is safest.
+	Target string
 }
 
 // HostImage is the reference of the image made of the host's own /usr.
