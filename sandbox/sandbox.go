@@ -69,7 +69,8 @@ type Listener interface {
 	// Listen opens a free TCP port on the sandbox's own 127.0.0.1, and returns the
 	// host's end of it. Its Addr is the address that commands connect to. No other
 	// sandbox reaches it, not even a fork, unless both share the host's network.
-	// The context bounds the opening only. The listener closes with the sandbox.
+	// The context bounds the opening only. The listener closes with the sandbox,
+	// and closing it may end its connections.
 	Listen(context.Context) (net.Listener, error)
 }
 

@@ -38,7 +38,7 @@ func Run(t *testing.T, b Backend) {
 	s := suite{connect: func(tb testing.TB) Provider { return b.Connect(tb, address) }, registry: NewRegistry(t), image: Image(t)}
 	s.ref = s.registry.Push("tools", s.image)
 	sandboxtest.Run(t, sandboxtest.Config{
-		Provider: s.connect(t), Image: s.ref,
+		Provider: s.connect(t), Image: s.ref, Mounts: true,
 		Leftovers: func(run string) ([]string, error) { return b.Leftovers(address, run) },
 		ChildEnv:  []string{addressVariable + "=" + address, imageVariable + "=" + s.ref},
 	})

@@ -29,7 +29,7 @@ import (
 
 // programs are those that sandboxtest and the starter tasks use.
 const programs = `sh bash awk basename cat chmod cksum cmp comm cp cut date dd diff dirname env find git grep head id ln ls
-	mkdir mkfifo mktemp mv printf readlink rm rmdir sed seq setsid sha256sum sleep sort stat tac tail tee timeout touch tr true uniq wc xargs`
+	mkdir mkfifo mktemp mv perl printf readlink rm rmdir sed seq setsid sha256sum sleep sort stat tac tail tee timeout touch tr true uniq wc xargs`
 
 // Image makes an image of a few of the host's programs, laid out like Debian.
 func Image(tb testing.TB) v1.Image {

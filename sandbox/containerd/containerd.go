@@ -2,7 +2,8 @@
 // snapshots. It needs Linux, root, and a containerd 1.6 or later on this machine.
 //
 // Each sandbox has no network, containerd's default seccomp profile and few
-// capabilities. Its image needs /bin/sh. Sandboxes are Forkers and Describers.
+// capabilities. Its image needs /bin/sh. Sandboxes are Forkers, Listeners,
+// Pausers and Describers.
 //
 // An image is one that the containerd namespace has, a reference in a registry,
 // or, as a value of Image.Sources, "oci:FOLDER" or "docker-archive:FILE".

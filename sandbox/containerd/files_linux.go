@@ -21,26 +21,32 @@ import (
 )
 
 // inside calls f on a thread whose root is the container's, so that no link can
-// lead it to the host, however the files change meanwhile. The thread ends with f.
+// lead it to the host, however the files change meanwhile.
 func (c *container) inside(f func() error) error {
+	return onNewThread(func() error {
+		if err := unix.Unshare(unix.CLONE_FS); err != nil {
+			return os.NewSyscallError("unshare", err)
+		}
+		if err := errors.Join(os.NewSyscallError("chroot", unix.Chroot(c.root())), unix.Chdir("/")); err != nil {
+			return err
+		}
+		unix.Umask(0o022)
+		return f()
+	})
+}
+
+// onNewThread calls f on a thread that ends with it, so f may change that thread.
+func onNewThread(f func() error) error {
 	done := make(chan error, 1)
 	go func() {
 		runtime.LockOSThread()
 		if unix.Gettid() == unix.Getpid() {
 			// The main thread never ends, and /proc/self is its view. Hold it, to get another.
 			defer runtime.UnlockOSThread()
-			done <- c.inside(f)
+			done <- onNewThread(f)
 			return
 		}
-		err := os.NewSyscallError("unshare", unix.Unshare(unix.CLONE_FS))
-		if err == nil {
-			err = errors.Join(os.NewSyscallError("chroot", unix.Chroot(c.root())), unix.Chdir("/"))
-		}
-		if err == nil {
-			unix.Umask(0o022)
-			err = f()
-		}
-		done <- err
+		done <- f()
 	}()
 	return <-done
 }

@@ -38,6 +38,9 @@ func (c *container) spec() ([]oci.SpecOpts, error) {
 	if c.Limits.CPUs > 0 {
 		opts = append(opts, oci.WithCPUCFS(engine.CPUQuota(c.Limits.CPUs), engine.CPUPeriod))
 	}
+	for _, m := range c.Mounts {
+		opts = append(opts, oci.WithMounts([]specs.Mount{{Destination: m.Target, Type: "bind", Source: m.Source, Options: []string{"bind", "ro", "nosuid", "nodev"}}}))
+	}
 	file := filepath.Join(c.dir, "hosts")
 	opts = append(opts, oci.WithMounts([]specs.Mount{{Destination: "/etc/hosts", Type: "bind", Source: file, Options: []string{"rbind", "nosuid", "nodev"}}}))
 	if err := os.WriteFile(file, []byte(hosts), 0o600); err != nil {

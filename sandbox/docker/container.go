@@ -11,6 +11,7 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/api/pkg/stdcopy"
 	containers "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 
 	"github.com/assay-eval/assay/sandbox/internal/engine"
@@ -49,6 +50,12 @@ func (c *container) hostConfig(ctx context.Context) (*containers.HostConfig, err
 		NetworkMode: "none", IpcMode: containers.IPCModePrivate, Init: new(false), LogConfig: containers.LogConfig{Type: "none"},
 		CapDrop: []string{"ALL"}, CapAdd: engine.Capabilities(), SecurityOpt: []string{"no-new-privileges"},
 	}
+	for _, m := range c.Mounts {
+		// What is mounted below a source would stay writable, so it is left out.
+		host.Mounts = append(host.Mounts, mount.Mount{
+			Type: mount.TypeBind, Source: m.Source, Target: m.Target, ReadOnly: true, BindOptions: &mount.BindOptions{NonRecursive: true},
+		})
+	}
 	if l := c.Limits; l.MemoryMB > 0 {
 		if host.Memory = int64(l.MemoryMB) << 20; c.info.SwapLimit {
 			host.MemorySwap = host.Memory // the two together, so no swap
@@ -74,25 +81,30 @@ func (c *container) hostConfig(ctx context.Context) (*containers.HostConfig, err
 }
 
 func (c *container) Start(ctx context.Context, in io.Reader, out io.WriteCloser) error {
-	conn, err := c.ContainerAttach(ctx, c.ID, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+	return c.start(ctx, c.ID, in, out, out)
+}
+
+// start starts a container's first process, and closes stdout when that ends.
+func (d *daemon) start(ctx context.Context, name string, stdin io.Reader, stdout io.WriteCloser, stderr io.Writer) error {
+	conn, err := d.ContainerAttach(ctx, name, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
 		// Podman prepares the first process now, and says why it cannot only when told to start.
-		_, cause := c.ContainerStart(ctx, c.ID, client.ContainerStartOptions{})
+		_, cause := d.ContainerStart(ctx, name, client.ContainerStartOptions{})
 		return errors.Join(err, cause)
 	}
-	if _, err := c.ContainerStart(ctx, c.ID, client.ContainerStartOptions{}); err != nil {
+	if _, err := d.ContainerStart(ctx, name, client.ContainerStartOptions{}); err != nil {
 		conn.Close()
 		return err
 	}
 	go func() {
-		defer out.Close()
-		_ = relay(conn.HijackedResponse, in, out, out) // either way, the container is gone
+		defer stdout.Close()
+		_ = copyStreams(conn.HijackedResponse, stdin, stdout, stderr) // either way, the container is gone
 	}()
 	return nil
 }
 
-// relay connects a process's streams until its output ends.
-func relay(conn client.HijackedResponse, stdin io.Reader, stdout, stderr io.Writer) error {
+// copyStreams connects a process's streams until its output ends.
+func copyStreams(conn client.HijackedResponse, stdin io.Reader, stdout, stderr io.Writer) error {
 	defer conn.Close()
 	if stdin != nil {
 		go func() {
@@ -121,7 +133,7 @@ func (c *container) Run(ctx context.Context, p engine.Process) (int, error) {
 		return 0, err
 	}
 	defer context.AfterFunc(ctx, conn.Close)()
-	relayErr := relay(conn.HijackedResponse, p.Stdin, p.Stdout, p.Stderr)
+	copyErr := copyStreams(conn.HijackedResponse, p.Stdin, p.Stdout, p.Stderr)
 	// The streams end a moment before the status is known.
 	for pause := time.Millisecond; pause < time.Minute; pause *= 2 {
 		state, err := c.ExecInspect(ctx, exec.ID, client.ExecInspectOptions{})
@@ -130,7 +142,7 @@ func (c *container) Run(ctx context.Context, p engine.Process) (int, error) {
 		}
 		time.Sleep(pause)
 	}
-	return 0, errors.Join(errors.New("the connection to a running command was lost"), relayErr)
+	return 0, errors.Join(errors.New("the connection to a running command was lost"), copyErr)
 }
 
 func (c *container) Commit(ctx context.Context, digest string) error {
@@ -153,19 +165,26 @@ func (c *container) Created(ctx context.Context) (time.Time, error) {
 }
 
 func (c *container) Remove(ctx context.Context) error {
-	_, err := c.ContainerRemove(ctx, c.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+	if err := c.removeRelays(ctx); err != nil {
+		return err
+	}
+	if err := c.removeContainer(ctx, c.ID); err != nil {
+		return err
+	}
+	// An image that a later fork builds on only loses its tag, and goes with that fork's.
+	_, err := c.ImageRemove(ctx, forkImage+c.ID, client.ImageRemoveOptions{PruneChildren: true})
+	return unlessMissing(err)
+}
+
+func (d *daemon) removeContainer(ctx context.Context, name string) error {
+	_, err := d.ContainerRemove(ctx, name, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
 	if errdefs.IsConflict(err) {
 		// Someone else is removing it, or it is paused for a commit that will end.
 		select {
 		case <-time.After(100 * time.Millisecond):
-			return c.Remove(ctx)
+			return d.removeContainer(ctx, name)
 		case <-ctx.Done():
 		}
 	}
-	if err = unlessMissing(err); err != nil {
-		return err
-	}
-	// An image that a later fork builds on only loses its tag, and goes with that fork's.
-	_, err = c.ImageRemove(ctx, forkImage+c.ID, client.ImageRemoveOptions{PruneChildren: true})
 	return unlessMissing(err)
 }

@@ -22,8 +22,9 @@ const (
 // A daemon implements engine.Daemon.
 type daemon struct {
 	*client.Client
-	info    system.Info
-	network string
+	info       system.Info
+	network    string
+	relayImage string // empty for each sandbox's own
 }
 
 func (d *daemon) Grant(l sandbox.Limits) sandbox.Limits {
@@ -53,8 +54,9 @@ func (d *daemon) Held(ctx context.Context, run string) ([]engine.Held, error) {
 	var held []engine.Held
 	seen := map[string]bool{}
 	for _, c := range list.Items {
-		// A container that a user starts from a built image has the label too.
-		if len(c.Names) > 0 && strings.HasPrefix(c.Names[0], "/"+engine.IDPrefix) {
+		// A container that a user starts from a built image has the label too,
+		// and so may a relay, which goes with its sandbox.
+		if len(c.Names) > 0 && c.Labels[relayLabel] == "" && strings.HasPrefix(c.Names[0], "/"+engine.IDPrefix) {
 			id := c.Names[0][1:]
 			held, seen[id] = append(held, engine.Held{ID: id, Running: c.State == containers.StateRunning || c.State == containers.StatePaused}), true
 		}

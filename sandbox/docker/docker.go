@@ -1,9 +1,10 @@
 // Package docker runs sandboxes in containers through the Docker Engine API,
 // which Docker Desktop, Colima and Podman serve too. Files travel through the
-// API and nothing is mounted, so the daemon may be on another machine.
+// API, so the daemon may be on another machine unless a Spec has Mounts.
 //
 // Each sandbox has no network, the daemon's default seccomp profile and few
-// capabilities. Its image needs /bin/sh. Sandboxes are Forkers and Describers.
+// capabilities. Its image needs /bin/sh. Sandboxes are Forkers, Listeners,
+// Pausers and Describers.
 //
 // An image is one that the daemon has or can pull, or, as a value of
 // Image.Sources, "oci:FOLDER" or "docker-archive:FILE".
@@ -36,6 +37,11 @@ type Options struct {
 	// asks for network access. The default is $ASSAY_DOCKER_NETWORK, or else the
 	// daemon's default bridge.
 	Network string
+
+	// RelayImage is an image with perl, which carries a listener's connections
+	// through the API. The default is $ASSAY_DOCKER_RELAY_IMAGE, or else the
+	// sandbox's own image. Every Debian and Ubuntu image has perl.
+	RelayImage string
 }
 
 // A Provider starts sandboxes. It is safe for concurrent use.
@@ -68,6 +74,7 @@ func New(ctx context.Context, opts Options) (*Provider, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	d := &daemon{Client: c, info: result.Info, network: cmp.Or(opts.Network, os.Getenv("ASSAY_DOCKER_NETWORK"), "bridge")}
+	d.relayImage = cmp.Or(opts.RelayImage, os.Getenv("ASSAY_DOCKER_RELAY_IMAGE"))
 	return &Provider{engine: engine.New("docker", d, os.TempDir()), client: c}, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay-eval/assay/internal/enginetest"
 	"github.com/assay-eval/assay/sandbox"
 )
 
@@ -95,6 +96,8 @@ func BenchmarkFork(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkForkMounted(b *testing.B) { enginetest.BenchmarkForkMounted(b, newProvider(b, ""), host) }
 
 // BenchmarkLife reports the CPU time, over all processes, of an attempt's
 // sandboxes: a start with limits, a command, a fork, a command and two closes.

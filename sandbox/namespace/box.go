@@ -17,6 +17,7 @@ import (
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/internal/dockerfile"
+	"github.com/assay-eval/assay/sandbox/internal/listeners"
 	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
 )
 
@@ -27,6 +28,7 @@ type settings struct {
 	image    *layers
 	digest   string
 	defaults dockerfile.Config
+	binds    []helper.Bind
 	network  bool
 	limits   sandbox.Limits
 	strict   bool
@@ -44,11 +46,15 @@ type box struct {
 
 	hadWorkDir bool // the default folder came with the image
 
+	listeners listeners.Set
+	listened  atomic.Bool
+
 	commands atomic.Int64
 	calls    atomic.Int64 // under way
 	stopped  atomic.Bool
 	stopOnce sync.Once
 	files    sync.Mutex // held while the upper layer is copied or removed
+	paused   bool       // by Pause; guarded by files
 }
 
 func (b *box) Describe() sandbox.Info {
@@ -65,13 +71,13 @@ func (b *box) Fork(ctx context.Context, opts sandbox.ForkOptions) (sandbox.Sandb
 	defer endTurn()
 	b.files.Lock()
 	defer b.files.Unlock()
-	if err := b.order(helper.Request{Op: helper.OpPause}); err != nil {
+	if err := b.signalUnlessPaused(helper.OpPause); err != nil {
 		return nil, err
 	}
 	s := b.settings
 	s.network = opts.Network
 	fork, err := b.provider.launchNow(ctx, s, filepath.Join(b.dir, helper.Upper))
-	resumed := b.order(helper.Request{Op: helper.OpResume})
+	resumed := b.signalUnlessPaused(helper.OpResume)
 	if err != nil {
 		return nil, fmt.Errorf("forking the sandbox: %w", err)
 	}
@@ -79,6 +85,23 @@ func (b *box) Fork(ctx context.Context, opts sandbox.ForkOptions) (sandbox.Sandb
 		return nil, errors.Join(resumed, fork.Close(ctx))
 	}
 	return fork, nil
+}
+
+func (b *box) signalUnlessPaused(op helper.Op) error {
+	if b.paused && !b.stopped.Load() {
+		return nil
+	}
+	return b.order(helper.Request{Op: op})
+}
+
+func (b *box) Pause(context.Context) error  { return b.setPaused(helper.OpPause) }
+func (b *box) Resume(context.Context) error { return b.setPaused(helper.OpResume) }
+
+func (b *box) setPaused(op helper.Op) error {
+	b.files.Lock()
+	defer b.files.Unlock()
+	b.paused = op == helper.OpPause
+	return b.order(helper.Request{Op: op})
 }
 
 // Quiesce kills every process and removes the files, as the verifier otherwise
@@ -91,11 +114,14 @@ func (b *box) Quiesce(files ...string) error {
 func (b *box) stop() { b.end(false) }
 
 // end returns when every process has gone. A helper is spared only between
-// calls, so that one under way fails and is not taken for a killed command.
+// calls, so that one under way fails and is not taken for a killed command. One
+// that has opened a listener never is: the host may still hold a socket in its
+// network, which the next sandbox could reach.
 func (b *box) end(spare bool) {
 	b.stopOnce.Do(func() {
 		b.stopped.Store(true)
-		if spare && b.calls.Load() == 0 && b.provider.helpers.wanted(b.network) {
+		b.listeners.Close()
+		if spare && b.calls.Load() == 0 && !b.listened.Load() && b.provider.helpers.wanted(b.network) {
 			_ = b.control.Close() // which has the helper clear up
 			b.provider.helpers.retire(b.helper)
 			return
@@ -164,9 +190,9 @@ func (b *box) reply(c *call) (exitCode int, err error) {
 
 // order makes a request that must be carried out whatever becomes of the
 // caller's context. A helper that does not answer is killed.
-func (b *box) order(req helper.Request) error {
+func (b *box) order(req helper.Request, streams ...int) error {
 	defer time.AfterFunc(30*time.Second, b.stop).Stop()
-	c, err := b.call(&req)
+	c, err := b.call(&req, streams...)
 	if err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func (p *Provider) launchNow(ctx context.Context, s settings, clone string) (*bo
 	if s.network {
 		top = p.network[1]
 	}
-	setup := &helper.Setup{Dir: b.dir, Clone: clone, Mounts: s.image.mounts(top), Network: s.network, Seccomp: p.seccomp, WorkDir: s.defaults.WorkDir}
+	setup := &helper.Setup{Dir: b.dir, Clone: clone, Mounts: s.image.mounts(top), Binds: s.binds, Network: s.network, Seccomp: p.seccomp, WorkDir: s.defaults.WorkDir}
 	err := b.limit(setup)
 	if err == nil {
 		err = b.startHelper()

@@ -14,6 +14,8 @@ import (
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/internal/dockerfile"
+	"github.com/assay-eval/assay/sandbox/internal/hostmount"
+	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
 )
 
 var errProviderClosed = errors.New("the sandbox provider is closed")
@@ -100,12 +102,20 @@ func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbo
 	if closed {
 		return nil, errProviderClosed
 	}
+	mounts, err := hostmount.Resolve(spec.Mounts)
+	if err != nil {
+		return nil, err
+	}
+	var binds []helper.Bind
+	for _, m := range mounts {
+		binds = append(binds, helper.Bind(m))
+	}
 	image, err := p.builder.Image(ctx, spec.Image)
 	if err != nil {
 		return nil, err
 	}
 	b, err := p.launch(ctx, settings{
-		image: p.images.layersOf(image), digest: image.Digest,
+		image: p.images.layersOf(image), digest: image.Digest, binds: binds,
 		defaults: image.With(dockerfile.Config{Env: spec.Env, WorkDir: spec.WorkDir, User: spec.User}),
 		network:  spec.Network, limits: spec.Limits, strict: spec.StrictLimits, run: spec.Run,
 	})

@@ -78,6 +78,9 @@ func (s suite) sweep() {
 func (s suite) awaitKill() {
 	box := s.start(sandbox.Spec{Run: os.Getenv(childVariable), Limits: sandbox.Limits{Pids: 100}})
 	s.expect(box, "echo x >/tmp/file; sleep 900 &", "")
+	if _, ok := box.(sandbox.Listener); ok {
+		s.serve(box, say(""))
+	}
 	fmt.Println(childReady)
 	_, _ = io.Copy(io.Discard, os.Stdin) // ends if the parent does
 }

@@ -31,6 +31,9 @@ type Config struct {
 	// on this process's loopback, so that the suite cannot test such access.
 	NoNetwork bool
 
+	// Mounts says that the back end honours Spec.Mounts, so that they are tested.
+	Mounts bool
+
 	// Leftovers lists what the back end still holds for the sandboxes of a run:
 	// containers, folders, processes. If it is nil, cleaning up is not tested.
 	Leftovers func(run string) ([]string, error)
@@ -73,6 +76,10 @@ func Run(t *testing.T, config Config) {
 		{"ForkWhileWriting", suite.forkWhileWriting},
 		{"NoHostSecret", suite.secrets},
 		{"Network", suite.network},
+		{"Listen", suite.listen},
+		{"ListenerIsPrivate", suite.listenerIsPrivate},
+		{"Mounts", suite.mounts},
+		{"Pause", suite.pause},
 		{"Privileges", suite.privileges},
 		{"Limits", suite.limits},
 		{"Build", suite.build},

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/internal/dockerfile"
+	"github.com/assay-eval/assay/sandbox/internal/listeners"
 )
 
 var errClosed = errors.New("the sandbox is closed")
@@ -37,6 +40,8 @@ type box struct {
 	commands  atomic.Int64
 	users     sync.Map // Command.User to account.User
 	lingering sync.Map // the commands whose wrappers may still be there, as keys
+
+	listeners listeners.Set
 
 	closing  sync.Once
 	closeErr error
@@ -70,9 +75,36 @@ func (b *box) Fork(ctx context.Context, opts sandbox.ForkOptions) (sandbox.Sandb
 	return fork, nil
 }
 
+func (b *box) Listen(ctx context.Context) (net.Listener, error) {
+	if err := cmp.Or(ctx.Err(), b.closed(), b.noShell); err != nil {
+		return nil, err
+	}
+	b.forking.RLock()
+	defer b.forking.RUnlock()
+	l, err := b.container.Listen(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("listening in the %s sandbox: %w", b.provider.kind, err)
+	}
+	return b.listeners.Add(l)
+}
+
+// Pause uses signals, since a daemon starts no command in a container that it
+// has paused. The kernel spares the first process and the sender.
+func (b *box) Pause(ctx context.Context) error  { return b.signalAll(ctx, "stop") }
+func (b *box) Resume(ctx context.Context) error { return b.signalAll(ctx, "wake") }
+
+func (b *box) signalAll(ctx context.Context, verb string) error {
+	if err := b.closed(); err != nil || b.control == nil {
+		return err
+	}
+	_, err := b.control.ask(ctx, verb+" -1")
+	return err
+}
+
 func (b *box) Close(ctx context.Context) error {
 	b.closing.Do(func() {
 		b.end(errClosed)
+		b.listeners.Close()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
 		defer cancel()
 		if err := b.container.Remove(ctx); err != nil {

@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/internal/account"
@@ -58,6 +59,7 @@ type Held struct {
 type Settings struct {
 	ID, Run string
 	Digest  string // of the image
+	Mounts  []sandbox.Mount
 	Network bool
 	Limits  sandbox.Limits
 }
@@ -82,6 +84,9 @@ type Container interface {
 
 	// Get is [sandbox.Sandbox.CopyOut] for a clean, absolute path.
 	Get(ctx context.Context, path string, archive io.Writer) error
+
+	// Listen is [sandbox.Listener.Listen]. The caller closes the listener.
+	Listen(context.Context) (net.Listener, error)
 
 	// Commit stores the files as the build with this digest.
 	Commit(ctx context.Context, digest string) error

@@ -14,6 +14,7 @@ import (
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/internal/dockerfile"
+	"github.com/assay-eval/assay/sandbox/internal/hostmount"
 )
 
 // A Provider starts sandboxes on a daemon. It is safe for concurrent use.
@@ -44,12 +45,16 @@ func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbo
 	if spec.StrictLimits && granted != spec.Limits {
 		return nil, fmt.Errorf("of the limits %+v, %s can enforce only %+v; enable the memory, pids and cpu cgroup controllers on its host, or turn strict limits off", spec.Limits, p.kind, granted)
 	}
+	mounts, err := hostmount.Resolve(spec.Mounts)
+	if err != nil {
+		return nil, err
+	}
 	image, err := p.builder.Image(context.WithValue(ctx, runKey{}, spec.Run), spec.Image)
 	if err != nil {
 		return nil, err
 	}
 	defaults := image.With(dockerfile.Config{Env: spec.Env, WorkDir: spec.WorkDir, User: spec.User})
-	b, err := p.open(ctx, Settings{Run: spec.Run, Digest: image.Digest, Network: spec.Network, Limits: granted}, defaults, nil)
+	b, err := p.open(ctx, Settings{Run: spec.Run, Digest: image.Digest, Mounts: mounts, Network: spec.Network, Limits: granted}, defaults, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func janitor(dir string) {
 	unix.CloseOnExec(hostFD)
 	_ = closeInherited() // each helper does so again, and reports a failure
 	for {
-		fds, err := accept(hostFD)
+		fds, err := Receive(hostFD)
 		if err != nil {
 			break
 		}

@@ -111,7 +111,7 @@ func (l *life) end() error {
 // streams of its command, if it has one.
 func (l *life) serve(control rawFile) {
 	for {
-		fds, err := accept(control)
+		fds, err := Receive(int(control))
 		if err != nil {
 			return
 		}
@@ -146,6 +146,8 @@ func (l *life) answer(socket rawFile, streams []int) {
 		finish(replyTo(signalAll(unix.SIGSTOP)))
 	case OpResume:
 		finish(replyTo(signalAll(unix.SIGCONT)))
+	case OpListen:
+		finish(replyTo(sendListener(streams[0])))
 	default:
 		finish(replyTo(fmt.Errorf("unknown operation %d", req.Op)))
 	}

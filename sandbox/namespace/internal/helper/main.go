@@ -34,7 +34,7 @@ func init() {
 func reside() {
 	unfit := shield()
 	for {
-		fds, err := accept(hostFD)
+		fds, err := Receive(hostFD)
 		if err != nil || len(fds) != 2 {
 			return
 		}
@@ -44,11 +44,11 @@ func reside() {
 	}
 }
 
-// accept receives the descriptors of one message.
-func accept(socket rawFile) ([]int, error) {
+// Receive returns the descriptors of a socket's next message.
+func Receive(socket int) ([]int, error) {
 	oob := make([]byte, unix.CmsgSpace(4*4))
 	for {
-		_, n, _, _, err := unix.Recvmsg(int(socket), make([]byte, 1), oob, unix.MSG_CMSG_CLOEXEC)
+		_, n, _, _, err := unix.Recvmsg(socket, make([]byte, 1), oob, unix.MSG_CMSG_CLOEXEC)
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}

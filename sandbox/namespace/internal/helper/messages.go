@@ -38,6 +38,7 @@ type Setup struct {
 	Dir     string // the sandbox's own folder, which gains Upper
 	Clone   string // if set, another sandbox's Upper to start from
 	Mounts  []Mount
+	Binds   []Bind
 	Network bool
 	Seccomp string // a BPF program, as the kernel takes it
 
@@ -60,12 +61,19 @@ type Mount struct {
 	Lower  []string // topmost first
 }
 
+// A Bind is a file or folder of the host, mounted read-only.
+type Bind struct{ Source, Target string }
+
 func (s *Setup) fields(c *codec) {
 	text(c, &s.Dir)
 	text(c, &s.Clone)
 	list(c, &s.Mounts, func(c *codec, m *Mount) {
 		text(c, &m.Target)
 		list(c, &m.Lower, text)
+	})
+	list(c, &s.Binds, func(c *codec, b *Bind) {
+		text(c, &b.Source)
+		text(c, &b.Target)
 	})
 	flag(c, &s.Network)
 	text(c, &s.Seccomp)
@@ -87,6 +95,7 @@ const (
 	OpPause              // stop every process
 	OpResume             // let them go on
 	OpQuiesce            // kill every process, and remove the files in Args
+	OpListen             // send a listener on loopback over the socket that came along
 )
 
 // A Request opens an exchange. Each has a socket of its own, which the host

@@ -41,13 +41,28 @@ func buildRoot(setup *Setup) error {
 	if err := mountProc(); err != nil {
 		return err
 	}
+	// Sources are found among the host's files, and targets only once those are
+	// out of reach, since a target may lead through a link.
+	sources, err := openSources(setup.Binds)
+	defer closeAll(sources...)
+	if err != nil {
+		return err
+	}
 	if err := unix.PivotRoot(".", "."); err != nil {
 		return os.NewSyscallError("pivot_root", err)
 	}
 	if err := unix.Unmount(".", unix.MNT_DETACH); err != nil {
 		return os.NewSyscallError("umount", err)
 	}
-	return os.Chdir("/")
+	if err := os.Chdir("/"); err != nil {
+		return err
+	}
+	for i, b := range setup.Binds {
+		if err := attach(sources[i], b.Target); err != nil {
+			return pathError("mount", b.Target, err)
+		}
+	}
+	return nil
 }
 
 // mountPoint is where the root is mounted: over its own work folder, which

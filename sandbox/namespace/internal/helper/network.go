@@ -27,6 +27,23 @@ func raiseLoopback() error {
 	return os.NewSyscallError("bringing loopback up", unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo))
 }
 
+// sendListener opens a free port on loopback, and sends its socket to the host. A
+// socket stays in the network namespace in which it was made.
+func sendListener(host int) error {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return os.NewSyscallError("socket", err)
+	}
+	defer closeAll(fd)
+	if err := unix.Bind(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}}); err != nil {
+		return os.NewSyscallError("bind", err)
+	}
+	if err := unix.Listen(fd, unix.SOMAXCONN); err != nil {
+		return os.NewSyscallError("listen", err)
+	}
+	return os.NewSyscallError("sendmsg", unix.Sendmsg(host, []byte{0}, unix.UnixRights(fd), nil, unix.MSG_NOSIGNAL))
+}
+
 // checkNetworkUnused returns nil if the network namespace can serve another
 // sandbox. Commands cannot configure it, so what can outlast them there is a
 // connection that holds its port while it closes, which takes a packet, or a

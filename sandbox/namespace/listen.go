@@ -1,0 +1,49 @@
+//go:build linux
+
+package namespace
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
+)
+
+// Listen has the helper open the socket, so the host accepts on it directly.
+func (b *box) Listen(ctx context.Context) (net.Listener, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	b.listened.Store(true)
+	socket, err := b.receiveListener()
+	if err != nil {
+		return nil, fmt.Errorf("listening in the sandbox: %w", err)
+	}
+	defer socket.Close()
+	l, err := net.FileListener(socket)
+	if err != nil {
+		return nil, err
+	}
+	return b.listeners.Add(l)
+}
+
+func (b *box) receiveListener() (*os.File, error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return nil, os.NewSyscallError("socketpair", err)
+	}
+	defer unix.Close(pair[0])
+	defer unix.Close(pair[1])
+	if err := b.order(helper.Request{Op: helper.OpListen}, pair[1]); err != nil {
+		return nil, err
+	}
+	fds, err := helper.Receive(pair[0])
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fds[0]), "listener"), nil
+}
