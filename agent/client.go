@@ -109,4 +109,8 @@ type Response struct {
 
 	Resolved string // the model that answered, as the provider names it
 	Upstream string // who served it, behind a gateway
+
+	// Warnings are reasons to doubt the accounts. A client gives each only once,
+	// with the first reply that it applies to, and a [Caller] logs it.
+	Warnings schema.Warnings
 }

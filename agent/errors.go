@@ -19,7 +19,8 @@ const (
 	Credentials     Class = "credentials"      // the key is wrong or lacks permission
 	ContextOverflow Class = "context_overflow" // the conversation no longer fits
 	Refusal         Class = "refusal"          // the model or its safety filter declined
-	Mismatch        Class = "model_mismatch"   // another model or upstream answered
+	MalformedCall   Class = "malformed_call"   // the server could not read a tool call that the model wrote
+	Mismatch        Class = "model_mismatch"   // another model, upstream or service tier answered
 	Invalid         Class = "invalid"          // any other failure that a retry would repeat
 )
 

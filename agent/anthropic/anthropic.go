@@ -5,8 +5,8 @@ package anthropic
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
+	"net/http"
 	"strings"
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
@@ -17,8 +17,6 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-const vendorHost = "api.anthropic.com"
-
 type client struct {
 	model    schema.Model
 	conn     *wire.Conn
@@ -28,23 +26,20 @@ type client struct {
 
 // New returns a client for the Messages API. It sends nothing yet.
 //
-// The model's Effort turns on adaptive thinking at that effort, and its Sampling
-// is sent as further fields of each request. Its CachePolicy is "" for the
-// five-minute cache, "long" for the one-hour cache, or "off".
+// The model's Effort turns on adaptive thinking at that effort, or before Claude
+// 4.6 gives thinking a share of the output limit. Its Sampling is sent as further
+// fields of each request. Its CachePolicy is "" for the five-minute cache, "long"
+// for the one-hour cache, or "off".
 func New(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, error) {
-	conn, err := wire.New(endpoint, "https://"+vendorHost, wire.Auth{Header: "X-Api-Key"})
-	if err := cmp.Or(err, wire.Check(model, "anthropic", wire.CacheOff, wire.CacheLong)); err != nil {
+	conn, err := wire.Connect(wire.Messages, endpoint)
+	if err := cmp.Or(err, wire.Check(model, wire.Messages, wire.CacheOff, wire.CacheLong)); err != nil {
 		return nil, err
 	}
+	model.API = wire.Messages
 	settings := wire.CacheControl(model)
 	settings["model"] = model.Name
-	if conn.Base.Hostname() == vendorHost {
-		settings["service_tier"] = "standard_only" // the tier that list prices are for
-	}
-	if model.Effort != "" {
-		settings["output_config"] = wire.Object{"effort": model.Effort}
-		settings["thinking"] = wire.Object{"type": "adaptive"}
-	}
+	maps.Copy(settings, conn.Pins(model))
+	maps.Copy(settings, thinking(model))
 	settings, err = wire.Settings(settings, model.Sampling,
 		"model", "messages", "system", "tools", "stream", "max_tokens", "fallbacks", "cache_control", "context_management", "mcp_servers")
 	if err != nil {
@@ -65,30 +60,13 @@ func (c *client) Complete(ctx context.Context, req agent.Request) (agent.Respons
 		return agent.Response{}, wire.Unsendable(err)
 	}
 	ctx, call := c.conn.Begin(ctx, req)
-	stream := c.messages.NewStreaming(ctx, sdk.MessageNewParams{}, option.WithRequestBody("application/json", body))
+	var res *http.Response
+	stream := c.messages.NewStreaming(ctx, sdk.MessageNewParams{}, option.WithRequestBody("application/json", body), option.WithResponseInto(&res))
 	defer stream.Close()
-	var message sdk.Message
-	counted := false // without this, the SDK would report no output at all
-	for stream.Next() {
-		event := stream.Current()
-		if err := message.Accumulate(event); err != nil {
-			return agent.Response{}, call.Fail(err)
-		}
-		if event.Type == "message_delta" {
-			counted = event.Usage.JSON.OutputTokens.Valid()
-		}
-		if event.Type == "message_stop" && message.StopReason != "" {
-			response, err := c.response(call, req, message)
-			if !counted {
-				response.Usage = schema.Opt[schema.Usage]{}
-			}
-			return response, err
-		}
+	if err := stream.Err(); err != nil {
+		return agent.Response{}, call.Fail(err)
 	}
-	if event, ok := errors.AsType[*sdk.Error](stream.Err()); ok {
-		return agent.Response{}, call.Event([]byte(event.RawJSON()))
-	}
-	return agent.Response{}, call.Fail(stream.Err())
+	return call.Read(c.model, res.Body)
 }
 
 func (c *client) body(req agent.Request) ([]byte, error) {
@@ -109,6 +87,9 @@ func (c *client) body(req agent.Request) ([]byte, error) {
 	}
 	body := maps.Clone(c.settings)
 	body["messages"], body["max_tokens"] = messages, limit
+	if err := setBudget(body, c.model, limit); err != nil {
+		return nil, err
+	}
 	if req.System != "" {
 		body["system"] = []wire.Object{{"type": "text", "text": req.System}}
 	}

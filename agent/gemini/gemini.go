@@ -6,8 +6,8 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -29,22 +29,20 @@ type client struct {
 
 // New returns a client for the Gemini API. It sends nothing yet.
 //
-// The model's Effort is sent as the thinking level, and its Sampling as further
-// fields of each request's generationConfig. Gemini caches by itself, so the
-// model can have no CachePolicy.
+// The model's Effort is sent as the thinking level, or before Gemini 3 as a
+// thinking budget, and its Sampling as further fields of each request's
+// generationConfig. Gemini caches by itself, so the model can have no CachePolicy.
 func New(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, error) {
-	conn, err := wire.New(endpoint, "https://generativelanguage.googleapis.com", wire.Auth{Header: "X-Goog-Api-Key"})
-	if err := cmp.Or(err, wire.Check(model, "gemini")); err != nil {
+	conn, err := wire.Connect(wire.Gemini, endpoint)
+	if err := cmp.Or(err, wire.Check(model, wire.Gemini)); err != nil {
 		return nil, err
 	}
 	if strings.ContainsAny(model.Name, "/?#&:% ") {
 		return nil, errors.New(`model: give the name alone, such as "gemini-3-pro", with no "models/" or other prefix`)
 	}
-	settings := wire.Object{}
-	if model.Effort != "" {
-		settings["thinkingConfig"] = wire.Object{"thinkingLevel": strings.ToUpper(model.Effort), "includeThoughts": true}
-	}
-	if settings, err = wire.Settings(settings, model.Sampling, "maxOutputTokens", "candidateCount", "generationConfig"); err != nil {
+	model.API = wire.Gemini
+	settings, err := generationConfig(model)
+	if err != nil {
 		return nil, err
 	}
 	// Each field given here is one that the SDK would otherwise take from the
@@ -59,6 +57,30 @@ func New(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, error)
 	return &client{model, conn, sdk.Models, settings}, nil
 }
 
+// budgets are the thinking budgets that Google's own Chat endpoint gives each effort.
+var budgets = map[string]int{"none": 0, "minimal": 1024, "low": 1024, "medium": 8192, "high": 24576}
+
+func generationConfig(model schema.Model) (wire.Object, error) {
+	defaults, thinking := wire.Object{}, wire.Object{}
+	budget, hasBudget := budgets[strings.ToLower(model.Effort)]
+	takesBudget := model.Effort != "" && wire.GenerationOf("gemini", model.Name).Before(3, 0)
+	switch {
+	case !takesBudget:
+		thinking["thinkingLevel"] = strings.ToUpper(model.Effort)
+	case hasBudget:
+		thinking["thinkingBudget"] = budget
+	}
+	if model.Effort != "" {
+		// The API refuses to include thoughts when there are to be none.
+		defaults["thinkingConfig"], thinking["includeThoughts"] = thinking, thinking["thinkingBudget"] != 0
+	}
+	config, err := wire.Settings(defaults, model.Sampling, "maxOutputTokens", "candidateCount", "generationConfig")
+	if err == nil && takesBudget && thinking["thinkingBudget"] == nil {
+		err = fmt.Errorf("effort: %s takes none, minimal, low, medium or high, not %q", model.Name, model.Effort)
+	}
+	return config, err
+}
+
 func (c *client) Complete(ctx context.Context, req agent.Request) (agent.Response, error) {
 	body, err := c.body(req)
 	if err != nil {
@@ -70,18 +92,16 @@ func (c *client) Complete(ctx context.Context, req agent.Request) (agent.Respons
 	config := &genai.GenerateContentConfig{HTTPOptions: &genai.HTTPOptions{
 		ExtrasRequestProvider: func(map[string]any) map[string]any { return body },
 	}}
-	var r reply
-	for chunk, err := range c.models.GenerateContentStream(ctx, c.model.Name, nil, config) {
-		if event, ok := errors.AsType[genai.APIError](err); ok {
-			data, _ := json.Marshal(wire.Object{"error": event}) // it was decoded from JSON
-			return agent.Response{}, call.Event(data)
-		}
-		if err != nil {
-			return agent.Response{}, call.Fail(err)
-		}
-		r.add(chunk)
+	// The SDK only fetches the reply. Its types drop what they do not know, and the
+	// empty text that may carry a signature.
+	var failure error
+	for _, err := range c.models.GenerateContentStream(ctx, c.model.Name, nil, config) {
+		failure = cmp.Or(failure, err)
 	}
-	return r.end(call, req, raw.Bytes())
+	if failure != nil && !call.Answered() {
+		return agent.Response{}, call.Fail(failure)
+	}
+	return call.Read(c.model, &raw)
 }
 
 func (c *client) body(req agent.Request) (wire.Object, error) {
@@ -133,11 +153,8 @@ func parts(m agent.Message) any {
 	return parts
 }
 
-// localID marks the name that we give a call which came with none.
-const localID = "local_"
-
 func withID(id string, o wire.Object) wire.Object {
-	if id != "" && !strings.HasPrefix(id, localID) {
+	if id != "" && !strings.HasPrefix(id, wire.LocalID) {
 		o["id"] = id
 	}
 	return o

@@ -3,10 +3,13 @@ package openai
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
-	"io"
+	"fmt"
 	"maps"
+	"regexp"
 	"strings"
+	"sync/atomic"
 
 	"github.com/openai/openai-go/v3/option"
 
@@ -17,7 +20,10 @@ import (
 
 type chat struct {
 	service
-	limitKey string // the field that bounds a reply
+
+	// What the server has shown of itself.
+	newerLimit       atomic.Bool // it takes max_completion_tokens, not max_tokens
+	reasoningContent atomic.Bool // it sends that field, and may want it in every reply sent back
 }
 
 // NewChat returns a client for a Chat Completions server. It sends nothing yet.
@@ -27,29 +33,29 @@ type chat struct {
 // OpenRouter's, fallback and context compression are turned off, requests are
 // pinned to its Route or else its Upstream, and Anthropic's models are asked to
 // cache, as its CachePolicy says: "", "long" or "off".
+//
+// Servers disagree on the name of the output limit. When one plainly rejects a
+// request over it, the client sends the other name, and keeps the one that works.
 func NewChat(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, error) {
-	s, err := newService(model, endpoint)
+	s, err := newService(wire.Chat, model, endpoint)
 	if err != nil {
 		return nil, err
 	}
-	c := &chat{service: s, limitKey: "max_tokens"}
-	// OpenAI's reasoning models refuse the older name, and most other servers
-	// silently ignore the newer one.
-	if c.at(vendorHost) || c.at("azure.com") {
-		c.limitKey = "max_completion_tokens"
-	}
+	c := &chat{service: s}
+	c.newerLimit.Store(c.conn.AtOpenAI())
+	c.reasoningContent.Store(c.conn.At("deepseek.com"))
 	c.settings["stream_options"] = wire.Object{"include_usage": true}
 
 	var cachePolicies []string
 	switch {
-	case strings.EqualFold(model.Gateway, "openrouter") || c.at("openrouter.ai"):
+	case c.conn.AtOpenRouter(c.model):
 		cachePolicies = c.useOpenRouter()
 	case model.Route != "":
 		return nil, errors.New(`route: only OpenRouter can pin a route; set gateway = "openrouter" if this is it`)
 	case model.Effort != "":
 		c.settings["reasoning_effort"] = model.Effort
 	}
-	if err := wire.Check(model, "openai-chat", cachePolicies...); err != nil {
+	if err := wire.Check(model, wire.Chat, cachePolicies...); err != nil {
 		return nil, err
 	}
 	c.settings, err = wire.Settings(c.settings, model.Sampling,
@@ -61,15 +67,9 @@ func NewChat(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, er
 	return c, nil
 }
 
-// useOpenRouter pins the route, and returns the cache policies that it offers.
+// useOpenRouter sets what only OpenRouter takes, and returns the cache policies that it offers.
 func (c *chat) useOpenRouter() []string {
-	c.sdk.Options = append(c.sdk.Options, option.WithHeader("X-OpenRouter-Metadata", "enabled"))
-	provider := wire.Object{"allow_fallbacks": false, "require_parameters": true}
-	if route := cmp.Or(c.model.Route, c.model.Upstream); route != "" {
-		provider["only"] = []string{route}
-	}
-	c.settings["provider"] = provider
-	c.settings["plugins"] = []wire.Object{{"id": "context-compression", "enabled": false}}
+	c.sdk.Options = append(c.sdk.Options, option.WithHeader(wire.RouterHeader, "enabled"))
 	if c.model.Effort != "" {
 		c.settings["reasoning"] = wire.Object{"effort": c.model.Effort}
 	}
@@ -81,33 +81,64 @@ func (c *chat) useOpenRouter() []string {
 }
 
 func (c *chat) Complete(ctx context.Context, req agent.Request) (agent.Response, error) {
-	body, err := c.body(req)
-	if err != nil {
-		return agent.Response{}, wire.Unsendable(err)
+	newer := c.newerLimit.Load()
+	response, err := c.complete(ctx, req, newer)
+	if rejection := rejected(err); rejection != nil && limitMayBeMisnamed.MatchString(rejection.Message) {
+		second, secondErr := c.complete(ctx, req, !newer)
+		if again := rejected(secondErr); again == nil || !limitMayBeMisnamed.MatchString(again.Message) {
+			response, err = second, secondErr
+		}
+		if secondErr == nil {
+			c.newerLimit.Store(!newer)
+		}
 	}
-	ctx, call := c.conn.Begin(ctx, req)
-	reply := &chatReply{chat: c, call: call}
-	err = c.stream(ctx, call, "chat/completions", body, reply.read)
-	// Some servers send no [DONE]. A finish and then a count leave nothing to come.
-	if errors.Is(err, io.EOF) && reply.counted {
-		err = nil
-	} else if errors.Is(err, io.EOF) || (err == nil && reply.finish == "") {
-		err = call.Fail(nil)
+	if !c.reasoningContent.Load() && hasReasoningContent(response.Message.State) {
+		c.reasoningContent.Store(true)
 	}
-	if err != nil && !reply.counted {
-		return agent.Response{Resolved: reply.response.Resolved, Upstream: reply.response.Upstream}, err
-	}
-	if err == nil {
-		err = reply.end(req)
-	}
-	return reply.response, err
+	return response, err
 }
 
-func (c *chat) body(req agent.Request) (wire.Object, error) {
-	limit, err := wire.MaxOutput(req, c.model)
-	if err := cmp.Or(err, wire.FunctionsOnly(req.Tools)); err != nil {
-		return nil, err
+// OpenAI names the other field. OpenRouter says only that no provider lists every
+// field of the request, and which name is listed differs by model and provider.
+var limitMayBeMisnamed = regexp.MustCompile(`(?i)use .?max_(completion_)?tokens.? instead|no endpoints found that can handle the requested parameters`)
+
+// rejected returns the failure of a request that was turned away at no cost.
+func rejected(err error) *agent.Error {
+	if e, ok := errors.AsType[*agent.Error](err); ok && e.Class == agent.Invalid && e.Unbilled {
+		return e
 	}
+	return nil
+}
+
+func hasReasoningContent(state json.RawMessage) bool {
+	var m struct {
+		Reasoning *string `json:"reasoning_content"`
+	}
+	return json.Unmarshal(state, &m) == nil && m.Reasoning != nil
+}
+
+func (c *chat) complete(ctx context.Context, req agent.Request, newerLimit bool) (agent.Response, error) {
+	limit, err := wire.MaxOutput(req, c.model)
+	if err := cmp.Or(err, wire.FunctionsOnly(req.Tools), c.checkToolsWithReasoning(req)); err != nil {
+		return agent.Response{}, wire.Unsendable(err)
+	}
+	body := c.body(req)
+	body[wire.ChatLimit(newerLimit)] = limit
+	return c.send(ctx, req, "chat/completions", body)
+}
+
+// checkToolsWithReasoning refuses what OpenAI takes only through its Responses
+// API. A gateway may translate to that, so elsewhere the server decides.
+func (c *chat) checkToolsWithReasoning(req agent.Request) error {
+	generation, effort := wire.GenerationOf("gpt", c.model.Name), c.settings["reasoning_effort"]
+	reasons := effort != "none" && (effort != nil || generation.AtLeast(5, 6)) // from then on, by default
+	if c.conn.AtOpenAI() && len(req.Tools) > 0 && reasons && generation.AtLeast(5, 4) {
+		return fmt.Errorf(`%s cannot both reason and use tools through Chat Completions: set provider = "openai"`, c.model.Name)
+	}
+	return nil
+}
+
+func (c *chat) body(req agent.Request) wire.Object {
 	var messages, tools []any
 	if req.System != "" {
 		messages = append(messages, wire.Object{"role": "system", "content": req.System})
@@ -120,7 +151,11 @@ func (c *chat) body(req agent.Request) (wire.Object, error) {
 		case len(m.State) > 0:
 			messages = append(messages, m.State)
 		case m.Role == agent.Assistant:
-			messages = append(messages, assistantMessage(m, nil))
+			reply := wire.ChatMessage(m, nil)
+			if c.reasoningContent.Load() {
+				reply["reasoning_content"] = m.Reasoning
+			}
+			messages = append(messages, reply)
 		case m.Text != "":
 			messages = append(messages, wire.Object{"role": "user", "content": m.Text})
 		}
@@ -130,26 +165,9 @@ func (c *chat) body(req agent.Request) (wire.Object, error) {
 		tools = append(tools, wire.Object{"type": "function", "function": function})
 	}
 	body := maps.Clone(c.settings)
-	body["messages"], body[c.limitKey] = messages, limit
+	body["messages"] = messages
 	if len(tools) > 0 {
 		body["tools"] = tools
 	}
-	return body, nil
-}
-
-// assistantMessage writes a reply as it is sent back. The parts, if any, hold
-// what the provider attached to each call.
-func assistantMessage(m agent.Message, parts []*callParts) wire.Object {
-	if len(m.Calls) == 0 {
-		return wire.Object{"role": "assistant", "content": cmp.Or(m.Text, wire.Blank)}
-	}
-	var calls []wire.Object
-	for i, c := range m.Calls {
-		function := wire.Object{"name": c.Name, "arguments": string(wire.Arguments(c.Arguments))}
-		calls = append(calls, wire.Object{"id": c.ID, "type": "function", "function": function})
-		if parts != nil && wire.Present(parts[i].extra) {
-			calls[i]["extra_content"] = parts[i].extra
-		}
-	}
-	return wire.Object{"role": "assistant", "content": m.Text, "tool_calls": calls}
+	return body
 }

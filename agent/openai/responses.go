@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/assay-eval/assay/agent"
@@ -15,26 +14,24 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-// The native tools. Each one's name is its type.
-const (
-	shellTool = "shell"
-	patchTool = "apply_patch"
-)
-
 type responder struct{ service }
+
+// oSeries matches the reasoning models that came before GPT-5.
+var oSeries = regexp.MustCompile(`(^|/)(o\d|codex-mini)\b`)
 
 // NewResponses returns a client for the Responses API. It sends nothing yet.
 //
 // Nothing is stored at the provider: reasoning travels encrypted in each reply's
 // State. The model's Effort is sent as the reasoning effort, and its Sampling as
-// further fields of each request. Its CachePolicy is "", "long" or "off".
+// further fields of each request. Its CachePolicy is "", "long" or, from GPT-5.6
+// on, "off".
 //
 // The native tools are "shell" and "apply_patch". The arguments of their calls
 // are the API's action and operation objects, and the content of a shell result
 // is the API's JSON list of outputs.
 func NewResponses(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, error) {
-	s, err := newService(model, endpoint)
-	if err := cmp.Or(err, wire.Check(model, "openai", wire.CacheOff, wire.CacheLong)); err != nil {
+	s, err := newService(wire.Responses, model, endpoint)
+	if err := cmp.Or(err, wire.Check(model, wire.Responses, wire.CacheOff, wire.CacheLong)); err != nil {
 		return nil, err
 	}
 	s.settings["store"] = false
@@ -42,10 +39,15 @@ func NewResponses(model schema.Model, endpoint agent.Endpoint) (agent.ModelClien
 		s.settings["reasoning"] = wire.Object{"effort": model.Effort}
 		s.settings["include"] = []string{"reasoning.encrypted_content"}
 	}
-	switch model.CachePolicy {
-	case wire.CacheOff:
+	older := wire.GenerationOf("gpt", model.Name).Before(5, 6) || oSeries.MatchString(model.Name)
+	switch policy := model.CachePolicy; {
+	case policy == wire.CacheOff && older:
+		return nil, fmt.Errorf("cache_policy: only models from GPT-5.6 on can turn their cache off, and %s is older; leave it out", model.Name)
+	case policy == wire.CacheOff:
 		s.settings["prompt_cache_options"] = wire.Object{"mode": "explicit"}
-	case wire.CacheLong:
+	case policy == wire.CacheLong && older:
+		s.settings["prompt_cache_retention"] = "24h"
+	case policy == wire.CacheLong:
 		s.settings["prompt_cache_options"] = wire.Object{"ttl": "12h"}
 	}
 	s.settings, err = wire.Settings(s.settings, model.Sampling,
@@ -62,17 +64,13 @@ func (c *responder) Complete(ctx context.Context, req agent.Request) (agent.Resp
 	if err != nil {
 		return agent.Response{}, wire.Unsendable(err)
 	}
-	ctx, call := c.conn.Begin(ctx, req)
-	reply := &responsesReply{responder: c, call: call}
-	if err = c.stream(ctx, call, "responses", body, reply.read); errors.Is(err, io.EOF) {
-		err = call.Fail(nil)
-	}
+	response, err := c.send(ctx, req, "responses", body)
 	// llama.cpp calls a reply completed even when the limit cut it off.
 	limit, _ := wire.MaxOutput(req, c.model) // body has checked it
-	if reply.response.Usage.Or(schema.Usage{}).Output >= limit {
-		reply.response.Truncated = true
+	if response.Usage.Or(schema.Usage{}).Output >= limit {
+		response.Truncated = true
 	}
-	return reply.response, err
+	return response, err
 }
 
 func (c *responder) body(req agent.Request) (wire.Object, error) {
@@ -94,10 +92,10 @@ func (c *responder) body(req agent.Request) (wire.Object, error) {
 			tools = append(tools, wire.Object{
 				"type": "function", "name": t.Name, "description": t.Description, "parameters": wire.Schema(t), "strict": false,
 			})
-		case shellTool:
-			tools = append(tools, wire.Object{"type": shellTool, "environment": wire.Object{"type": "local"}})
-		case patchTool:
-			tools = append(tools, wire.Object{"type": patchTool})
+		case wire.ShellTool:
+			tools = append(tools, wire.Object{"type": wire.ShellTool, "environment": wire.Object{"type": "local"}})
+		case wire.PatchTool:
+			tools = append(tools, wire.Object{"type": wire.PatchTool})
 		default:
 			return nil, fmt.Errorf("this API has no native tool %q", t.Native)
 		}
@@ -140,13 +138,13 @@ func input(messages []agent.Message, native map[string]string) ([]any, error) {
 // resultItem answers one of the calls.
 func resultItem(r agent.ToolResult, native string, calls []agent.ToolCall) wire.Object {
 	switch native {
-	case patchTool:
+	case wire.PatchTool:
 		status := "completed"
 		if r.IsError {
 			status = "failed"
 		}
 		return wire.Object{"type": "apply_patch_call_output", "call_id": r.CallID, "status": status, "output": r.Content}
-	case shellTool:
+	case wire.ShellTool:
 		item := wire.Object{"type": "shell_call_output", "call_id": r.CallID, "output": json.RawMessage(r.Content)}
 		if r.IsError {
 			item["output"] = []wire.Object{{"stdout": "", "stderr": r.Content, "outcome": wire.Object{"type": "exit", "exit_code": 1}}}

@@ -37,7 +37,7 @@ func Check(m schema.Model, api string, cachePolicies ...string) error {
 		return fmt.Errorf("the model's API is %q, and this adapter's is %q", m.API, api)
 	case m.MaxOutputTokens < 0:
 		return errors.New("max_output_tokens: it is negative")
-	case m.Route != "" && api != "openai-chat":
+	case m.Route != "" && api != Chat:
 		return fmt.Errorf("route: %s cannot pin a route", api)
 	case m.CachePolicy == "" || slices.Contains(cachePolicies, m.CachePolicy):
 		return nil
@@ -118,21 +118,6 @@ func Arguments(s string) json.RawMessage {
 		s = "{}"
 	}
 	return json.RawMessage(s)
-}
-
-// CallID returns the provider's name for a call, or else one that is unique in
-// the conversation.
-func CallID(given string, req agent.Request, index int) string {
-	return cmp.Or(given, fmt.Sprintf("call_%d_%d", len(req.Messages), index))
-}
-
-// Counted returns the usage, or missing if it cannot be true. Some proxies send
-// zeros for counts that they do not have, and no prompt is empty.
-func Counted(u schema.Usage) schema.Opt[schema.Usage] {
-	if u.Prompt() <= 0 || min(u.Input, u.CacheRead, u.CacheWrite, u.CacheWriteLong, u.Output) < 0 {
-		return schema.Opt[schema.Usage]{}
-	}
-	return schema.Some(u)
 }
 
 // FunctionsOnly refuses a tool that another provider defines.

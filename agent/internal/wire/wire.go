@@ -1,5 +1,6 @@
-// Package wire is what the adapters share beneath their SDKs: one guarded HTTP
-// client, the classing of errors, and the merging of a user's request settings.
+// Package wire is what the adapters and the proxy share: one guarded HTTP client,
+// the reading of replies, usage and errors in four formats, and the merging of a
+// user's request settings. It links no SDK.
 //
 // No SDK is ever given a key. The transport here adds it, to requests for the
 // configured host alone, so no SDK can log it or send it anywhere else.
@@ -18,6 +19,7 @@ import (
 	"net/http/httptrace"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/assay-eval/assay/agent"
@@ -25,8 +27,33 @@ import (
 
 const (
 	maxErrorBody = 1 << 20
-	maxStream    = 256 << 20
+	maxReply     = 256 << 20
 )
+
+// The APIs, named as in schema.Model.
+const (
+	Chat      = "openai-chat"
+	Responses = "openai"
+	Messages  = "anthropic"
+	Gemini    = "gemini"
+)
+
+// The vendors' own hosts.
+const (
+	openAIHost    = "api.openai.com"
+	anthropicHost = "api.anthropic.com"
+)
+
+var apis = map[string]struct {
+	url                  string
+	keyHeader, keyPrefix string
+	format               func(*reply) format
+}{
+	Chat:      {"https://" + openAIHost + "/v1", "Authorization", "Bearer ", func(r *reply) format { return &chat{reply: r} }},
+	Responses: {"https://" + openAIHost + "/v1", "Authorization", "Bearer ", func(r *reply) format { return &responses{reply: r} }},
+	Messages:  {"https://" + anthropicHost, "X-Api-Key", "", func(r *reply) format { return &messages{reply: r} }},
+	Gemini:    {"https://generativelanguage.googleapis.com", "X-Goog-Api-Key", "", func(r *reply) format { return &gemini{reply: r} }},
+}
 
 // Conn is a checked endpoint.
 type Conn struct {
@@ -36,18 +63,21 @@ type Conn struct {
 	authorize func(http.Header)
 	redact    func(string) string
 	next      http.RoundTripper
+
+	warned sync.Map // the codes of the warnings given
 }
 
-// Auth is how an API takes its key.
-type Auth struct{ Header, Prefix string }
-
-// New checks an endpoint. It sends nothing.
-func New(e agent.Endpoint, defaultURL string, auth Auth) (*Conn, error) {
+// Connect checks an endpoint for one of the APIs. It sends nothing.
+func Connect(name string, e agent.Endpoint) (*Conn, error) {
+	api, known := apis[name]
+	if !known {
+		return nil, fmt.Errorf("there is no API named %q", name)
+	}
 	// The address is left out of these errors, since it may hold a secret.
-	base, err := url.Parse(strings.TrimRight(cmp.Or(strings.TrimSpace(e.BaseURL), defaultURL), "/"))
+	base, err := url.Parse(strings.TrimRight(cmp.Or(strings.TrimSpace(e.BaseURL), api.url), "/"))
 	switch {
 	case err != nil || base.Hostname() == "" || (base.Scheme != "http" && base.Scheme != "https"):
-		return nil, fmt.Errorf("base_url: it is not an address such as %s", defaultURL)
+		return nil, fmt.Errorf("base_url: it is not an address such as %s", api.url)
 	case base.User != nil || base.RawQuery != "" || base.Fragment != "":
 		return nil, errors.New("base_url: it may hold no password, query or fragment; give the key separately")
 	}
@@ -63,8 +93,8 @@ func New(e agent.Endpoint, defaultURL string, auth Auth) (*Conn, error) {
 		c.next = newTransport(base)
 	}
 	c.authorize = func(h http.Header) {
-		if h.Del(auth.Header); key != "" {
-			h.Set(auth.Header, auth.Prefix+key)
+		if h.Del(api.keyHeader); key != "" {
+			h.Set(api.keyHeader, api.keyPrefix+key)
 		}
 	}
 	c.redact = func(s string) string {
@@ -91,19 +121,24 @@ func newTransport(base *url.URL) http.RoundTripper {
 	return t
 }
 
+// Redact removes the key from a server's words.
+func (c *Conn) Redact(s string) string { return c.redact(s) }
+
 // Client returns the HTTP client for an SDK. It serves only requests whose
 // context comes from [Conn.Begin].
 func (c *Conn) Client() *http.Client { return &http.Client{Transport: transport{c}} }
 
 // Call is one request and what the transport saw of it.
 type Call struct {
-	// Copy, if set, receives the reply's bytes as the SDK reads them.
+	// Copy, if set, receives the bytes of the reply as they are read, or of a rejection.
 	Copy io.Writer
 
 	conn  *Conn
 	alive func()
+	turn  int // the messages in the request
 
-	begun               bool
+	begun, answered     bool
+	whole               bool // the reply is one object, not a stream
 	dialling, connected atomic.Bool
 	rejection           *agent.Error
 	transportErr        error
@@ -113,7 +148,7 @@ type callKey struct{}
 
 // Begin returns the context in which to make one request.
 func (c *Conn) Begin(ctx context.Context, req agent.Request) (context.Context, *Call) {
-	call := &Call{conn: c, alive: req.Alive}
+	call := &Call{conn: c, alive: req.Alive, turn: len(req.Messages)}
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GetConn: func(string) { call.dialling.Store(true) },
 		GotConn: func(httptrace.GotConnInfo) { call.connected.Store(true) },
@@ -123,7 +158,7 @@ func (c *Conn) Begin(ctx context.Context, req agent.Request) (context.Context, *
 
 type transport struct{ *Conn }
 
-// RoundTrip turns anything but a stream into an error, so that no redirect is
+// RoundTrip turns anything but a reply into an error, so that no redirect is
 // followed and every SDK's failures are classed alike.
 func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	call, _ := req.Context().Value(callKey{}).(*Call)
@@ -139,13 +174,15 @@ func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	kind, _, _ := mime.ParseMediaType(res.Header.Get("Content-Type"))
-	if res.StatusCode == http.StatusOK && kind != "application/json" && kind != "text/html" {
-		res.Body = &stream{ReadCloser: res.Body, call: call}
+	res.Body, call.whole = &stream{ReadCloser: res.Body, call: call}, kind == "application/json"
+	if res.StatusCode == http.StatusOK && kind != "text/html" {
+		call.answered = true
 		return res, nil
 	}
 	defer res.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorBody)) // what arrived is enough to class it
-	call.rejection = call.finish(classify(res.StatusCode, res.Header, bytes.TrimSpace(body)))
+	rejection, _ := classify(res.StatusCode, res.Header, bytes.TrimSpace(body))
+	call.rejection = call.finish(rejection)
 	return nil, call.rejection
 }
 
@@ -165,14 +202,17 @@ func (s *stream) Read(p []byte) (int, error) {
 	if s.call.Copy != nil {
 		_, _ = s.call.Copy.Write(p[:n])
 	}
-	if s.size += n; s.size > maxStream {
-		err = fmt.Errorf("the reply is longer than %d MiB", maxStream>>20)
+	if s.size += n; s.size > maxReply {
+		err = fmt.Errorf("the reply is longer than %d MiB", maxReply>>20)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		s.call.transportErr, err = err, io.EOF
 	}
 	return n, err
 }
+
+// Answered reports whether the server took the request and began a reply.
+func (c *Call) Answered() bool { return c.answered }
 
 // Fail returns the error for a request that did not reach its final event. The
 // SDK's own error may be nil.
@@ -192,23 +232,23 @@ func (c *Call) Fail(err error) error {
 	return c.finish(failure)
 }
 
-// Event returns the error that an event inside a stream reports.
-func (c *Call) Event(data []byte) error { return c.finish(classify(http.StatusOK, nil, data)) }
-
-// Stopped returns the error for a reply that ended badly.
-func (c *Call) Stopped(class agent.Class, reason string) error {
-	return c.finish(&agent.Error{Class: class, Message: "the reply ended with " + reason})
+// finish makes a provider's words safe to store and print. Those of a rejected
+// request are all that its sender has to go on, so they get more room, and advice.
+func (c *Call) finish(e *agent.Error) *agent.Error {
+	if e.Class != agent.Invalid || e.Status == 0 {
+		e.Message = c.clean(e.Message, 600)
+	} else {
+		e.Message = c.clean(e.Message, 8000) + adviceFor(e.Status, e.Message)
+	}
+	return e
 }
 
-// finish makes a provider's words safe to store and print.
-func (c *Call) finish(e *agent.Error) *agent.Error {
-	const longest = 600
-	printable := strings.FieldsFunc(c.conn.redact(e.Message), func(r rune) bool { return r <= ' ' || (r >= 0x7f && r <= 0x9f) })
-	if e.Message = strings.Join(printable, " "); len(e.Message) > longest {
-		e.Message = e.Message[:longest] + "..."
+func (c *Call) clean(words string, longest int) string {
+	printable := strings.FieldsFunc(c.conn.redact(words), func(r rune) bool { return r <= ' ' || (r >= 0x7f && r <= 0x9f) })
+	if words = strings.Join(printable, " "); len(words) > longest {
+		words = words[:longest] + "..."
 	}
-	e.Message = strings.ToValidUTF8(e.Message, "")
-	return e
+	return strings.ToValidUTF8(words, "")
 }
 
 // Unsendable returns the error for a request that could not be put into words.

@@ -36,7 +36,6 @@ func TestClassify(t *testing.T) {
 		{200, `{"error":{"code":402,"message":"no credits"}}`, agent.Quota, false},
 		{200, `{"error":{"code":502,"message":"upstream"}}`, agent.Transient, false},
 		{200, `{"error":{"type":"invalid_request_error","message":"no"}}`, agent.Invalid, false},
-		{200, `{"choices":[]}`, agent.Invalid, false},
 		{200, `<!doctype html>`, agent.Invalid, false},
 		{200, `{"error":{"mess`, agent.Transient, false},
 		{200, ``, agent.Transient, false},
@@ -45,11 +44,11 @@ func TestClassify(t *testing.T) {
 		{504, ``, agent.Transient, false},
 		{529, ``, agent.Transient, true},
 	} {
-		if e := classify(c.status, http.Header{}, []byte(c.body)); e.Class != c.class || e.Unbilled != c.unbilled {
+		if e, _ := classify(c.status, http.Header{}, []byte(c.body)); e.Class != c.class || e.Unbilled != c.unbilled {
 			t.Errorf("%d %s: got %s, unbilled %t; want %s, %t", c.status, c.body, e.Class, e.Unbilled, c.class, c.unbilled)
 		}
 	}
-	if e := classify(402, http.Header{"Retry-After": {"2"}}, nil); e.Class != agent.Transient {
+	if e, _ := classify(402, http.Header{"Retry-After": {"2"}}, nil); e.Class != agent.Transient {
 		t.Errorf("a 402 that says when to return is %s", e.Class)
 	}
 }
@@ -70,12 +69,12 @@ func TestRetryAfter(t *testing.T) {
 	if got := retryAfter(http.Header{"Retry-After": {"9"}, "Retry-After-Ms": {"250"}}, ""); got != 250*time.Millisecond {
 		t.Errorf("milliseconds gave %v", got)
 	}
-	if got := classify(429, http.Header{}, []byte(`{"error":{"details":[{"retryDelay": "31s"}]}}`)).RetryAfter; got != 31*time.Second {
-		t.Errorf("Gemini's delay gave %v", got)
+	if e, _ := classify(429, http.Header{}, []byte(`{"error":{"details":[{"retryDelay": "31s"}]}}`)); e.RetryAfter != 31*time.Second {
+		t.Errorf("Gemini's delay gave %v", e.RetryAfter)
 	}
 }
 
-// New sends nothing, so these addresses are only parsed.
+// Connect sends nothing, so these addresses are only parsed.
 func TestBadEndpoints(t *testing.T) {
 	for want, endpoints := range map[string][]agent.Endpoint{
 		"not an address": {{BaseURL: "localhost:8080/v1"}, {BaseURL: "ftp://127.0.0.1"}, {BaseURL: "http://secret\x00"}},
@@ -84,7 +83,7 @@ func TestBadEndpoints(t *testing.T) {
 		"needs an API":   {{}, {APIKey: " \n"}},
 	} {
 		for _, e := range endpoints {
-			if _, err := New(e, "http://127.0.0.1/v1", Auth{}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+			if _, err := Connect(Chat, e); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
 				t.Errorf("%q with the key %q: got %v, want %q and no secret", e.BaseURL, e.APIKey, err, want)
 			}
 		}
@@ -92,7 +91,7 @@ func TestBadEndpoints(t *testing.T) {
 }
 
 func TestPastedEndpoint(t *testing.T) {
-	c, err := New(agent.Endpoint{BaseURL: " http://127.0.0.1/v1/ ", APIKey: " secret\r\n"}, "", Auth{"Authorization", "Bearer "})
+	c, err := Connect(Chat, agent.Endpoint{BaseURL: " http://127.0.0.1/v1/ ", APIKey: " secret\r\n"})
 	if err != nil {
 		t.Fatal(err)
 	}
