@@ -15,7 +15,7 @@ type Allowance struct {
 // Allowances returns what each phase would ask for if that many tasks passed
 // every gate, got the highest budget, and had every candidate extended.
 func (p Plan) Allowances(tasks int) []Allowance {
-	anchors, floor := len(p.Panel.anchors()), len(p.Panel.Floor)
+	anchors, probes := len(p.Panel.anchors()), len(p.Panel.Floor)
 	var highest schema.USD
 	if n := len(p.Budget.Bands); n > 0 {
 		highest = p.Budget.Bands[n-1]
@@ -27,9 +27,9 @@ func (p Plan) Allowances(tasks int) []Allowance {
 		}
 	}
 	if p.Admission.Attempts > 0 {
-		add(PhaseAdmission, tasks*(anchors*p.Admission.Attempts+floor*p.Admission.Floor), p.Permissive.USD)
+		add(PhaseAdmission, tasks*(anchors*p.Admission.Attempts+probes*p.Admission.Floor), p.Permissive.USD)
 	}
-	add(PhasePermissive, tasks*(anchors*(p.Permissive.Proposal+p.Permissive.Check)+floor*p.Permissive.Floor), p.Permissive.USD)
+	add(PhasePermissive, tasks*(anchors*(p.Permissive.Proposal+p.Permissive.Check)+probes*p.Permissive.Floor), p.Permissive.USD)
 	confirmed := tasks
 	if len(p.Confirmation.Tasks) > 0 {
 		confirmed = min(tasks, len(p.Confirmation.Tasks))

@@ -19,7 +19,7 @@ import (
 //
 // It refuses rows that were collected under another plan, rows that may not be
 // pooled, and confirmation rows that took part in selection or did not run under
-// the exact frozen policy.
+// the exact frozen calibration.
 func Analyze(plan Plan, in Evidence) (*Result, error) {
 	c, err := newCalibration(plan, in)
 	if err != nil {
@@ -48,7 +48,7 @@ type calibration struct {
 	pool       *pool
 	categories []string
 	taken      map[group]sample      // the pre-registered part of each group
-	frozen     map[string]PolicyTask // the policy's tasks, once there is one
+	frozen     map[string]FrozenTask // the frozen tasks, once there are some
 	gates      []Gate                // those applied so far
 	result     *Result
 }

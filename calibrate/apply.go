@@ -12,16 +12,26 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-// Apply returns copies of the rows as they count under the policy: truncated to
+// ErrRerunRequired is matched by the error for a row that was stopped too soon to
+// show how it would have ended under the limits in question.
+var ErrRerunRequired = errors.New(string(RerunRequired))
+
+// Apply is [Frozen.Recount] with only the texts of the warnings.
+func (p *Frozen) Apply(rows []schema.Row) (applied []schema.Row, notes []string, err error) {
+	applied, warnings, err := p.Recount(rows)
+	return applied, warnings.Texts(), err
+}
+
+// Recount returns copies of the rows as they count under the calibration: cut to
 // its limits, and carrying each task's pressure band, weight, B_t and R_t. It
 // leaves out the rows of the calibration's own phases and of tasks outside the
-// suite, and the notes say what it did.
+// suite, and the warnings say what it did.
 //
-// It refuses rows at other prices than the policy's, since budgets must be
+// It refuses rows at other prices than its own, since budgets must be
 // repriced with them, and rows of a revised task. It also refuses a row that was
-// stopped short of the policy's limits, since leaving out a likely failure would
+// stopped short of its limits, since leaving out a likely failure would
 // flatter its model.
-func (p *Policy) Apply(rows []schema.Row) (applied []schema.Row, notes []string, err error) {
+func (p *Frozen) Recount(rows []schema.Row) (applied []schema.Row, warnings schema.Warnings, err error) {
 	tasks := p.stamped()
 	groups := map[group]sample{}
 	outside := map[string]bool{}
@@ -54,45 +64,45 @@ func (p *Policy) Apply(rows []schema.Row) (applied []schema.Row, notes []string,
 		return nil, nil, err
 	}
 	if len(applied) == 0 {
-		return nil, nil, errors.New("no row is a scoring attempt on a task of the frozen policy; run some candidates under it first")
+		return nil, nil, errors.New("no row is a scoring attempt on a task of the frozen calibration; run some candidates under it first")
 	}
-	note := func(n int, format string, args ...any) {
+	warn := func(code schema.WarningCode, n int, format string, args ...any) {
 		if n > 0 {
-			notes = append(notes, fmt.Sprintf(format, args...))
+			warnings = append(warnings, schema.Warningf(code, format, args...))
 		}
 	}
-	note(own, "left out %s of the calibration's own phases", words.Count(own, "row"))
-	note(len(outside), "left out tasks that the frozen policy lacks: %s", strings.Join(sortedKeys(outside), ", "))
+	warn("calibration_rows_left_out", own, "left out %s of the calibration's own phases", words.Count(own, "row"))
+	warn("task_not_calibrated", len(outside), "left out tasks that the frozen calibration lacks: %s", strings.Join(sortedKeys(outside), ", "))
 	for _, how := range []Identification{ByTruncation, ByCoverage} {
-		note(moved[how], "%s ran under other limits, and their results under the frozen policy are %s", words.Count(moved[how], "row"), how)
+		warn("rows_truncated", moved[how], "%s ran under other limits, and their results under the frozen calibration are %s", words.Count(moved[how], "row"), how)
 	}
-	note(otherBasis, "nothing shows that the costs of %s are at the prices of the frozen budgets", words.Count(otherBasis, "row"))
+	warn("budget_prices_unknown", otherBasis, "nothing shows that the costs of %s are at the prices of the frozen budgets", words.Count(otherBasis, "row"))
 	if p.StandIn && slices.ContainsFunc(applied, func(r schema.Row) bool { return !r.Model.StandIn }) {
-		notes = append(notes, "scripted stand-ins set these caps and budgets, so they say nothing of what a real model needs")
+		warn("calibrated_by_stand_ins", 1, "scripted stand-ins set these caps and budgets, so they say nothing of what a real model needs")
 	}
-	return applied, notes, nil
+	return applied, warnings, nil
 }
 
-func (p *Policy) checkRow(r schema.Row, t PolicyTask) error {
+func (p *Frozen) checkRow(r schema.Row, t FrozenTask) error {
 	if !scored(r) {
 		return nil
 	}
 	if !p.Sheet.IsZero() && !r.Cost.Sheet.IsZero() && r.Cost.Sheet != p.Sheet {
-		return fmt.Errorf(`it is priced by sheet %s and the policy's budgets by %s; score it with the policy's sheet, or reprice both with "assay calibrate --reprice"`,
+		return fmt.Errorf("it is priced by sheet %s and the frozen budgets by %s; score it with the calibration's sheet, or list its own under reprice in the plan",
 			r.Cost.Sheet.Short(), p.Sheet.Short())
 	}
 	return sameTask(t.Task, r.Task)
 }
 
-func applyToGroups(groups map[group]sample, tasks map[string]PolicyTask) (applied []schema.Row, err error) {
+func applyToGroups(groups map[group]sample, tasks map[string]FrozenTask) (applied []schema.Row, err error) {
 	for _, g := range slices.SortedFunc(maps.Keys(groups), byGroup) {
 		s, t := groups[g], tasks[g.task]
 		slices.SortStableFunc(s, byAttempt)
 		cut := s.under(t.Limits)
 		if len(cut.censored) > 0 {
 			r := cut.censored[0]
-			return nil, fmt.Errorf("%s: %s: it ran under %s, and its row does not show how it would have ended under %s",
-				describe(r), RerunRequired, describeLimits(ranUnder(r)), describeLimits(t.Limits))
+			return nil, fmt.Errorf("%s: %w: it ran under %s, and its row does not show how it would have ended under %s",
+				describe(r), ErrRerunRequired, describeLimits(ranUnder(r)), describeLimits(t.Limits))
 		}
 		applied = append(applied, t.stamp(cut.rows)...)
 	}
@@ -104,7 +114,7 @@ func byGroup(a, b group) int {
 }
 
 // stamp returns copies of the rows that carry the task's frozen values.
-func (t PolicyTask) stamp(rows []schema.Row) []schema.Row {
+func (t FrozenTask) stamp(rows []schema.Row) []schema.Row {
 	rows = slices.Clone(rows)
 	for i := range rows {
 		frozen := t.Calibration

@@ -119,8 +119,8 @@ func (p Plan) checkPermissive(r schema.Row) error {
 		USD: schema.Some(p.Budget.Bands[len(p.Budget.Bands)-1]),
 	}
 	if _, how := Truncate(r, widest); how == RerunRequired {
-		return fmt.Errorf("%s: %s: it was stopped (%s) short of the plan's largest candidates, %s; lower those, or collect under looser limits",
-			describe(r), RerunRequired, r.Stop, describeLimits(widest))
+		return fmt.Errorf("%s: %w: it was stopped (%s) short of the plan's largest candidates, %s; lower those, or collect under looser limits",
+			describe(r), ErrRerunRequired, r.Stop, describeLimits(widest))
 	}
 	return nil
 }

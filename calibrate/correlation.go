@@ -10,7 +10,7 @@ import (
 
 // Correlation is Pearson's r between two properties of the accepted tasks.
 type Correlation struct {
-	// The properties are "pressure" (one minus the floor's first-submit rate),
+	// The properties are "pressure" (one minus the probes' first-submit rate),
 	// "log budget", and scope: "size" (small, medium, large as 1, 2, 3) if every
 	// task declares one, or else "anchor steps" (the mean, in permissive attempts).
 	X string `json:"x"`

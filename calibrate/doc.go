@@ -7,13 +7,13 @@
 // complete:
 //
 //  1. Admission: the anchor must pass a task in 12 of 16 one-shot attempts.
-//  2. Permissive collection: the anchor and a cheaper floor run under generous
-//     limits. The floor's first submissions give each task a pressure band, and
+//  2. Permissive collection: the anchor and cheaper probes run under generous
+//     limits. The probes' first submissions give each task a pressure band, and
 //     the successes give the submission cap K and the step guard.
 //  3. Budgets: some of the anchor's attempts propose B_t, the charge for a
 //     failure, and the others check it.
 //  4. Confirmation: fresh anchor attempts under that exact policy give R_t, the
-//     cost of having the anchor redo a task. The [Policy] is then frozen.
+//     cost of having the anchor redo a task. The [Frozen] is then frozen.
 //  5. Scoring: the candidates are ranked under it, and again under other
 //     anchors, budgets, caps, prices, workloads and failure conventions.
 //
@@ -21,6 +21,6 @@
 // has to run those and call it again. Package experiment/calibration is one.
 //
 // [Truncate] gives what one attempt would have scored under other limits, and
-// [Policy.Apply] readies any rows for scoring under a frozen policy. Neither
+// [Frozen.Apply] readies any rows for scoring under a frozen calibration. Neither
 // infers what an attempt would have done after it was stopped.
 package calibrate

@@ -41,7 +41,7 @@ type pool struct {
 	registered bool
 	standIn    bool
 
-	// standInPanel leaves the candidates out: their rows must not move a frozen policy.
+	// standInPanel leaves the candidates out: their rows must not move a frozen calibration.
 	standInPanel bool
 
 	unused map[string]int // rows, by policy and phase

@@ -47,7 +47,7 @@ func ExampleTruncate() {
 }
 
 func ExampleLoadPolicy() {
-	policy, err := calibrate.LoadPolicy("testdata/policy-v1.json")
+	policy, err := calibrate.LoadFrozen("testdata/policy-v1.json")
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -48,10 +48,10 @@ func (c *calibration) collect() error {
 			c.take(group{PhasePermissive, CohortProposal, anchor, name}, plan.Proposal, plan.limits(), none)
 			c.take(group{PhasePermissive, CohortCheck, anchor, name}, plan.Check, plan.limits(), none)
 		}
-		for _, floor := range c.plan.Panel.Floor {
-			c.take(group{PhasePermissive, "", floor, name}, plan.Floor, plan.limits(), none)
+		for _, probe := range c.plan.Panel.Floor {
+			c.take(group{PhasePermissive, "", probe, name}, plan.Floor, plan.limits(), none)
 			if c.plan.Admission.Attempts > 0 {
-				c.take(group{PhaseAdmission, "", floor, name}, c.plan.Admission.Floor, c.oneShot(), none)
+				c.take(group{PhaseAdmission, "", probe, name}, c.plan.Admission.Floor, c.oneShot(), none)
 			}
 		}
 		for _, r := range c.permissiveRows(name, slices.Concat(c.plan.Panel.anchors(), c.plan.Panel.Floor)...) {
@@ -70,7 +70,7 @@ func (c *calibration) assignPressure() error {
 		t.Task.Pressure = t.Pressure.Band
 		for i := range t.Anchors {
 			if a := &t.Anchors[i]; a.standing() && t.Pressure.Disagree && c.plan.Pressure.RejectUnstable {
-				a.Rejection = Rejection{GatePressure, "the floor's first-submit rates disagree"}
+				a.Rejection = Rejection{GatePressure, "the probes' first-submit rates disagree"}
 			}
 		}
 	}
@@ -152,7 +152,7 @@ func (c *calibration) confirm() error {
 func (s sample) checkLimits(frozen schema.Limits) error {
 	for _, r := range s {
 		if scored(r) && ranUnder(r) != frozen {
-			return fmt.Errorf("%s: this confirmation attempt ran under %s, but the policy is %s; confirmation needs fresh attempts under the exact policy",
+			return fmt.Errorf("%s: this confirmation attempt ran under %s, but the frozen limits are %s; confirmation needs fresh attempts under exactly those",
 				describe(r), describeLimits(ranUnder(r)), describeLimits(frozen))
 		}
 	}
@@ -165,7 +165,7 @@ func (c *calibration) freeze() error {
 		t.Weak = weaknesses(t)
 	}
 	r := c.result
-	r.Policy = c.policyOf(0, accepted)
+	r.Policy = c.frozenOf(0, accepted)
 	c.frozen = r.Policy.stamped()
 	r.Cells, r.Coverage = r.Policy.cells()
 	r.Correlations = c.correlations(accepted)

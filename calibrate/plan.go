@@ -30,10 +30,15 @@ type Plan struct {
 type Panel struct {
 	Anchor    string   `toml:"anchor" json:"anchor,omitzero"`        // sets B_t and R_t
 	Secondary []string `toml:"secondary" json:"secondary,omitempty"` // anchors that only test sensitivity
-	Floor     []string `toml:"floor" json:"floor,omitempty"`         // set pressure; the first is the primary
 
-	// Candidates are ranked under the frozen policy. With none, the calibration
-	// ends once the policy is confirmed.
+	// Floor names the probes: cheaper policies, whose first submissions show how
+	// hard each task is. The first probe alone sets a task's pressure band, unless
+	// Pressure.MeanOfFloor is set. The stored key is "floor" here and in the other
+	// parts of a plan; it has nothing to do with the floor on the solve rate.
+	Floor []string `toml:"floor" json:"floor,omitempty"`
+
+	// Candidates are ranked under the frozen calibration. With none, the calibration
+	// ends once that is confirmed.
 	Candidates []string `toml:"candidates" json:"candidates,omitempty"`
 }
 
@@ -62,7 +67,7 @@ type SuitePlan struct {
 type AdmissionPlan struct {
 	Attempts  int `toml:"attempts" json:"attempts,omitzero"`   // of each anchor, on each task
 	Successes int `toml:"successes" json:"successes,omitzero"` // needed for admission
-	Floor     int `toml:"floor" json:"floor,omitzero"`         // attempts of each floor policy, for pressure
+	Floor     int `toml:"floor" json:"floor,omitzero"`         // attempts of each probe, for pressure
 }
 
 // PermissivePlan gives the generous limits of development collection, and the
@@ -74,7 +79,7 @@ type PermissivePlan struct {
 
 	Proposal int `toml:"proposal" json:"proposal,omitzero"` // anchor attempts that propose a budget
 	Check    int `toml:"check" json:"check,omitzero"`       // anchor attempts that check it
-	Floor    int `toml:"floor" json:"floor,omitzero"`       // attempts of each floor policy
+	Floor    int `toml:"floor" json:"floor,omitzero"`       // attempts of each probe
 
 	// MinSeparation is the least gap between two policies, in any one of four
 	// shares, that is worth going on for. Zero never stops.
@@ -91,10 +96,10 @@ type PressurePlan struct {
 	MediumFrom float64 `toml:"medium_from" json:"medium_from,omitzero"`
 	LowerFrom  float64 `toml:"lower_from" json:"lower_from,omitzero"`
 
-	// MeanOfFloor uses the mean of the floor's rates, not the primary's alone.
+	// MeanOfFloor uses the mean of the probes' rates, not the first's alone.
 	MeanOfFloor bool `toml:"mean_of_floor" json:"mean_of_floor,omitzero"`
 
-	// Disagreement is the gap between two floor rates at which a task is flagged
+	// Disagreement is the gap between two probes' rates at which a task is flagged
 	// for review, or with RejectUnstable, rejected.
 	Disagreement   float64 `toml:"disagreement" json:"disagreement,omitzero"`
 	RejectUnstable bool    `toml:"reject_unstable" json:"reject_unstable,omitzero"`
@@ -109,7 +114,7 @@ type CapsPlan struct {
 	// Capture is the share of eventual successes that a cap must keep.
 	Capture float64 `toml:"capture" json:"capture,omitzero"`
 
-	// AnchorOnly leaves the floor's successes out of both choices.
+	// AnchorOnly leaves the probes' successes out of both choices.
 	AnchorOnly bool `toml:"anchor_only" json:"anchor_only,omitzero"`
 
 	// StepHeadroom multiplies the steps that each success took, so that the
@@ -127,7 +132,7 @@ type BudgetPlan struct {
 	Coverage float64      `toml:"coverage" json:"coverage,omitzero"` // the anchor's target solve rate
 }
 
-// ConfirmationPlan sizes the fresh anchor attempts under the frozen policy.
+// ConfirmationPlan sizes the fresh anchor attempts under the frozen calibration.
 type ConfirmationPlan struct {
 	Attempts int `toml:"attempts" json:"attempts,omitzero"`
 
@@ -150,7 +155,7 @@ type ScoringPlan struct {
 	Reliability float64 `toml:"reliability" json:"reliability,omitzero"`
 
 	// Permissive runs the candidates under the permissive limits and truncates
-	// them to the frozen policy. It costs more and gives the same ranking, and
+	// them to the frozen calibration. It costs more and gives the same ranking, and
 	// the effect of a looser policy is then observed too.
 	Permissive bool `toml:"permissive" json:"permissive,omitzero"`
 
@@ -208,7 +213,7 @@ func (p Plan) ID() (schema.ID, error) {
 // anchors returns the primary anchor, then the others.
 func (p Panel) anchors() []string { return slices.Concat([]string{p.Anchor}, p.Secondary) }
 
-// calibrates reports whether a policy is an anchor or of the floor.
+// calibrates reports whether a policy is an anchor or a probe.
 func (p Panel) calibrates(policy string) bool {
 	return policy == p.Anchor || slices.Contains(p.Secondary, policy) || slices.Contains(p.Floor, policy)
 }

@@ -6,22 +6,22 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-// Pressure is how hard the floor found a task at its first submission.
+// Pressure is how hard the probes found a task at its first submission.
 type Pressure struct {
 	Rate  float64     `json:"rate"` // the first-submit rate that sets the band
 	Band  string      `json:"band"`
-	Floor []FloorRate `json:"floor"`
+	Floor []ProbeRate `json:"floor"`
 
 	// OneShot says that the rates come from one-shot attempts. Otherwise they come
 	// from permissive ones, which describe pressure but do not freeze it.
 	OneShot bool `json:"one_shot"`
 
-	// Disagree flags floor policies whose rates differ by the plan's gap or more.
+	// Disagree flags probes whose rates differ by the plan's gap or more.
 	Disagree bool `json:"disagree"`
 }
 
-// FloorRate is one floor policy's record on a task.
-type FloorRate struct {
+// ProbeRate is one probe's record on a task.
+type ProbeRate struct {
 	Policy      string  `json:"policy"`
 	Attempts    int     `json:"attempts"`
 	FirstSubmit float64 `json:"first_submit"`
@@ -33,7 +33,7 @@ type Taxonomy struct {
 	Bands []string `json:"bands"` // from the least pressure to the most
 	Tasks []int    `json:"tasks"` // in each band
 
-	// Viable says that every band has a task on which the floor agrees.
+	// Viable says that every band has a task on which the probes agree.
 	Viable bool `json:"viable"`
 }
 
@@ -76,7 +76,7 @@ func (c *calibration) measurePressure(task string) *Pressure {
 			first = c.taken[group{PhaseAdmission, "", policy, task}]
 		}
 		rate := share(first.count(passedFirstTime), first.attempts())
-		p.Floor = append(p.Floor, FloorRate{policy, first.attempts(), rate, share(permissive.successes(), permissive.attempts())})
+		p.Floor = append(p.Floor, ProbeRate{policy, first.attempts(), rate, share(permissive.successes(), permissive.attempts())})
 		rates, sum = append(rates, rate), sum+rate
 	}
 	plan := c.plan.Pressure

@@ -8,7 +8,7 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-// score ranks the candidates under the frozen policy, extends those that are too
+// score ranks the candidates under the frozen calibration, extends those that are too
 // close to call, once, and then tests the ranking's stability.
 func (c *calibration) score() (err error) {
 	if len(c.plan.Panel.Candidates) == 0 {
@@ -50,7 +50,7 @@ func (c *calibration) score() (err error) {
 // takeScoring asks for a candidate's attempts on a task. One that only other
 // anchors accept is run under the largest of their budgets.
 func (c *calibration) takeScoring(t *TaskResult, candidate string, n int) {
-	var frozen PolicyTask
+	var frozen FrozenTask
 	for i, a := range t.Anchors {
 		if i == 0 && a.standing() {
 			frozen = c.frozen[t.Task.Name]
@@ -62,7 +62,7 @@ func (c *calibration) takeScoring(t *TaskResult, candidate string, n int) {
 	}
 	if c.plan.Scoring.Permissive {
 		// These rows count only once truncated, so they must not look ready to score.
-		frozen = PolicyTask{Limits: c.plan.Permissive.limits()}
+		frozen = FrozenTask{Limits: c.plan.Permissive.limits()}
 	}
 	c.take(group{PhaseScoring, "", candidate, t.Task.Name}, n, frozen.Limits, frozen.Calibration)
 }
@@ -79,7 +79,7 @@ func (c *calibration) rank() (*metrics.Result, error) {
 		return nil, err
 	}
 	if i := slices.IndexFunc(rows, func(r schema.Row) bool { return scored(r) && !spendOf(r).OK() }); i >= 0 {
-		return nil, fmt.Errorf("%s: %s: the frozen policy stops it at a point where its cost was not recorded", describe(rows[i]), RerunRequired)
+		return nil, fmt.Errorf("%s: %w: the frozen calibration stops it at a point where its cost was not recorded", describe(rows[i]), ErrRerunRequired)
 	}
 	c.result.Ranked = rows
 	plan := c.plan.Scoring

@@ -48,9 +48,9 @@ type Result struct {
 	Coverage     float64       `json:"coverage,omitzero"`
 	Correlations []Correlation `json:"correlations,omitempty"`
 
-	Policy *Policy `json:"policy,omitzero"`
+	Policy *Frozen `json:"policy,omitzero"`
 
-	// Ranking scores the candidates under the policy, after the plan's extension
+	// Ranking scores the candidates as frozen, after the plan's extension
 	// rule has given more replicates to those in Extended.
 	Ranking   *metrics.Result `json:"ranking,omitzero"`
 	Extended  []string        `json:"extended,omitempty"`
@@ -60,7 +60,7 @@ type Result struct {
 	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the same, each with its code
 
 	// Pending lists the attempts that the next phase needs, and Ranked the rows
-	// behind Ranking, as the policy leaves them. Neither is stored.
+	// behind Ranking, as the frozen limits leave them. Neither is stored.
 	Pending []Attempt    `json:"-"`
 	Ranked  []schema.Row `json:"-"`
 

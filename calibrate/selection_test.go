@@ -62,7 +62,7 @@ func TestPressureBands(t *testing.T) {
 		weak, weaker   int // first-submit passes out of 20
 		change         func(*calibrate.PressurePlan)
 		band           string
-		floorDisagrees bool
+		probesDisagree bool
 	}{
 		{"low starts at 70%", 14, 14, nil, "low", false},
 		{"just under", 13, 14, nil, "medium", false},
@@ -85,8 +85,8 @@ func TestPressureBands(t *testing.T) {
 				when("*/*/weak/a", outOf(c.weak, 20, once, twice)...), when("*/*/weaker/a", outOf(c.weaker, 20, once, twice)...)))
 			a := result.Tasks[0]
 			same(t, "band", a.Pressure.Band, c.band)
-			same(t, "flagged", a.Pressure.Disagree, c.floorDisagrees)
-			same(t, "weak", len(a.Weak) > 0, c.floorDisagrees)
+			same(t, "flagged", a.Pressure.Disagree, c.probesDisagree)
+			same(t, "weak", len(a.Weak) > 0, c.probesDisagree)
 		})
 	}
 }
@@ -104,10 +104,10 @@ func TestTaxonomyIsViableOnlyWithAnAgreedTaskInEachBand(t *testing.T) {
 	same(t, "gate", result.Tasks[2].Rejection().Gate, calibrate.GatePressure)
 
 	result, _ = mustCollect(t, pilotPlan(), firstOf(when("*/*/weak/a", once), when("*/*/weak/c", twice)))
-	same(t, "viable with one floor", result.Taxonomies[1].Viable, true)
+	same(t, "viable with one probe", result.Taxonomies[1].Viable, true)
 }
 
-// There are 18 anchor successes and 12 of the floor. Four of the floor's, all
+// There are 18 anchor successes and 12 of the probe. Four of the probes', all
 // on task a, come at the third submission after 15 steps.
 func TestCapsAboveTheSmallestCandidate(t *testing.T) {
 	slow := when("permissive//weak/a", passes(0.001, 5, 5, 5))
@@ -241,7 +241,7 @@ func TestOverfilledCellSharesItsWeight(t *testing.T) {
 }
 
 func TestNoSeparationStopsBeforeConfirmation(t *testing.T) {
-	// The floor is twenty times cheaper, which is price and not separation.
+	// The probe is twenty times cheaper, which is price and not separation.
 	result, in := mustCollect(t, scoringPlan(), when("*/*/weak", passes(0.001, 4)))
 	same(t, "status", result.Status, calibrate.Stopped)
 	same(t, "the last gate applied", result.Funnel[len(result.Funnel)-1].Name, "pressure")
@@ -252,7 +252,7 @@ func TestNoSeparationStopsBeforeConfirmation(t *testing.T) {
 
 func TestSeparationSignals(t *testing.T) {
 	result, _ := mustCollect(t, pilotPlan(), when("*/*/weak", passes(0.001, 3), passes(0.001, 3, 3), fails(0.001, 3, 3), fails(0.001, 3)))
-	// Of the floor's 18 steps on a task, 6 follow a rejection. The anchor is never rejected.
+	// Of the probes' 18 steps on a task, 6 follow a rejection. The anchor is never rejected.
 	for i, want := range []float64{0.25, 0.5, 6.0 / 18, 1.0 / 3} {
 		near(t, result.Separation[i].Name, result.Separation[i].Shares["weak"], want)
 	}

@@ -35,7 +35,7 @@ const (
 	Undetermined Verdict = "undetermined" // it depends on attempts that nobody observed
 )
 
-// Scenario is the ranking under one change to the frozen policy.
+// Scenario is the ranking under one change to the frozen calibration.
 type Scenario struct {
 	Axis   int    `json:"axis"` // 1 to 7, as section 11.4 of the paper numbers them
 	Factor string `json:"factor"`
@@ -52,7 +52,7 @@ type Scenario struct {
 	Standings []Standing `json:"standings,omitempty"` // cheapest first
 
 	// Tasks holds the limits, B_t and R_t of a scenario that chooses them afresh.
-	Tasks []PolicyTask `json:"tasks,omitempty"`
+	Tasks []FrozenTask `json:"tasks,omitempty"`
 
 	Notes []string `json:"notes,omitempty"`
 }

@@ -17,7 +17,7 @@ const (
 	GateConstruct    Gate = "construct"    // review found that it is not routine work
 	GateQuality      Gate = "quality"      // its verifier or reference solution is at fault
 	GateCeiling      Gate = "ceiling"      // the anchor passed it too rarely in one shot
-	GatePressure     Gate = "pressure"     // the floor disagrees on it
+	GatePressure     Gate = "pressure"     // the probes disagree on it
 	GateBudget       Gate = "budget"       // no band reached the coverage target
 	GateConfirmation Gate = "confirmation" // fresh attempts did not reach it
 )
@@ -111,7 +111,7 @@ func (c *calibration) byCell(a, b cellKey) int {
 }
 
 // cells lays the tasks out in the declared basket.
-func (p *Policy) cells() (cells []Cell, coverage float64) {
+func (p *Frozen) cells() (cells []Cell, coverage float64) {
 	filled := 0
 	for _, category := range p.Categories {
 		for _, band := range p.Bands {
@@ -130,7 +130,7 @@ func (p *Policy) cells() (cells []Cell, coverage float64) {
 
 // weigh gives each cell an equal weight. The tasks of an overfilled cell share
 // it, and those of an underfilled one get no more than they would in a full one.
-func (p *Policy) weigh() {
+func (p *Frozen) weigh() {
 	inCell := map[cellKey]int{}
 	for _, t := range p.Tasks {
 		inCell[cellKey{t.Task.Category, t.Task.Pressure}]++
@@ -142,9 +142,9 @@ func (p *Policy) weigh() {
 	}
 }
 
-// policyOf returns the policy that one anchor's results give to these tasks.
-func (c *calibration) policyOf(anchor int, tasks []*TaskResult) *Policy {
-	p := &Policy{
+// frozenOf returns what one anchor's results would freeze for these tasks.
+func (c *calibration) frozenOf(anchor int, tasks []*TaskResult) *Frozen {
+	p := &Frozen{
 		Name: c.plan.Name, Plan: c.result.PlanID, Sheet: c.pool.sheet,
 		Anchors: c.plan.Panel.anchors(), StandIn: c.pool.standInPanel,
 		Categories: c.categories, Bands: bandNames(c.plan.Pressure.Bands), TasksPerCell: c.plan.Suite.TasksPerCell,
@@ -159,7 +159,7 @@ func (c *calibration) policyOf(anchor int, tasks []*TaskResult) *Policy {
 
 // policyTask freezes a task. One with no budget of its own gets the highest
 // band: only a variant that must keep the suite the same asks for that.
-func (c *calibration) policyTask(t schema.Task, a AnchorResult) PolicyTask {
+func (c *calibration) policyTask(t schema.Task, a AnchorResult) FrozenTask {
 	budget := c.plan.Budget.Bands[len(c.plan.Budget.Bands)-1]
 	frozen := schema.Calibration{
 		Coverage:         schema.Some(c.plan.Budget.Coverage),
@@ -175,7 +175,7 @@ func (c *calibration) policyTask(t schema.Task, a AnchorResult) PolicyTask {
 	if r := a.Replacement; r != nil {
 		frozen.Replacement, frozen.ReplacementLow, frozen.ReplacementHigh = schema.Some(r.Value), schema.Some(r.Low), schema.Some(r.High)
 	}
-	return PolicyTask{Task: t, Limits: c.limitsFor(t, budget), Calibration: frozen}
+	return FrozenTask{Task: t, Limits: c.limitsFor(t, budget), Calibration: frozen}
 }
 
 // weaknesses lists the reasons to doubt an accepted task's calibration.
@@ -183,7 +183,7 @@ func weaknesses(t *TaskResult) []string {
 	var weak []string
 	a := t.Anchors[0]
 	if t.Pressure.Disagree {
-		weak = append(weak, "the floor disagrees on its pressure")
+		weak = append(weak, "the probes disagree on its pressure")
 	}
 	if !a.Budget.Checked {
 		weak = append(weak, "its budget failed the check")

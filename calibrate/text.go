@@ -121,7 +121,7 @@ func (r *Result) tasksText() string {
 		case len(task.Weak) > 0:
 			note = "weak: " + strings.Join(task.Weak, "; ")
 		case task.Pressure != nil && task.Pressure.Disagree:
-			note = "the floor disagrees on its pressure"
+			note = "the probes disagree on its pressure"
 		}
 		measured = measured || a.Admission != nil || task.Pressure != nil
 		t.Add(task.Task.Name, cmp.Or(task.Task.Category, "-"), a.Admission.tally(), pressure, budget, a.Confirmation.tally(), replacement, note)

@@ -9,14 +9,14 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-// A variant is a change to the frozen policy, ready to be tried.
+// A variant is a change to the frozen calibration, ready to be tried.
 type variant struct {
 	axis         int
 	factor, name string
 	notes        []string
 
 	// With no tasks there is no evidence, and the notes say why.
-	tasks  []PolicyTask
+	tasks  []FrozenTask
 	chosen bool // the budgets were chosen afresh, so the scenario shows them
 
 	samples map[group]sample // the rows at other prices; nil for the rows as they are
@@ -36,7 +36,7 @@ func (c *calibration) anchorVariants() []variant {
 	for i, name := range c.plan.Panel.Secondary {
 		anchor := i + 1
 		v := variant{axis: 1, factor: factorAnchor, name: "anchor " + name + ", on the same suite", chosen: true}
-		v.tasks = c.policyOf(anchor, c.standing(0)).Tasks
+		v.tasks = c.frozenOf(anchor, c.standing(0)).Tasks
 		for _, t := range c.standing(0) {
 			if !t.Anchors[anchor].Budget.Value.OK() {
 				v.notes = append(v.notes, noBandNote(t.Task.Name))
@@ -45,7 +45,7 @@ func (c *calibration) anchorVariants() []variant {
 		same = append(same, v)
 
 		v = variant{axis: 2, factor: factorAnchor, name: "anchor " + name + ", on its own suite", chosen: true}
-		v.tasks = c.policyOf(anchor, c.standing(anchor)).Tasks
+		v.tasks = c.frozenOf(anchor, c.standing(anchor)).Tasks
 		for _, t := range c.result.Tasks {
 			switch ours, theirs := t.Anchors[0], t.Anchors[anchor]; {
 			case ours.standing() && !theirs.standing():
@@ -64,7 +64,7 @@ func noBandNote(task string) string {
 }
 
 // relimited returns the frozen tasks under changed limits, with R_t to match.
-func (c *calibration) relimited(change func(*schema.Limits)) []PolicyTask {
+func (c *calibration) relimited(change func(*schema.Limits)) []FrozenTask {
 	tasks := slices.Clone(c.result.Policy.Tasks)
 	for i := range tasks {
 		change(&tasks[i].Limits)
@@ -76,7 +76,7 @@ func (c *calibration) relimited(change func(*schema.Limits)) []PolicyTask {
 
 // reconfirm sets R_t from the confirmation attempts under the task's limits. It
 // is left missing if any of them would have gone on.
-func (c *calibration) reconfirm(t *PolicyTask, samples map[group]sample) {
+func (c *calibration) reconfirm(t *FrozenTask, samples map[group]sample) {
 	cut := samples[group{PhaseConfirmation, "", c.plan.Panel.Anchor, t.Task.Name}].under(t.Limits)
 	var none schema.Opt[schema.USD]
 	frozen := &t.Calibration
@@ -150,8 +150,8 @@ func (c *calibration) conventionVariants() []variant {
 }
 
 // reweighted returns the frozen tasks with other weights, less any that get none.
-func (c *calibration) reweighted(weight func(t schema.Task, declared float64) float64) []PolicyTask {
-	var tasks []PolicyTask
+func (c *calibration) reweighted(weight func(t schema.Task, declared float64) float64) []FrozenTask {
+	var tasks []FrozenTask
 	var total float64
 	for _, t := range c.result.Policy.Tasks {
 		if w := weight(t.Task, t.Calibration.Weight.Or(0)); w > 0 {

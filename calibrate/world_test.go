@@ -73,7 +73,7 @@ type world func(a calibrate.Attempt, n int) course
 // In the standard world, worked by hand:
 //
 //	The anchor passes in 4 steps for $0.08, so B_t is $0.10 and R_t is $0.08.
-//	The floor needs a second submission half the time, 6 steps in all, so
+//	The probe needs a second submission half the time, 6 steps in all, so
 //	pressure is medium, K is 2, and the step guard is 20 (6 x 2 is above 10).
 //	cheap passes 9 of 10 for $0.04 and otherwise gives up at $0.01.
 //	steady always passes, for $0.056.

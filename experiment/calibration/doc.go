@@ -7,7 +7,7 @@
 // Either adds these files to the folder, each with a format version:
 //
 //	plan.json         the plan and its tasks, as registered before collection
-//	policy.json       the frozen policy, once there is one
+//	policy.json       the frozen calibration, once there is one
 //	calibration.json  every decision and figure; see [ReadResult]
 //	reprice/          the other price sheets that were tried
 package calibration

@@ -108,11 +108,11 @@ func keepSheets(dir string, sheets []*pricing.Sheet) error {
 	return nil
 }
 
-// save writes the result, and the policy if there is one. A frozen policy is
+// save writes the result, and the frozen calibration if there is one. That is
 // never replaced, since rows elsewhere may have run under it.
 func save(dir string, result *calibrate.Result) error {
 	path := filepath.Join(dir, PolicyFile)
-	switch frozen, err := calibrate.LoadPolicy(path); {
+	switch frozen, err := calibrate.LoadFrozen(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		if result.Policy != nil {
 			if err := writeJSON(path, result.Policy); err != nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/calibrate"
+	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/experiment/internal/stored"
 	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
@@ -35,7 +36,7 @@ type registration struct {
 }
 
 // unsound is a task that failed the first pre-flight check. Later checks do not
-// change the list, or a flaky task could change the suite under a frozen policy.
+// change the list, or a flaky task could change the suite under a frozen calibration.
 type unsound struct {
 	Task   string `json:"task"`
 	Detail string `json:"detail"`
@@ -108,11 +109,16 @@ func (r registration) registered(dir string) (*registration, error) {
 		stored.Differences("the price sheet", was.Sheet, r.Sheet),
 		stored.Differences("tasks", byName(was.Tasks), byName(r.Tasks)))
 	if len(changes) > 0 {
-		return nil, fmt.Errorf("the plan has changed since collection began in %s: %s; restore it, or calibrate into a new folder",
-			dir, strings.Join(changes, ", "))
+		return nil, planChanged{fmt.Errorf("the plan has changed since collection began in %s: %s; restore it, or calibrate into a new folder",
+			dir, strings.Join(changes, ", "))}
 	}
 	return &was, nil
 }
+
+// planChanged matches [experiment.ErrChanged], in words of its own.
+type planChanged struct{ error }
+
+func (planChanged) Is(target error) bool { return target == experiment.ErrChanged }
 
 func byName(tasks []schema.Task) map[string]string {
 	digests := map[string]string{}

@@ -32,7 +32,8 @@ type Outcome struct {
 // wall, a fault or ctx. Calling it again resumes. Plan is what [Config.Prepare]
 // returns, or any experiment with the panel's models.
 //
-// Once the folder has a row, a changed plan, task or price sheet is refused.
+// Once the folder has a row, a changed plan, task or price sheet is refused with an
+// error that matches [experiment.ErrChanged].
 func Run(ctx context.Context, c Config, plan *experiment.Plan, dir string, opts Options) (_ Outcome, err error) {
 	in, err := c.check(plan)
 	if err != nil {

@@ -54,7 +54,7 @@ func TestRunCollectsEachPhaseOnceAndLeavesItsFiles(t *testing.T) {
 	}
 	stored, err := calibration.ReadResult(s.Path("out"))
 	s.Must(err)
-	policy, err := calibrate.LoadPolicy(s.Path("out/policy.json"))
+	policy, err := calibrate.LoadFrozen(s.Path("out/policy.json"))
 	s.Must(err)
 	if stored.String() != result.String() || policy.ID() != result.Policy.ID() {
 		t.Errorf("the folder holds another result:\n%s", stored)

@@ -3,6 +3,7 @@ package calibrate_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,8 +30,8 @@ func TestApplyGivesTheCalibrationsOwnRanking(t *testing.T) {
 	near(t, "CPSC", scores.Policies[0].CPSC.ReferenceBudget.Or(metrics.Estimate{}).Value, 0.04+0.10/9)
 	same(t, "notes", notes, []string{
 		"left out 54 rows of the calibration's own phases",
-		"left out tasks that the frozen policy lacks: elsewhere",
-		"60 rows ran under other limits, and their results under the frozen policy are identified by truncation",
+		"left out tasks that the frozen calibration lacks: elsewhere",
+		"60 rows ran under other limits, and their results under the frozen calibration are identified by truncation",
 	})
 }
 
@@ -60,12 +61,13 @@ func TestApplyRefuses(t *testing.T) {
 	revised.Task.Digest = schema.Digest([]byte("new"))
 	for want, rows := range map[string][]schema.Row{
 		"rerun required":          {oneShot},
-		"reprice both":            {sheetAt("2027-01-01", func(string) float64 { return 2 }).PriceRow(row)},
+		"under reprice in":        {sheetAt("2027-01-01", func(string) float64 { return 2 }).PriceRow(row)},
 		"revised task":            {revised},
 		"no row is a scoring att": in.Rows,
 	} {
 		_, _, err := result.Policy.Apply(rows)
 		wantError(t, err, want)
+		same(t, "matches ErrRerunRequired", errors.Is(err, calibrate.ErrRerunRequired), want == "rerun required")
 	}
 }
 
@@ -81,7 +83,7 @@ func TestTimeoutThatTheFrozenPolicyWouldHaveCappedCountsInPlaceOfItsRerun(t *tes
 
 func TestPolicyFormatV1(t *testing.T) {
 	const fixture = "testdata/policy-v1.json"
-	policy, err := calibrate.LoadPolicy(fixture)
+	policy, err := calibrate.LoadFrozen(fixture)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -95,21 +97,23 @@ func TestPolicyFormatV1(t *testing.T) {
 		if err := os.WriteFile(path, data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, err := calibrate.LoadPolicy(path)
+		_, err := calibrate.LoadFrozen(path)
 		return err
 	}
 	if err := load(slices.Concat([]byte("\xef\xbb\xbf"), bytes.ReplaceAll(data, []byte("\n"), []byte("\r\n")))); err != nil {
 		t.Errorf("saved on Windows: %v", err)
 	}
-	wantError(t, load(bytes.Replace(data, []byte(`"budget": 0.1`), []byte(`"budget": 0.2`), 1)), "policy.json", "changed after it was frozen")
+	edited := load(bytes.Replace(data, []byte(`"budget": 0.1`), []byte(`"budget": 0.2`), 1))
+	wantError(t, edited, "policy.json", "changed after it was frozen")
+	same(t, "matches ErrEdited", errors.Is(edited, calibrate.ErrEdited), true)
 	wantError(t, load(bytes.Replace(data, []byte(`"version": 1`), []byte(`"version": 2`), 1)), "upgrade")
-	wantError(t, load([]byte(`{"version": 1}`)), "not a frozen policy")
+	wantError(t, load([]byte(`{"version": 1}`)), "not a frozen calibration")
 	wantError(t, load(data[:100]), "not valid JSON")
 
 	// A later release's field survives, and the policy's ID with it.
 	policy.Unknown = json.RawMessage(`{"later": [1]}`)
 	later, _ := json.Marshal(policy)
-	var read calibrate.Policy
+	var read calibrate.Frozen
 	if err := json.Unmarshal(later, &read); err != nil || read.ID() != policy.ID() || read.Unknown == nil {
 		t.Errorf("unknown %s, error %v", read.Unknown, err)
 	}
