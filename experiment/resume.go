@@ -39,7 +39,7 @@ func (p *Plan) checkRow(row schema.Row) error {
 	}
 	if was, ok := row.Cost.List.Get(); ok && row.Cost.Sheet != p.Sheet.Digest() {
 		if now := p.Sheet.PriceRow(row).Cost.List; now != row.Cost.List {
-			return fmt.Errorf(`prices: an attempt of %q cost %v and would now cost %v ("assay score --prices" reprices a run)`, policy.Name, was, now)
+			return fmt.Errorf("prices: an attempt of %q cost %v and would now cost %v (to reprice a run, score it with the new sheet)", policy.Name, was, now)
 		}
 	}
 	return nil

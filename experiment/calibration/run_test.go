@@ -113,7 +113,9 @@ func TestChangeAfterCollectionBeganIsRefusedByName(t *testing.T) {
 	} {
 		s.Edit(c.file, c.from, c.to)
 		_, err := s.Run(t.Context(), "out", nil)
-		wantError(t, err, c.want)
+		if wantError(t, err, c.want); !errors.Is(err, experiment.ErrChanged) {
+			t.Errorf("%v does not match ErrChanged", err)
+		}
 		s.Edit(c.file, c.to, c.from)
 	}
 	// Comments, line ends and a default that is written out change nothing.

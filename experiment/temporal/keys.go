@@ -60,7 +60,7 @@ func (k keyring) check(judge *experiment.Access, models ...experiment.Access) er
 			return fmt.Errorf("model %q: a worker sends %s only to a plain address: give one as base_url", a.Model.Name, a.APIKeyEnv)
 		}
 		if !slices.ContainsFunc(k[a.APIKeyEnv], func(root *url.URL) bool { return under(to, root) }) {
-			return fmt.Errorf("model %q: this worker may not send %s to %s: if it should, start it with --allow-key %[2]s=%[3]s", a.Model.Name, a.APIKeyEnv, to)
+			return fmt.Errorf("model %q: this worker may not send %s to %s: if it should, start it with WorkOptions.AllowKeys[%[2]q] = %[3]q", a.Model.Name, a.APIKeyEnv, to)
 		}
 	}
 	return nil

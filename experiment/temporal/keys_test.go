@@ -70,6 +70,6 @@ func TestEachAttemptsKeyIsChecked(t *testing.T) {
 func aKeyThatIsNotAllowedStopsTheRun(l *lab) {
 	l.work(WorkOptions{attempter: &spender{steps: 1}, AllowKeys: map[string][]string{}})
 	_, err := l.try(l.Context(), l.plan(""), l.connect())
-	wantError(l, err, "on the worker", "--allow-key LAB_KEY=http://127.0.0.1:1")
+	wantError(l, err, "on the worker", `AllowKeys["LAB_KEY"] = "http://127.0.0.1:1"`)
 	l.wantRows("")
 }

@@ -20,7 +20,7 @@ func (f Files) criteria() (gate.Criteria, schema.ID, error) {
 		return gate.DefaultCriteria(f.Router), schema.ID{}, nil
 	}
 	if f.Router != "" {
-		return gate.Criteria{}, schema.ID{}, errors.New("the criteria file names the router, so --router cannot")
+		return gate.Criteria{}, schema.ID{}, errors.New("the criteria file names the router, so Files.Router cannot")
 	}
 	file := struct {
 		Version int `toml:"version"`

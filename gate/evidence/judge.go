@@ -171,5 +171,5 @@ func router(c gate.Criteria, names []string) (string, error) {
 			return usual, nil
 		}
 	}
-	return "", fmt.Errorf("name the router to judge, in a criteria file or with --router; the strategies are %q", names)
+	return "", fmt.Errorf("name the router to judge, in a criteria file or with Files.Router; the strategies are %q", names)
 }

@@ -70,7 +70,7 @@ func readEpisodes(path string) (ledger.Contents, error) {
 	}
 	contents, err := ledger.Read(path)
 	if err == nil && len(contents.Episodes) == 0 {
-		err = fmt.Errorf("%s: the run has no episodes: run a strategy live, or replay one with assay route --episodes", path)
+		err = fmt.Errorf("%s: the run has no episodes: run a strategy live, or replay one with assay route and save its episodes", path)
 	}
 	return contents, err
 }

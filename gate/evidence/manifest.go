@@ -41,7 +41,7 @@ type manifest struct {
 func readManifest(path string) (manifest, error) {
 	m := manifest{path: path}
 	if !exists(path) {
-		return m, fmt.Errorf("%s is no evidence folder, since it has no manifest.json: to compare rows, give two paths, or name two policies with --off and --on", filepath.Dir(path))
+		return m, fmt.Errorf("%s is no evidence folder, since it has no manifest.json: to compare rows, give two paths, or name two policies with LaneOptions.Off and LaneOptions.On", filepath.Dir(path))
 	}
 	if err := readJSON(path, &m); err != nil {
 		return m, err

@@ -63,7 +63,7 @@ func openSummary(path string) (summaryReader, error) {
 		return summaryReader{}, err
 	}
 	if _, ok := isSummaryHeader(r.Header); !ok {
-		return summaryReader{}, fmt.Errorf("%s: it is no summary table, which has the columns %s and %s; to judge results by task, replay them with assay route --episodes",
+		return summaryReader{}, fmt.Errorf("%s: it is no summary table, which has the columns %s and %s; to judge results by task, replay them with assay route and save the episodes",
 			path, strategyColumn, tasksColumn)
 	}
 	var figures []int

@@ -227,7 +227,7 @@ func ReadReport(path string) (*Report, error) {
 	}
 	known := func(t Task) bool { return t.Name != "" && slices.Contains([]Status{Sound, Broken, Flaky}, t.Status) }
 	if len(r.Tasks) == 0 || slices.ContainsFunc(r.Tasks, func(t Task) bool { return !known(t) }) {
-		return nil, fmt.Errorf("%s: tasks: each needs a name and a status; write the file with assay audit --json", path)
+		return nil, fmt.Errorf("%s: tasks: each needs a name and a status; give the JSON report of an audit", path)
 	}
 	return &r, nil
 }

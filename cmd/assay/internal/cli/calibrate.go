@@ -15,11 +15,9 @@ import (
 
 // calibrateFlags are the flags of "assay calibrate".
 type calibrateFlags struct {
-	cluster               clusterFlags
-	in                    input
-	out                   string
-	reprice               []string
-	dryRun, json, verbose bool
+	collectFlags
+	in      input
+	reprice []string
 }
 
 func (e Env) calibrateCommand() *cobra.Command {
@@ -36,8 +34,8 @@ With no PATH it runs the attempts, into --out and under the experiment's max_usd
 The same command again resumes. With PATH, a run folder or result file, it
 analyses rows that exist already and runs nothing.
 
-It writes policy.json into --out, for the --policy flag of run and score. A plan
-that was changed after collection began is refused.
+It writes policy.json into --out, for the --calibration flag of run and score. A
+plan that was changed after collection began is refused.
 
 Exit status 1 means that the tasks need work before more attempts are worth
 buying, and 3 that the plan still lacks attempts.`,
@@ -59,13 +57,8 @@ buying, and 3 that the plan still lacks attempts.`,
 		},
 	}
 	flags.in.addFlags(cmd)
-	f := cmd.Flags()
-	f.StringVar(&flags.out, "out", "", "keep the calibration in `DIR`, or resume the one that is there")
-	f.StringArrayVar(&flags.reprice, "reprice", nil, "also recompute costs, budgets and ranks under the sheet in `FILE` (repeatable)")
-	f.BoolVar(&flags.dryRun, "dry-run", false, "print the most that each phase could ask for, and run nothing")
-	f.BoolVar(&flags.json, "json", false, "print the result as JSON")
-	f.BoolVarP(&flags.verbose, "verbose", "v", false, "log every attempt")
-	flags.cluster.addFlags(cmd)
+	flags.addFlags(cmd, "calibration", "the most that each phase could ask for")
+	cmd.Flags().StringArrayVar(&flags.reprice, "reprice", nil, "also recompute costs, budgets and ranks under the sheet in `FILE` (repeatable)")
 	return cmd
 }
 
@@ -103,30 +96,21 @@ func (e Env) collectPlan(ctx context.Context, config calibration.Config, flags *
 		return err
 	case flags.dryRun:
 		return e.previewCalibration(config, plan, flags.json)
-	case flags.out == "":
-		return errors.New("name the calibration's folder with --out DIR")
 	}
-	watch := e.watchRun(flags.verbose)
-	ctx, release := watch.interruptible(ctx)
-	defer release()
-	opts, disconnect, err := flags.cluster.options(ctx, watch)
-	if err != nil {
-		return unlessInterrupted(ctx, err)
-	}
-	defer disconnect()
-	outcome, err := calibration.Run(ctx, config, plan, flags.out, calibration.Options{
-		Options: opts,
-		Phase:   func(phase string, attempts int) { watch.say(fmt.Sprintf("%s: %d attempts to make", phase, attempts)) },
+	return flags.collect(ctx, e, func(ctx context.Context, watch *runWatch, opts experiment.Options) error {
+		outcome, err := calibration.Run(ctx, config, plan, flags.out, calibration.Options{
+			Options: opts,
+			Phase:   func(phase string, attempts int) { watch.say(fmt.Sprintf("%s: %d attempts to make", phase, attempts)) },
+		})
+		if err != nil {
+			return unlessInterrupted(ctx, err)
+		}
+		if outcome.Stopped != nil {
+			watch.say("stopped: " + outcome.Stopped.Error())
+			watch.say("the same command resumes the calibration")
+		}
+		return e.printCalibration(outcome.Result, flags.json)
 	})
-	if err != nil {
-		return unlessInterrupted(ctx, err)
-	}
-	release()
-	if outcome.Stopped != nil {
-		watch.say("stopped: " + outcome.Stopped.Error())
-		watch.say("the same command resumes the calibration")
-	}
-	return e.printCalibration(outcome.Result, flags.json)
 }
 
 func (e Env) previewCalibration(config calibration.Config, plan *experiment.Plan, asJSON bool) error {

@@ -1,17 +1,13 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/assay-eval/assay/gate"
 	"github.com/assay-eval/assay/gate/evidence"
-	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -112,77 +108,23 @@ func (c *canaryFlags) compare(e Env, cmd *cobra.Command, args []string) (r gate.
 	if err := refuseIdle(cmd, "lanes that hold their own outcomes", "off-report", "on-report"); err != nil {
 		return r, err
 	}
-	var tasks []string
-	if !c.merged {
-		r, tasks, err = c.compareRows(e, args[0], args[len(args)-1])
-	} else if err = refuseIdle(cmd, "merged telemetry", rowFlags...); err == nil {
-		r, tasks, err = c.compareMerged(args)
+	if c.merged {
+		if err := refuseIdle(cmd, "merged telemetry", rowFlags...); err != nil {
+			return r, err
+		}
+		if len(args) != 2 {
+			return r, errors.New("--merged takes two files, off then on")
+		}
+		return evidence.CanaryOfMerged(args[0], args[1], c.folder.TaskSets, c.opts)
 	}
-	if err != nil || c.folder.TaskSets == "" {
+	lanes := evidence.LaneOptions{Off: c.off, On: c.on, TaskSets: c.folder.TaskSets}
+	if c.replicate >= 0 {
+		lanes.Replicate = schema.Some(c.replicate)
+	}
+	if lanes.Reading, err = c.in.options(e); err != nil {
 		return r, err
 	}
-	caveats, err := evidence.CheckFrozen(c.folder.TaskSets, tasks)
-	r.Caveats = append(r.Caveats, caveats...)
-	return r, err
-}
-
-func (c *canaryFlags) compareMerged(paths []string) (r gate.CanaryResult, tasks []string, err error) {
-	if len(paths) != 2 {
-		return r, nil, errors.New("--merged takes two files, off then on")
-	}
-	off, errOff := evidence.ReadMerged(paths[0])
-	on, errOn := evidence.ReadMerged(paths[1])
-	if err := errors.Join(errOff, errOn); err != nil {
-		return r, nil, err
-	}
-	for _, run := range off {
-		tasks = append(tasks, run.Task)
-	}
-	r, err = gate.Canary(off, on, c.opts)
-	return r, tasks, err
-}
-
-func (c *canaryFlags) compareRows(e Env, offPath, onPath string) (r gate.CanaryResult, tasks []string, err error) {
-	offRows, err := c.in.read(e, []string{offPath})
-	onRows := offRows
-	if err == nil && onPath != offPath {
-		onRows, err = c.in.read(e, []string{onPath})
-	}
-	if err != nil {
-		return r, nil, err
-	}
-	off, errOff := c.lane(offRows, offPath, c.off)
-	on, errOn := c.lane(onRows, onPath, c.on)
-	if err := cmp.Or(errOff, errOn); err != nil {
-		return r, nil, err
-	}
-	for i := range off {
-		tasks = append(tasks, off[i].Task.Name)
-	}
-	r, err = gate.CanaryFromRows(off, on, c.opts)
-	return r, tasks, err
-}
-
-// lane picks one policy's one replicate, or says which flag would.
-func (c *canaryFlags) lane(rows []schema.Row, path, policy string) ([]schema.Row, error) {
-	var lane []schema.Row
-	policies, replicates := map[string]bool{}, map[int]bool{}
-	for _, r := range rows {
-		policies[r.Label()] = true
-		if cmp.Or(policy, r.Label()) == r.Label() && (c.replicate < 0 || r.Replicate == c.replicate) {
-			lane, replicates[r.Replicate] = append(lane, r), true
-		}
-	}
-	names := words.List(slices.Sorted(maps.Keys(policies)))
-	switch {
-	case len(lane) == 0:
-		return nil, fmt.Errorf("%s: no row is of that policy and replicate; it holds %s", path, names)
-	case policy == "" && len(policies) > 1:
-		return nil, fmt.Errorf("%s holds %s: name each lane's policy with --off and --on", path, names)
-	case len(replicates) > 1:
-		return nil, fmt.Errorf("%s holds %d replicates, and a canary takes one: choose it with --replicate", path, len(replicates))
-	}
-	return lane, nil
+	return evidence.CanaryOfResults(args[0], args[len(args)-1], lanes, c.opts)
 }
 
 func canaryStatus(r gate.CanaryResult) error {

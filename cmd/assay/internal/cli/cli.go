@@ -10,7 +10,6 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/version"
@@ -25,7 +24,7 @@ type Env struct {
 
 	Connect func(context.Context, ClusterSettings) (Cluster, error)
 
-	flags *pflag.FlagSet // of the command that is running
+	flags *flagNames
 }
 
 // An exitCode ends a command that has already printed its answer.
@@ -41,9 +40,9 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 
 // Main runs the command line and returns its exit status.
 func Main(ctx context.Context, args []string, env Env) int {
-	env.flags = new(pflag.FlagSet)
+	env.flags = new(flagNames)
 	root := env.root()
-	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { env.flags.AddFlagSet(cmd.Flags()) }
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { env.flags.load(cmd) }
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	if err == nil {
@@ -52,7 +51,7 @@ func Main(ctx context.Context, args []string, env Env) int {
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
-	fmt.Fprintln(env.Stderr, "assay:", plainLines(inFlags(env.flags, err.Error())))
+	fmt.Fprintln(env.Stderr, "assay:", plainLines(env.flags.translate(err.Error())))
 	return int(exitBadInput)
 }
 

@@ -28,7 +28,7 @@ interval and a sign-flip test. Holm's adjustment covers all pairs, or with
 			if err := out.validate(); err != nil {
 				return err
 			}
-			sample, err := e.sampleUnderPolicy(cmd, &in, &how, paths)
+			sample, err := e.sample(cmd, &in, &how, paths)
 			if err != nil {
 				return err
 			}
@@ -42,7 +42,7 @@ interval and a sign-flip test. Holm's adjustment covers all pairs, or with
 	in.addFlags(cmd)
 	how.addFlags(cmd)
 	out.addFlags(cmd)
-	addPolicyFlag(cmd)
+	addRecountFlag(cmd)
 	cmd.Flags().StringVar(&family.Against, "against", "", "compare each other policy with this `POLICY`, in place of all pairs")
 	return cmd
 }

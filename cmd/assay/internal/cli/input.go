@@ -21,9 +21,7 @@ type input struct {
 	scorer            string
 	acceptIdentical   bool
 
-	// recorded says that the command prefers a row's recorded cost to its list price.
-	recorded bool
-
+	basis  schema.CostBasis // that the command prefers
 	loaded *pricing.Sheet
 }
 
@@ -54,7 +52,7 @@ func (in *input) options(e Env) (importer.Options, error) {
 	outcomes, errOutcomes := pairs[schema.Stop]("--outcome", "WORD=STOP", in.outcomes)
 	return importer.Options{
 		Columns: columns, Outcomes: outcomes, Scorer: in.scorer, AcceptIdentical: in.acceptIdentical,
-		Warn: func(message string) { e.warn(message) },
+		OnWarning: func(w schema.Warning) { e.warn(w.Text) },
 	}, errors.Join(errColumns, errOutcomes)
 }
 
@@ -78,43 +76,16 @@ func pairs[V ~string](flag, form string, args []string) (map[string]V, error) {
 // stream yields the rows at paths, at list price if there is a sheet. A row
 // that the sheet cannot price comes with Cost.Unpriced.
 func (in *input) stream(e Env, paths []string) iter.Seq2[schema.Row, error] {
-	return func(yield func(schema.Row, error) bool) {
-		opts, errOptions := in.options(e)
-		sheet, errSheet := in.sheet()
-		if err := errors.Join(errOptions, errSheet); err != nil {
-			yield(schema.Row{}, err)
-			return
-		}
-		uncached, stale := 0, 0
-		for row, err := range ahead.Rows(importer.Rows(opts, paths...)) {
-			if err == nil && sheet != nil {
-				if budgetAtOtherPrices(row, sheet) {
-					stale++
-				}
-				if row = sheet.PriceRow(row); row.Cost.List.OK() && row.Usage.Or(schema.Usage{}).CacheUnknown && (!in.recorded || !row.Cost.Recorded.OK()) {
-					uncached++
-				}
-			}
-			if !yield(row, err) {
-				return
-			}
-		}
-		if stale > 0 {
-			e.warn(fmt.Sprintf("%d rows carry a budget or replacement cost that was not calibrated at this sheet's prices; "+
-				"only realized cost is consistent until they are calibrated again", stale))
-		}
-		if uncached > 0 {
-			e.warn(fmt.Sprintf("%d rows do not say how much of their prompts was cached, so their list price counts it all as fresh input", uncached))
-		}
+	opts, errOptions := in.options(e)
+	sheet, errSheet := in.sheet()
+	if err := errors.Join(errOptions, errSheet); err != nil {
+		return func(yield func(schema.Row, error) bool) { yield(schema.Row{}, err) }
 	}
-}
-
-// budgetAtOtherPrices reports whether repricing the row would leave behind
-// amounts that were derived from its old prices.
-func budgetAtOtherPrices(row schema.Row, sheet *pricing.Sheet) bool {
-	c := row.Calibration
-	return c != nil && (c.Budget.OK() || c.Replacement.OK()) && !row.Cost.Sheet.IsZero() &&
-		row.Cost.Sheet != sheet.Digest() && c.Sheet != sheet.Digest().String()
+	rows := ahead.Rows(importer.Rows(opts, paths...))
+	if sheet == nil {
+		return rows
+	}
+	return sheet.PriceRows(rows, in.basis, opts.OnWarning)
 }
 
 // read returns all that stream yields, or its first errors.

@@ -6,27 +6,47 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
 // A library message names an option as Go code would set it: Options.Scorer,
 // Options.Columns["cost"] or Options.Columns["cost"] = "Spend".
 var (
-	optionMention = regexp.MustCompile(`\b(?:[a-z]+\.)?\w*Options\.([A-Z]\w*)(?:\[(` + goString + `|[A-Z]+)\])?(?: = (` + goString + `))?`)
+	optionMention = regexp.MustCompile(`\b(?:[a-z]+\.)?(?:\w*Options|Files)\.([A-Z]\w*)(?:\[(` + goString + `|[A-Z]+)\])?(?: = (` + goString + `))?`)
 	wordStart     = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 )
 
 const goString = `"(?:[^"\\]|\\.)*"`
 
-// inFlags rewrites the options that a message names as the flags that set them.
-// Options.AcceptIdentical is set by --accept-identical, and Options.Phases by the
-// repeatable --phase. An option that has no such flag is left as it is.
-func inFlags(flags *pflag.FlagSet, message string) string {
+// flagNames are the flags of the command that is running, and then of the others: a
+// run reports a fault that only a flag of its workers can mend.
+type flagNames []*pflag.FlagSet
+
+func (n *flagNames) load(running *cobra.Command) {
+	*n = flagNames{running.Flags()}
+	for _, cmd := range running.Root().Commands() {
+		*n = append(*n, cmd.Flags())
+	}
+}
+
+// find returns the flag that sets an option: --accept-identical for AcceptIdentical,
+// and the repeatable --phase for Phases. It returns nil if there is none.
+func (n flagNames) find(option string) *pflag.Flag {
+	name := strings.ToLower(wordStart.ReplaceAllString(option, "$1-$2"))
+	for _, flags := range n {
+		if flag := cmp.Or(flags.Lookup(name), flags.Lookup(strings.TrimSuffix(name, "s"))); flag != nil {
+			return flag
+		}
+	}
+	return nil
+}
+
+// translate rewrites the options that a message names as the flags that set them.
+func (n flagNames) translate(message string) string {
 	return optionMention.ReplaceAllStringFunc(message, func(mention string) string {
 		parts := optionMention.FindStringSubmatch(mention)
-		name, key, value := strings.ToLower(wordStart.ReplaceAllString(parts[1], "$1-$2")), parts[2], parts[3]
-		flag := cmp.Or(flags.Lookup(name), flags.Lookup(strings.TrimSuffix(name, "s")))
-		switch {
+		switch flag, key, value := n.find(parts[1]), parts[2], parts[3]; {
 		case flag == nil:
 			return mention
 		case key != "":
@@ -35,8 +55,9 @@ func inFlags(flags *pflag.FlagSet, message string) string {
 			return "--" + flag.Name + " " + shellWord(unquoted(key)+"="+unquoted(cmp.Or(value, placeholder)))
 		case value != "":
 			return "--" + flag.Name + " " + shellWord(unquoted(value))
+		default:
+			return "--" + flag.Name
 		}
-		return "--" + flag.Name
 	})
 }
 

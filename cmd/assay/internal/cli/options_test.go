@@ -22,7 +22,7 @@ func TestOptionsAreShownAsFlags(t *testing.T) {
 		`Options.Columns["agent"] = "Bob's $(agent) name"`: `--column 'agent=Bob'\''s $(agent) name'`,
 		`Options.Gamma has no flag here`:                   "Options.Gamma has no flag here",
 	} {
-		if got := inFlags(cmd.Flags(), message); got != want {
+		if got := (flagNames{cmd.Flags()}).translate(message); got != want {
 			t.Errorf("%s became %s, want %s", message, got, want)
 		}
 	}

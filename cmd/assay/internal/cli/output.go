@@ -19,7 +19,7 @@ func (e Env) printJSON(v any) error {
 // warn writes each warning on a line of standard error.
 func (e Env) warn(warnings ...string) {
 	for _, w := range warnings {
-		fmt.Fprintln(e.Stderr, "warning:", table.Plain(inFlags(e.flags, w)))
+		fmt.Fprintln(e.Stderr, "warning:", table.Plain(e.flags.translate(w)))
 	}
 }
 

@@ -43,7 +43,7 @@ assay compare needs to detect a gap between two policies. With --tasks or
 			if err := out.validate(); err != nil {
 				return err
 			}
-			sample, err := e.sampleUnderPolicy(cmd, &in, &how, paths)
+			sample, err := e.sample(cmd, &in, &how, paths)
 			if err != nil {
 				return err
 			}
@@ -57,7 +57,7 @@ assay compare needs to detect a gap between two policies. With --tasks or
 	in.addFlags(cmd)
 	how.addFlags(cmd)
 	out.addFlags(cmd)
-	addPolicyFlag(cmd)
+	addRecountFlag(cmd)
 	f := cmd.Flags()
 	f.StringArrayVar(&between, "between", nil, "a `POLICY` to tell from the other; give it twice (default the pilot's best two)")
 	f.StringVar(&measure, "measure", "", "`NAME` of what differs: cost (the default), solve-rate or score")

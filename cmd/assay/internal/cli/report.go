@@ -2,14 +2,10 @@ package cli
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"github.com/assay-eval/assay/experiment/calibration"
 	"github.com/assay-eval/assay/experiment/report"
 	"github.com/assay-eval/assay/schema/importer"
 )
@@ -36,7 +32,7 @@ for a calibration's folder, it adds the funnel and the stability labels.`,
 	}
 	r.in.addFlags(cmd)
 	r.how.addFlags(cmd)
-	addPolicyFlag(cmd)
+	addRecountFlag(cmd)
 	f := cmd.Flags()
 	f.StringVar(&r.out, "out", "report.html", "write the page to `FILE`")
 	f.StringVar(&r.title, "title", "", "the page's `TITLE`")
@@ -46,27 +42,17 @@ for a calibration's folder, it adds the funnel and the stability labels.`,
 }
 
 func (r *reportFlags) write(e Env, cmd *cobra.Command, paths []string) error {
-	stream, err := e.rowsUnderPolicy(cmd, &r.in, &r.how, paths)
+	protocol, results, err := e.results(cmd, &r.in, &r.how, paths)
 	if err != nil {
 		return err
 	}
-	rows, err := importer.Collect(stream)
+	rows, err := importer.Collect(results.Rows)
 	if err != nil {
 		return err
 	}
-	protocol, scoring, err := r.how.settings()
-	if err != nil {
-		return err
-	}
-	opts := report.Options{Title: r.title, Scoring: scoring}
+	opts := report.Options{Title: r.title, Scoring: results.Scoring, Calibration: results.Calibration}
 	if err := r.describeModels(&opts.Routing, rows); err != nil {
 		return err
-	}
-	// A calibration says nothing of other rows, or of another policy.
-	if info, err := os.Stat(paths[0]); err == nil && info.IsDir() && len(paths) == 1 && len(scoring.Phases) == 0 && !cmd.Flags().Changed(policyFlag) {
-		if opts.Calibration, err = calibration.ReadResult(paths[0]); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
 	}
 	var page bytes.Buffer
 	if err := report.Write(cmd.Context(), &page, rows, protocol, opts); err != nil {

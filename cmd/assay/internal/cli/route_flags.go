@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -97,7 +95,7 @@ func (r *routeFlags) check(cmd *cobra.Command, paths []string) error {
 	if r.opts.Protocol, err = schema.ParseProtocol(r.protocol); err != nil {
 		return err
 	}
-	r.in.recorded = r.opts.Protocol.Cost == schema.RecordedCost
+	r.in.basis = r.opts.Protocol.Cost
 	return r.checkApart(paths)
 }
 
@@ -132,36 +130,10 @@ func (r *routeFlags) describeModels(opts *replay.Options, rows []schema.Row) err
 	if err := errors.Join(errSheet, errArms); err != nil {
 		return err
 	}
-	models := map[string]schema.Model{}
-	for i := range rows {
-		models[rows[i].Model.Name] = rows[i].Model
-	}
-	names := slices.Sorted(maps.Keys(models))
-	for _, name := range slices.Sorted(maps.Keys(arms)) {
-		if _, ok := models[name]; !ok {
-			return fmt.Errorf("--default-arm: no row is of the model %q: the models are %s", name, strings.Join(names, ", "))
-		}
-	}
 	opts.Matrix.DefaultArms = arms
-	if sheet == nil {
-		return nil
-	}
-	opts.Rates = map[string]schema.Rates{}
-	control := sheet.Contents().ControlModel
-	for _, name := range names {
-		listing, err := sheet.Lookup(models[name])
-		if err != nil {
-			continue // the replay warns of a model with no rates
-		}
-		opts.Rates[name] = listing.Rates
-		if _, given := arms[name]; !given {
-			arms[name] = listing.DefaultArm
-		}
-		if listing.Name == control {
-			opts.Rank.Control = cmp.Or(opts.Rank.Control, name)
-		}
-	}
-	return nil
+	described, err := opts.WithSheet(sheet, rows)
+	*opts = described
+	return err
 }
 
 func (r *routeFlags) connect(opts *replay.Options) error {

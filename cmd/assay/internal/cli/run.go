@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -15,10 +14,9 @@ import (
 
 // runFlags are the flags of "assay run".
 type runFlags struct {
-	out, policy           string
-	dryRun, json, verbose bool
-	workers               int
-	cluster               clusterFlags
+	collectFlags
+	calibration string
+	workers     int
 }
 
 func (e Env) runCommand() *cobra.Command {
@@ -46,20 +44,15 @@ Exit status 3 means that the run stopped with attempts left to score.`,
 				return err
 			case flags.dryRun:
 				return e.previewRun(plan, flags)
-			case flags.out == "":
-				return errors.New("name the run's folder with --out DIR")
 			}
-			return e.run(cmd.Context(), plan, flags)
+			return flags.collect(cmd.Context(), e, func(ctx context.Context, watch *runWatch, opts experiment.Options) error {
+				return e.run(ctx, watch, plan, flags, opts)
+			})
 		},
 	}
-	f := cmd.Flags()
-	f.StringVar(&flags.out, "out", "", "keep the run in `DIR`, or resume the one that is there")
-	f.StringVar(&flags.policy, "policy", "", "take each task's limits from the frozen calibration in `FILE`")
-	f.BoolVar(&flags.dryRun, "dry-run", false, "print the plan and its worst-case cost, and run nothing")
-	f.BoolVar(&flags.json, "json", false, "print the result as JSON")
-	f.BoolVarP(&flags.verbose, "verbose", "v", false, "log every attempt")
-	f.IntVar(&flags.workers, "workers", 0, "attempts at once, in place of the file's workers")
-	flags.cluster.addFlags(cmd)
+	flags.addFlags(cmd, "run", "the plan and its worst-case cost")
+	addCalibrationFlag(cmd, &flags.calibration, "take each task's limits from the frozen calibration in `FILE`")
+	cmd.Flags().IntVar(&flags.workers, "workers", 0, "attempts at once, in place of the file's workers")
 	return cmd
 }
 
@@ -69,25 +62,17 @@ func (f runFlags) plan(path string) (*experiment.Plan, error) {
 		return nil, err
 	}
 	config.Workers = cmp.Or(f.workers, config.Workers)
-	if f.policy != "" {
+	if f.calibration != "" {
 		// The flag overrides the file, and its path starts at the working folder.
 		config.Limits = experiment.LimitsConfig{}
-		if config.Policy, err = filepath.Abs(f.policy); err != nil {
+		if config.Policy, err = filepath.Abs(f.calibration); err != nil {
 			return nil, err
 		}
 	}
 	return experiment.NewPlan(config)
 }
 
-func (e Env) run(ctx context.Context, plan *experiment.Plan, flags runFlags) error {
-	watch := e.watchRun(flags.verbose)
-	ctx, release := watch.interruptible(ctx)
-	defer release()
-	opts, disconnect, err := flags.cluster.options(ctx, watch)
-	if err != nil {
-		return unlessInterrupted(ctx, err)
-	}
-	defer disconnect()
+func (e Env) run(ctx context.Context, watch *runWatch, plan *experiment.Plan, flags runFlags, opts experiment.Options) error {
 	run, err := experiment.Open(ctx, plan, flags.out, opts)
 	if err != nil {
 		return unlessInterrupted(ctx, err)
@@ -97,7 +82,6 @@ func (e Env) run(ctx context.Context, plan *experiment.Plan, flags runFlags) err
 	if err != nil {
 		return err
 	}
-	release()
 	watch.finish(summary)
 	if !summary.Finished() {
 		e.warn("the run is unfinished, so its ranking is provisional")
@@ -111,13 +95,6 @@ func (e Env) run(ctx context.Context, plan *experiment.Plan, flags runFlags) err
 		return exitUndecided
 	}
 	return nil
-}
-
-func unlessInterrupted(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return exitUndecided
-	}
-	return err
 }
 
 func (e Env) scoreRun(run *experiment.Run, plan *experiment.Plan, flags runFlags) error {
@@ -137,9 +114,5 @@ func (e Env) previewRun(plan *experiment.Plan, flags runFlags) error {
 		return err
 	}
 	e.warn(plan.Warnings...)
-	if flags.json {
-		return e.printJSON(v)
-	}
-	_, err = fmt.Fprint(e.Stdout, v)
-	return err
+	return e.printResult(v, flags.json)
 }

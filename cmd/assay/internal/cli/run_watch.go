@@ -94,7 +94,7 @@ func (w *runWatch) say(line string) {
 	if w.bar != nil {
 		_ = w.bar.Clear()
 	}
-	fmt.Fprintln(w.env.Stderr, table.Plain(line))
+	fmt.Fprintln(w.env.Stderr, table.Plain(w.env.flags.translate(line)))
 }
 
 // finish says how the collection ended.
@@ -135,7 +135,9 @@ func (l runLog) Handle(_ context.Context, r slog.Record) error {
 	r.AddAttrs(l.attrs...)
 	var details []string
 	for a := range r.Attrs {
-		details = append(details, a.Key+" "+a.Value.Resolve().String())
+		if a.Key != "code" { // which is for programs
+			details = append(details, a.Key+" "+a.Value.Resolve().String())
+		}
 	}
 	line := r.Message
 	if len(details) > 0 {

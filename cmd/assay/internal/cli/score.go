@@ -41,7 +41,7 @@ whose solve rate reaches the floor, and says how sure that is. "Cannot tell" and
 				how.opts.Suspect = append(how.opts.Suspect, report.Suspects()...)
 			}
 			how.opts.Extension.Margin = schema.Some(margin)
-			sample, err := e.sampleUnderPolicy(cmd, &in, &how, paths)
+			sample, err := e.sample(cmd, &in, &how, paths)
 			if err != nil {
 				return err
 			}
@@ -55,7 +55,7 @@ whose solve rate reaches the floor, and says how sure that is. "Cannot tell" and
 	in.addFlags(cmd)
 	how.addFlags(cmd)
 	out.addFlags(cmd)
-	addPolicyFlag(cmd)
+	addRecountFlag(cmd)
 	f := cmd.Flags()
 	f.BoolVar(&details, "details", false, "print the diagnostics too; as CSV, a line for each policy and task")
 	f.StringArrayVar(&how.opts.Slices, "by", nil, "also score each value of a task `ATTRIBUTE`, such as category or category+pressure (repeatable)")

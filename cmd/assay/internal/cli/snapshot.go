@@ -22,10 +22,10 @@ func (e Env) snapshotCommand() *cobra.Command {
 		Use:   "snapshot DIR (--out RELEASE | --verify)",
 		Short: "Write a release that others can check, or check one",
 		Long: `Snapshot copies a run's or a calibration's folder into a release: rows, prices,
-plan, frozen policy, figures, exclusions, and trajectories with secrets and host
-paths redacted. Its manifest gives hashes and versions, production accounting,
-the claim tier, and what is missing for a higher one. The same folder always
-gives the same bytes.
+plan, frozen calibration, figures, exclusions, and trajectories with secrets and
+host paths redacted. Its manifest gives hashes and versions, production
+accounting, the claim tier, and what is missing for a higher one. The same folder
+always gives the same bytes.
 
 With --verify, DIR is a release. Every hash is checked and every figure is
 computed again from the rows. Exit status 1 means that some file is at fault.`,

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/experiment/calibration"
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
+)
+
+// addCalibrationFlag adds --calibration, and its former name.
+func addCalibrationFlag(cmd *cobra.Command, file *string, usage string) {
+	cmd.Flags().StringVar(file, "calibration", "", usage)
+	cmd.Flags().StringVar(file, "policy", "", usage)
+	cmd.Flag("policy").Hidden = true
+	cmd.MarkFlagsMutuallyExclusive("calibration", "policy")
+}
+
+// addRecountFlag is for a command that reads its rows with [Env.results].
+func addRecountFlag(cmd *cobra.Command) {
+	addCalibrationFlag(cmd, new(string),
+		"count the rows as the frozen calibration in `FILE` does\n(default the policy.json of a calibration's folder, unless --phase is given)")
+}
+
+// results reads the rows at paths, under a frozen calibration if one applies.
+func (e Env) results(cmd *cobra.Command, in *input, how *analysis, paths []string) (schema.Protocol, calibration.Results, error) {
+	protocol, opts, err := how.settings()
+	if err != nil {
+		return protocol, calibration.Results{}, err
+	}
+	// A flag's default gives way to the calibration's.
+	given := cmd.Flags().Changed
+	if !given("floor") {
+		opts.Floor = schema.Opt[float64]{}
+	}
+	if !given("resamples") {
+		opts.Resamples = 0
+	}
+	if !given("extend-to") {
+		opts.Extension.Replicates = 0
+	}
+	r, err := calibration.Results{Rows: in.stream(e, paths), Scoring: opts}.UnderCalibration(cmd.Flag("calibration").Value.String(), paths...)
+	if given("seed") {
+		r.Scoring.Seed = opts.Seed // even 0
+	}
+	e.warn(r.Warnings.Texts()...)
+	return protocol, r, err
+}
+
+// sample collects what [Env.results] reads.
+func (e Env) sample(cmd *cobra.Command, in *input, how *analysis, paths []string) (*metrics.Sample, error) {
+	protocol, r, err := e.results(cmd, in, how, paths)
+	if err != nil {
+		return nil, err
+	}
+	return metrics.Collect(r.Rows, protocol, r.Scoring)
+}

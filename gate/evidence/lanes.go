@@ -1,0 +1,98 @@
+package evidence
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/assay-eval/assay/gate"
+	"github.com/assay-eval/assay/internal/words"
+	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/importer"
+)
+
+// LaneOptions says which rows of some results are a canary's two lanes.
+type LaneOptions struct {
+	// Off and On name each lane's policy, and Replicate the one replicate to
+	// compare. Each is needed only where the results hold several.
+	Off, On   string
+	Replicate schema.Opt[int]
+
+	// TaskSets, if set, is the file that [Freeze] makes. The lanes must be one of its sets.
+	TaskSets string
+
+	Reading importer.Options
+}
+
+// CanaryOfResults compares the lanes in two run folders or result files, which may
+// be the same one.
+func CanaryOfResults(offPath, onPath string, lanes LaneOptions, opts gate.CanaryOptions) (r gate.CanaryResult, err error) {
+	offRows, err := importer.Read(lanes.Reading, offPath)
+	onRows := offRows
+	if err == nil && onPath != offPath {
+		onRows, err = importer.Read(lanes.Reading, onPath)
+	}
+	if err != nil {
+		return r, err
+	}
+	off, errOff := lanes.pick(offRows, offPath, lanes.Off)
+	on, errOn := lanes.pick(onRows, onPath, lanes.On)
+	if err := cmp.Or(errOff, errOn); err != nil {
+		return r, err
+	}
+	if r, err = gate.CanaryFromRows(off, on, opts); err != nil {
+		return r, err
+	}
+	return withFrozen(r, lanes.TaskSets, off, func(row schema.Row) string { return row.Task.Name })
+}
+
+// CanaryOfMerged compares two files that [ReadMerged] reads. TaskSets is as in [LaneOptions].
+func CanaryOfMerged(offPath, onPath, taskSets string, opts gate.CanaryOptions) (r gate.CanaryResult, err error) {
+	off, errOff := ReadMerged(offPath)
+	on, errOn := ReadMerged(onPath)
+	if err := errors.Join(errOff, errOn); err != nil {
+		return r, err
+	}
+	if r, err = gate.Canary(off, on, opts); err != nil {
+		return r, err
+	}
+	return withFrozen(r, taskSets, off, func(run gate.Run) string { return run.Task })
+}
+
+// withFrozen holds a lane's tasks against the frozen sets, if there are any.
+func withFrozen[T any](r gate.CanaryResult, taskSets string, lane []T, task func(T) string) (gate.CanaryResult, error) {
+	if taskSets == "" {
+		return r, nil
+	}
+	var tasks []string
+	for _, item := range lane {
+		tasks = append(tasks, task(item))
+	}
+	caveats, err := CheckFrozen(taskSets, tasks)
+	r.Caveats = append(r.Caveats, caveats...)
+	return r, err
+}
+
+// pick returns one policy's one replicate, or says which option would choose it.
+func (o LaneOptions) pick(rows []schema.Row, path, policy string) ([]schema.Row, error) {
+	var lane []schema.Row
+	policies, replicates := map[string]bool{}, map[int]bool{}
+	for _, r := range rows {
+		policies[r.Label()] = true
+		if cmp.Or(policy, r.Label()) == r.Label() && o.Replicate.Or(r.Replicate) == r.Replicate {
+			lane, replicates[r.Replicate] = append(lane, r), true
+		}
+	}
+	names := words.List(slices.Sorted(maps.Keys(policies)))
+	switch {
+	case len(lane) == 0:
+		return nil, fmt.Errorf("%s: no row is of that policy and replicate; it holds %s", path, names)
+	case policy == "" && len(policies) > 1:
+		return nil, fmt.Errorf("%s holds %s: name each lane's policy with LaneOptions.Off and LaneOptions.On", path, names)
+	case len(replicates) > 1:
+		return nil, fmt.Errorf("%s holds %d replicates, and a canary takes one: choose it with LaneOptions.Replicate", path, len(replicates))
+	}
+	return lane, nil
+}
