@@ -2,7 +2,8 @@ package cli
 
 import "github.com/spf13/cobra"
 
-// addCommands groups the commands by their place in the pipeline.
+// addCommands groups the commands by the question that they answer, in the order
+// that a team comes to ask them.
 func (e Env) addCommands(root *cobra.Command) {
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title})
@@ -11,10 +12,12 @@ func (e Env) addCommands(root *cobra.Command) {
 			root.AddCommand(cmd)
 		}
 	}
-	group("Collect results:", e.initCommand(), e.auditCommand(), e.runCommand(), e.calibrateCommand(), e.workerCommand())
-	group("Learn from them:", e.scoreCommand(), e.compareCommand(), e.planCommand(), e.routeCommand(), e.reportCommand())
-	group("Decide in CI:", e.gateCommand(), e.canaryCommand())
-	group("Look after files:", e.validateCommand(), e.pricesCommand(), e.exportCommand(), e.snapshotCommand())
+	group("What are our tasks, and can we trust them?", e.initCommand(), e.auditCommand())
+	group("How does each model do on them?", e.runCommand(), e.calibrateCommand(), e.workerCommand())
+	group("What should we use, and what will it save?", e.scoreCommand(), e.compareCommand(), e.routeCommand(), e.reportCommand())
+	group("How little can we spend to know?", e.planCommand())
+	group("Did a change make it better or worse?", e.gateCommand(), e.canaryCommand())
+	group("Are the figures sound, and how do we share them?", e.validateCommand(), e.pricesCommand(), e.exportCommand(), e.snapshotCommand())
 
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
