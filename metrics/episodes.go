@@ -20,7 +20,7 @@ func CollectEpisodes(episodes []schema.Episode, opts Options) (*Sample, error) {
 	cacheAware := !slices.ContainsFunc(episodes, func(e schema.Episode) bool { return !e.CacheAware.OK() })
 	c := newCollector(protocol, opts)
 	for _, e := range episodes {
-		row := episodeRow(e)
+		row := e.Row()
 		if cacheAware {
 			row.Cost.Recorded = e.CacheAware
 		}
@@ -44,17 +44,4 @@ func CollectEpisodes(episodes []schema.Episode, opts Options) (*Sample, error) {
 		s.warn("imputed_attempts", "imputed attempts, which were never run, are part of %s", words.Count(n, "episode"))
 	}
 	return s, nil
-}
-
-func episodeRow(e schema.Episode) schema.Row {
-	row := schema.Row{
-		Task: schema.Task{Name: e.Task}, Policy: e.Strategy, Replicate: e.Replicate,
-		Passed: e.Passed(), Stop: schema.StopFailed, Submissions: schema.Some(len(e.Attempts)),
-		Cost:  schema.Cost{Recorded: e.Cost()},
-		Usage: schema.Sum(mapped(e.Attempts, func(a schema.Attempt) schema.Opt[schema.Usage] { return a.Usage })...),
-	}
-	if row.Passed {
-		row.Stop = schema.StopPassed
-	}
-	return row
 }

@@ -67,6 +67,23 @@ func (e Episode) Cost() Opt[USD] {
 	return total
 }
 
+// Row returns the episode as one attempt of its strategy, whose recorded cost is
+// [Episode.Cost].
+func (e Episode) Row() Row {
+	row := Row{
+		Task: Task{Name: e.Task}, Policy: e.Strategy, Replicate: e.Replicate,
+		Passed: e.Passed(), Stop: StopFailed, Submissions: Some(len(e.Attempts)),
+		Usage: Some(Usage{}), Cost: Cost{Recorded: e.Cost()},
+	}
+	for _, a := range e.Attempts {
+		row.Usage = Sum(row.Usage, a.Usage)
+	}
+	if row.Passed {
+		row.Stop = StopPassed
+	}
+	return row
+}
+
 // episodeFields is Episode without its methods.
 type episodeFields Episode
 

@@ -74,3 +74,14 @@ func (r *Reader) Mark(columns ...int) (mark Mark) {
 	}
 	return mark
 }
+
+// First returns the cells of the first record that is not blank, if there is one.
+func (r *Reader) First() []string {
+	records := sample(r.head, r.csv.Comma, r.above+1+headerWithin)
+	for _, fields := range records[min(r.above+1, len(records)):] {
+		if filled(fields) > 0 {
+			return fields
+		}
+	}
+	return nil
+}

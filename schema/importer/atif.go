@@ -16,9 +16,9 @@ const ungraded = "the trajectory holds no verdict"
 
 // noTranscript streams past the parts of a trajectory that say nothing of its
 // cost, which are most of the file and differ between writers.
-var noTranscript = json.WithUnmarshalers(json.JoinUnmarshalers(
+var noTranscript = json.JoinUnmarshalers(
 	skip[atif.Text](), skip[[]atif.Call](), skip[atif.Observation](), skip[atif.StepExtra](),
-))
+)
 
 func skip[T any]() *json.Unmarshalers {
 	return json.UnmarshalFromFunc(func(dec *jsontext.Decoder, _ *T) error { return dec.SkipValue() })
@@ -29,13 +29,13 @@ func (r *reader) readATIF(in *input) error {
 	if err := in.decode(&t); err != nil {
 		return err
 	}
-	row := trajectoryRow(&t)
+	row := r.trajectoryRow(&t, in.path)
 	row.Task.Name = cmp.Or(t.Session, taskOfFile(in.path))
 	r.hold(&r.trajectories, row, in.path)
 	return nil
 }
 
-func trajectoryRow(t *atif.Trajectory) schema.Row {
+func (r *reader) trajectoryRow(t *atif.Trajectory, path string) schema.Row {
 	row := schema.Row{
 		Model: schema.Model{Name: t.Agent.Model}, Agent: schema.Agent{Name: t.Agent.Name, Version: t.Agent.Version},
 		Stop: schema.StopVerifierFault, Detail: ungraded, Provenance: schema.Provenance{Source: "atif"},
@@ -53,7 +53,7 @@ func trajectoryRow(t *atif.Trajectory) schema.Row {
 			continue
 		}
 		m := step.Metrics
-		usage, _ := splitPrompt(m.Prompt.Or(0), m.Output.Or(0), m.Cached, m.Extra.CacheWrite)
+		usage := r.splitPrompt(path, m.Prompt.Or(0), m.Output.Or(0), m.Cached, m.Extra.CacheWrite)
 		// Writers leave out a zero, so only the total says if the cache was counted.
 		usage.CacheUnknown = usage.CacheUnknown && !t.Final.Cached.OK()
 		row.Calls = append(row.Calls, schema.Call{Step: len(row.Calls) + 1, Usage: optional(usage, m.Prompt.OK()), Resolved: step.Model})
@@ -72,7 +72,7 @@ func trajectoryRow(t *atif.Trajectory) schema.Row {
 		row.Calls, row.PeakContext = nil, schema.Opt[int64]{}
 	}
 	// The totals also count subagents and summaries, which have no step here.
-	total, _ := splitPrompt(t.Final.Prompt.Or(0), t.Final.Output.Or(0), t.Final.Cached, schema.Opt[int64]{})
+	total := r.splitPrompt(path, t.Final.Prompt.Or(0), t.Final.Output.Or(0), t.Final.Cached, schema.Opt[int64]{})
 	if u, ok := row.Usage.Get(); t.Final.Prompt.OK() && t.Final.Output.OK() && (!ok || u.Prompt() != total.Prompt() || u.Output != total.Output) {
 		row.Usage, row.Calls = schema.Some(total), nil
 	}

@@ -39,19 +39,30 @@ func (r *reader) readDelimited(in *input) error {
 		return fmt.Errorf("%s: %w", table.Origin, err)
 	}
 	c.origin = table.Origin
+	bound := bind(c, r.opts.Columns)
+	models, err := r.wideModels(c, bound, table.First())
+	if err != nil {
+		return err
+	}
+	layouts, err := r.wideLayouts(c, models)
 	// A bad header explains more than the bad records below it would.
-	if !c.has("schema_version") {
-		if _, err := r.layoutOf(c); err != nil {
-			return err
+	if models == nil && !c.has("schema_version") {
+		_, err = r.layoutOf(c)
+	}
+	if err != nil {
+		return err
+	}
+	for _, m := range models {
+		for role, name := range m.columns {
+			bound[role] = append(bound[role], name)
 		}
 	}
-	bound := bind(c, r.opts.Columns)
 	var fractions []int
 	for _, name := range slices.Concat(bound["cost"], bound["list_cost"], bound["score"], bound["seconds"]) {
 		fractions = append(fractions, c.find(name)...)
 	}
 	c.decimal = table.Mark(fractions...)
-	return r.readTable(delimited(table, c), c)
+	return r.readTable(delimited(table, c), c, layouts...)
 }
 
 func (r *reader) judgeHeader(cells []string) (known int, enough bool) {

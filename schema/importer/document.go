@@ -6,9 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/assay-eval/assay/schema"
 )
 
 // documentReader returns the reader for a file that is one JSON document of
@@ -35,6 +38,20 @@ func (r *reader) documentReader(s shape) func(*input) error {
 	}
 	return nil
 }
+
+// mayNest reports whether an object holds only groups of records, or wraps them.
+func (s shape) mayNest() bool {
+	only := len(s) > 0
+	for key, kind := range s {
+		if kind == '{' && wrapsGroups(key) {
+			return true
+		}
+		only = only && (kind == '{' || kind == '[' || kind == 'r' || kind == 0)
+	}
+	return only
+}
+
+func wrapsGroups(key string) bool { return key == "models" || slices.Contains(wrapperKeys, key) }
 
 func (s shape) allObjects() bool {
 	for _, kind := range s {
@@ -63,7 +80,7 @@ func (in *input) decode(v any) error {
 
 // decodeJSON returns the offset of an error, and words it without Go's types.
 func decodeJSON(text io.Reader, v any) (offset int64, err error) {
-	err = json.UnmarshalRead(&finite{in: bufio.NewReader(io.LimitReader(text, maxDocument))}, v, jsontext.AllowInvalidUTF8(true), noTranscript)
+	err = json.UnmarshalRead(&finite{in: bufio.NewReader(io.LimitReader(text, maxDocument))}, v, jsontext.AllowInvalidUTF8(true), decoding)
 	if bad, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			return bad.ByteOffset, errors.New("the file is cut off")
@@ -76,12 +93,32 @@ func decodeJSON(text io.Reader, v any) (offset int64, err error) {
 	return 0, err
 }
 
+// decoding is how other tools' documents are decoded.
+var decoding = json.WithUnmarshalers(json.JoinUnmarshalers(
+	noTranscript,
+	json.UnmarshalFromFunc(func(dec *jsontext.Decoder, n *schema.Opt[int]) error { return decodeCount(dec, n) }),
+	json.UnmarshalFromFunc(func(dec *jsontext.Decoder, n *schema.Opt[int64]) error { return decodeCount(dec, n) }),
+))
+
+// decodeCount also takes the 0.0 that Python writes for a whole number that has
+// been a float.
+func decodeCount[T int | int64](dec *jsontext.Decoder, n *schema.Opt[T]) error {
+	var f *float64
+	if err := json.UnmarshalDecode(dec, &f); err != nil || f == nil {
+		return err
+	}
+	if *n = schema.Some(T(*f)); float64(T(*f)) != *f {
+		return errors.New("not a whole number")
+	}
+	return nil
+}
+
 // lineAt reads the file again to find an offset's line, or returns zero.
 func (in *input) lineAt(offset int64) int {
 	if !in.info.Mode().IsRegular() {
 		return 0
 	}
-	again, err := open(in.path)
+	again, err := in.reopen(in.path)
 	if err != nil {
 		return 0
 	}

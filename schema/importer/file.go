@@ -9,9 +9,11 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/assay-eval/assay/internal/savedtable"
@@ -27,18 +29,20 @@ var jsonStart = regexp.MustCompile(`^\s*(\{|\[\s*([{\]]|$))`)
 // An input is an open file, as UTF-8 text.
 type input struct {
 	path string
-	file *os.File
+	file fs.File
 	info fs.FileInfo
 	head []byte
 	text io.Reader // from the start
+
+	reopen func(path string) (*input, error)
 }
 
-func open(path string) (*input, error) {
-	file, err := os.Open(path)
+func (r *reader) open(path string) (*input, error) {
+	file, err := r.fsys.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	in := &input{path: path, file: file}
+	in := &input{path: path, file: file, reopen: r.open}
 	if in.info, err = file.Stat(); err == nil {
 		text := textfile.NewReader(bufio.NewReaderSize(file, 64<<10))
 		in.head, err = io.ReadAll(io.LimitReader(text, headSize))
@@ -50,8 +54,31 @@ func open(path string) (*input, error) {
 	return in, nil
 }
 
+// seekable returns the file itself, if it can be read in any order.
+func (in *input) seekable() (*io.SectionReader, bool) {
+	file, ok := in.file.(io.ReaderAt)
+	return io.NewSectionReader(file, 0, in.info.Size()), ok && in.info.Mode().IsRegular()
+}
+
+// whole returns the file for reading in any order, from memory if need be.
+func (in *input) whole() (*io.SectionReader, error) {
+	if file, ok := in.seekable(); ok {
+		return file, nil
+	}
+	data, err := in.readAll()
+	return io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), err
+}
+
+func (in *input) readAll() ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(in.text, maxDocument+1))
+	if int64(len(data)) > maxDocument {
+		err = fmt.Errorf("%s: the file is larger than the limit of %d GiB for one that is held in memory", in.path, maxDocument>>30)
+	}
+	return data, err
+}
+
 func (r *reader) readFile(path string) error {
-	in, err := open(path)
+	in, err := r.open(path)
 	if err != nil {
 		return err
 	}
@@ -73,13 +100,16 @@ func (r *reader) readFile(path string) error {
 // once refuses a file that has been read already, under any name.
 func (r *reader) once(in *input) error {
 	size := in.info.Size()
-	if slices.ContainsFunc(r.files[size], func(other fs.FileInfo) bool { return os.SameFile(in.info, other) }) {
+	same := func(other *input) bool {
+		return os.SameFile(in.info, other.info) || filepath.Clean(in.path) == filepath.Clean(other.path)
+	}
+	if slices.ContainsFunc(r.files[size], same) {
 		return fmt.Errorf("%s: the file is named twice, and would count twice", in.path)
 	}
 	if r.files == nil {
-		r.files = map[int64][]fs.FileInfo{}
+		r.files = map[int64][]*input{}
 	}
-	r.files[size] = append(r.files[size], in.info)
+	r.files[size] = append(r.files[size], &input{path: in.path, info: in.info})
 	return nil
 }
 
@@ -87,16 +117,23 @@ func (r *reader) readJSON(in *input) error {
 	first, listed := outline(in.head)
 	switch {
 	case first["record"] == '"' && first["version"] == '0' && !listed, first["task"] == '{' && first["version"] == '0':
-		if listed || !in.info.Mode().IsRegular() || !in.isLedger() {
+		if listed || !in.isLedger() {
 			return r.readOwnRows(in)
 		}
-		return r.readLedger(in.path)
+		return r.readLedger(in)
+	case first.isEpisode():
+		return r.readEpisodes(in)
 	case !listed:
 		if read := r.documentReader(first); read != nil {
 			return read(in)
 		}
 		if key := wrappedList(first, r.opts.Columns); key != "" {
 			return r.readWrapped(in, key)
+		}
+		if first.mayNest() && !isResults(first.roles(r.opts.Columns)) {
+			if nested, err := r.readNested(in); nested {
+				return err
+			}
 		}
 	}
 	return r.readObjects(in.path, newObjects(in.text))
@@ -127,28 +164,39 @@ func outline(head []byte) (first shape, listed bool) {
 		name := key.String()
 		first[name] = dec.PeekKind()
 		var value jsontext.Value
-		if value, err = dec.ReadValue(); len(first) == 1 && first[name] == '{' && hasVerdict.Match(value) {
+		if value, err = dec.ReadValue(); len(first) == 1 && first[name] == '{' && hasVerdict(value) {
 			first[name] = 'r'
 		}
 	}
 	return first, listed
 }
 
-var hasVerdict = regexp.MustCompile(`"resolved"\s*:\s*(true|false)`)
+func hasVerdict(object []byte) bool {
+	var report struct {
+		Resolved *bool `json:"resolved"`
+	}
+	return json.Unmarshal(object, &report) == nil && report.Resolved != nil
+}
+
+// roles returns the columns that an object of this shape has for each role.
+func (s shape) roles(chosen map[string]string) map[string][]string {
+	c, err := withHeader(slices.Collect(maps.Keys(s)))
+	if err != nil {
+		return nil
+	}
+	return bind(c, chosen)
+}
+
+var wrapperKeys = []string{"results", "rows", "records", "data"}
 
 // wrappedList returns the key under which an object that is not itself a record
 // holds the list of them, as in {"results": [...]}, or "".
 func wrappedList(s shape, chosen map[string]string) string {
-	keys := []string{"results", "rows", "records", "data"}
-	i := slices.IndexFunc(keys, func(key string) bool { return s[key] == '[' })
-	if i < 0 {
+	i := slices.IndexFunc(wrapperKeys, func(key string) bool { return s[key] == '[' })
+	if i < 0 || isResults(s.roles(chosen)) {
 		return ""
 	}
-	c, err := withHeader(slices.Collect(maps.Keys(s)))
-	if err != nil || isResults(bind(c, chosen)) {
-		return ""
-	}
-	return keys[i]
+	return wrapperKeys[i]
 }
 
 func (r *reader) readWrapped(in *input, key string) error {

@@ -3,7 +3,7 @@ package importer
 import (
 	"errors"
 	"fmt"
-	"os"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -32,13 +32,18 @@ func (r *reader) readFolder(root string) error {
 
 func (r *reader) walk(dir string, skipped *[]string) error {
 	// The other files of a run or a trial describe the same attempts again.
-	if path := filepath.Join(dir, ledger.FileName); isFile(path) {
-		return r.readLedger(path)
+	if path := filepath.Join(dir, ledger.FileName); r.isFile(path) {
+		in, err := r.open(path)
+		if err != nil {
+			return err
+		}
+		defer in.file.Close()
+		return r.readLedger(in)
 	}
-	if path := filepath.Join(dir, resultFile); isTrialFile(path) {
+	if path := filepath.Join(dir, resultFile); r.isTrialFile(path) {
 		return r.readFile(path)
 	}
-	entries, err := os.ReadDir(dir)
+	entries, err := fs.ReadDir(r.fsys, dir)
 	if err != nil {
 		return err
 	}
@@ -51,21 +56,16 @@ func (r *reader) walk(dir string, skipped *[]string) error {
 		case strings.HasPrefix(entry.Name(), "."):
 		case entry.IsDir():
 			r.report(r.walk(path, skipped))
-		case slices.Contains(resultExtensions, strings.ToLower(filepath.Ext(path))) && isFile(path):
+		case slices.Contains(resultExtensions, strings.ToLower(filepath.Ext(path))) && r.isFile(path):
 			err := r.readFile(path)
 			if _, ok := errors.AsType[unrecognisedError](err); !ok {
 				r.report(err)
 			} else if !slices.Contains(jobFiles, entry.Name()) {
 				*skipped = append(*skipped, entry.Name())
 			}
-		case entry.Type()&os.ModeSymlink != 0 && !isFile(path):
+		case entry.Type()&fs.ModeSymlink != 0 && !r.isFile(path):
 			r.warn("link_not_followed", "%s: a link to a folder is not followed: name it as a path of its own", path)
 		}
 	}
 	return nil
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }

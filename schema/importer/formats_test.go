@@ -111,7 +111,7 @@ func TestHarborJob(t *testing.T) {
 		"e/result.json", harborTrial("e", `"exception_info":{"exception_type":"EnvironmentStartTimeoutError"}`),
 	))
 	equal(t, summary(rows), []string{
-		"a p/m (bot) passed $0.50", "b p/m (bot) wall_clock missing", "c p/m (bot) verifier_fault missing",
+		"a p/m (bot) passed $0.50", "b p/m (bot) failed missing", "c p/m (bot) verifier_fault missing",
 		"d p/m (bot) failed $0.20", "e p/m (bot) sandbox_fault missing",
 	})
 	equal(t, rows[0].Usage, schema.Some(schema.Usage{Input: 40, CacheRead: 30, CacheWrite: 30, Output: 5}))

@@ -2,10 +2,9 @@ package importer
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,11 +20,11 @@ var jobFiles = []string{resultFile, "config.json", "lock.json"}
 
 func (s shape) isTrial() bool { return s["trial_name"] == '"' && s["task_name"] == '"' }
 
-func isTrialFile(path string) bool {
-	if !isFile(path) {
+func (r *reader) isTrialFile(path string) bool {
+	if !r.isFile(path) {
 		return false
 	}
-	in, err := open(path)
+	in, err := r.open(path)
 	if err != nil {
 		return false
 	}
@@ -61,16 +60,19 @@ type trial struct {
 	Verifier struct {
 		Rewards map[string]schema.Opt[float64] `json:"rewards"`
 	} `json:"verifier_result"`
-	Exception struct {
-		Type    string `json:"exception_type"`
-		Message string `json:"exception_message"`
-	} `json:"exception_info"`
+	Exception   exception       `json:"exception_info"`
 	Steps       schema.Opt[int] `json:"n_agent_steps"`
 	StepResults []struct {
-		Result *agentResult `json:"agent_result"`
+		Result    *agentResult `json:"agent_result"`
+		Exception exception    `json:"exception_info"`
 	} `json:"step_results"`
 	Started  string `json:"started_at"`
 	Finished string `json:"finished_at"`
+}
+
+type exception struct {
+	Type    string `json:"exception_type"`
+	Message string `json:"exception_message"`
 }
 
 type agentResult struct {
@@ -82,25 +84,19 @@ type agentResult struct {
 	Steps  schema.Opt[int]        `json:"n_agent_steps"`
 }
 
-func (a *agentResult) usage() schema.Opt[schema.Usage] {
-	usage, _ := splitPrompt(a.Input.Or(0), a.Output.Or(0), a.Cached, schema.Opt[int64]{})
-	return optional(usage, a.Input.OK() && a.Output.OK())
-}
-
 func (r *reader) readTrial(in *input) error {
 	var t trial
 	if err := in.decode(&t); err != nil {
 		return err
 	}
-	row, err := t.row(r.opts.Scorer)
-	row.Origin.File = in.path
+	row, err := r.trialRow(&t, in.path)
 	if filepath.Base(in.path) == resultFile {
 		r.addCalls(&row, filepath.Join(filepath.Dir(in.path), "agent", "trajectory.json"))
 	}
 	return r.emit(row, unnumbered, err)
 }
 
-func (t *trial) row(scorer string) (schema.Row, error) {
+func (r *reader) trialRow(t *trial, path string) (schema.Row, error) {
 	row := schema.Row{
 		ID:         t.ID,
 		Task:       schema.Task{Name: t.Task, Digest: foreignID(t.Checksum)},
@@ -108,27 +104,33 @@ func (t *trial) row(scorer string) (schema.Row, error) {
 		Agent:      schema.Agent{Name: t.Agent.Name, Version: t.Agent.Version},
 		Steps:      t.Steps,
 		Provenance: schema.Provenance{Source: "harbor", Run: t.Config.Job},
+		Origin:     schema.Origin{File: path},
 	}
 	row.Started, _ = parseTime(t.Started)
 	row.Finished, _ = parseTime(t.Finished)
 	withAgent(&row)
 	setLabel(&row, "trial_name", t.Name)
-	t.spend(&row)
-	return row, t.outcome(&row, scorer)
+	t.spend(&row, func(a *agentResult) schema.Opt[schema.Usage] {
+		if !a.Input.OK() || !a.Output.OK() {
+			return schema.Opt[schema.Usage]{}
+		}
+		return schema.Some(r.splitPrompt(path, a.Input.Or(0), a.Output.Or(0), a.Cached, schema.Opt[int64]{}))
+	})
+	return row, t.outcome(&row, r.opts.Scorer)
 }
 
 // spend takes the trial's own totals, or else the sum over the steps of a
 // multi-step task.
-func (t *trial) spend(row *schema.Row) {
+func (t *trial) spend(row *schema.Row, usage func(*agentResult) schema.Opt[schema.Usage]) {
 	if a := t.Result; a != nil && (a.Input.OK() || a.Cost.OK()) {
-		row.Usage, row.Cost.Recorded, row.PeakContext, row.Steps = a.usage(), a.Cost, a.Peak, cmp.Or(row.Steps, a.Steps)
+		row.Usage, row.Cost.Recorded, row.PeakContext, row.Steps = usage(a), a.Cost, a.Peak, cmp.Or(row.Steps, a.Steps)
 		return
 	}
 	var usages []schema.Opt[schema.Usage]
 	var costs []schema.Opt[schema.USD]
 	for _, step := range t.StepResults {
 		if a := step.Result; a != nil {
-			usages, costs = append(usages, a.usage()), append(costs, a.Cost)
+			usages, costs = append(usages, usage(a)), append(costs, a.Cost)
 			if a.Peak.Or(0) > row.PeakContext.Or(0) {
 				row.PeakContext = a.Peak
 			}
@@ -139,15 +141,17 @@ func (t *trial) spend(row *schema.Row) {
 	}
 }
 
-// outcome never reads an ungraded trial as a zero, as Harbor's own means do.
-// Harbor grades an agent that timed out or crashed, so a pass stands.
+// outcome never reads an ungraded trial as a zero, as Harbor's own means do, unless
+// the model itself ended it. Harbor grades an agent that timed out or crashed, so
+// a pass stands.
 func (t *trial) outcome(row *schema.Row, scorer string) error {
-	row.Detail = firstLine(strings.Trim(t.Exception.Type+": "+t.Exception.Message, ": "))
+	ended := t.Exception
+	for _, step := range slices.Backward(t.StepResults) { // a step keeps its own
+		ended = cmp.Or(ended, step.Exception)
+	}
+	row.Detail = firstLine(strings.Trim(ended.Type+": "+ended.Message, ": "))
+	row.Stop = cmp.Or(exceptionStop(ended.Type), schema.StopVerifierFault)
 	if len(t.Verifier.Rewards) == 0 {
-		row.Stop = cmp.Or(exceptionStop(t.Exception.Type), schema.StopVerifierFault)
-		if row.Stop.Kind() != schema.KindWallClock && row.Stop.Kind() != schema.KindFault {
-			row.Stop = schema.StopVerifierFault
-		}
 		return nil
 	}
 	if _, usual := t.Verifier.Rewards["reward"]; usual && scorer == "" {
@@ -156,14 +160,13 @@ func (t *trial) outcome(row *schema.Row, scorer string) error {
 	chosen, err := choose(t.Verifier.Rewards, scorer, "reward")
 	reward, graded := chosen.Get()
 	if !graded {
-		row.Stop = schema.StopVerifierFault
 		return err
 	}
 	row.Passed, row.Score = reward >= 1, schema.Some(min(max(reward, 0), 1))
-	row.Stop = stopOf(row.Passed)
-	// An exit status says only that the agent's program gave up.
-	if !row.Passed && t.Exception.Type != "" && t.Exception.Type != "NonZeroAgentExitCodeError" {
-		row.Stop = exceptionStop(t.Exception.Type)
+	// An exit status says only that the agent's program gave up, and the time limit
+	// is the task's own.
+	if row.Passed || ended.Type == "" || ended.Type == "NonZeroAgentExitCodeError" || row.Stop == schema.StopWallClock {
+		row.Stop = stopOf(row.Passed)
 	}
 	return nil
 }
@@ -181,37 +184,6 @@ func choose[V any](scores map[string]V, name, noun string) (V, error) {
 	return score, nil
 }
 
-// exceptionStop classes the names of the Python exceptions that end attempts in
-// Harbor, mini-swe-agent and LiteLLM. It returns "" for none.
-func exceptionStop(name string) schema.Stop {
-	has := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
-	}
-	switch {
-	case name == "":
-		return ""
-	case has("AgentTimeout", "TimeExceeded"):
-		return schema.StopWallClock
-	case has("ContextLength", "ContextWindow"):
-		return schema.StopContextLimit
-	case has("OutputLength"):
-		return schema.StopOutputCap
-	case has("FormatError"):
-		return schema.StopMalformed
-	case has("Cancelled", "KeyboardInterrupt", "UserInterruption"):
-		return schema.StopInterrupted
-	case has("Verifier", "Reward"):
-		return schema.StopVerifierFault
-	case has("Environment"):
-		return schema.StopSandboxFault
-	case has("Authentication", "PermissionDenied"):
-		return schema.StopCredentials
-	case name == "Timeout", has("API", "Api", "RateLimit", "ServiceUnavailable", "InternalServer", "BadGateway"):
-		return schema.StopProviderFault
-	}
-	return schema.StopHarnessFault
-}
-
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
 	return fmt.Sprintf("%.200s", line)
@@ -221,26 +193,18 @@ func firstLine(text string) string {
 // totals. Only the calls show cache writes and each prompt's length.
 func (r *reader) addCalls(row *schema.Row, path string) {
 	total, ok := row.Usage.Get()
-	if !ok || !isFile(path) {
+	if !ok || !r.isFile(path) {
 		return
 	}
 	var t atif.Trajectory
-	if err := decodeFile(path, &t); err != nil {
+	if err := r.decodeFile(path, &t); err != nil {
 		r.warn("trajectory_unreadable", "%v; the trial is priced from its totals", err)
 		return
 	}
-	detail := trajectoryRow(&t)
+	detail := r.trajectoryRow(&t, path)
 	if u, ok := detail.Usage.Get(); ok && u.Prompt() == total.Prompt() && u.Output == total.Output && u.CacheRead == total.CacheRead {
 		row.Usage, row.Calls = detail.Usage, detail.Calls
 	}
-}
-
-func decodeFile(path string, v any) error {
-	in, err := open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(in.decode(v), in.file.Close())
 }
 
 type job struct {
@@ -254,13 +218,12 @@ func (r *reader) readJobSummary(in *input) error {
 	if err := in.decode(&j); err != nil {
 		return err
 	}
-	entries, _ := os.ReadDir(filepath.Dir(in.path)) // with none, the summary is all there is
-	if len(j.Trials) == 0 || countTrials(filepath.Dir(in.path), entries) > 0 {
+	entries, _ := fs.ReadDir(r.fsys, filepath.Dir(in.path)) // with none, the summary is all there is
+	if len(j.Trials) == 0 || r.countTrials(filepath.Dir(in.path), entries) > 0 {
 		return unrecognised(in.path, "this is a job's summary, without each trial's task and cost: give the job's folder")
 	}
 	for _, t := range j.Trials {
-		row, err := t.row(r.opts.Scorer)
-		row.Origin.File = in.path
+		row, err := r.trialRow(&t, in.path)
 		if err := r.emit(row, unnumbered, err); err != nil {
 			return err
 		}
@@ -269,20 +232,20 @@ func (r *reader) readJobSummary(in *input) error {
 }
 
 // checkJob warns if dir is a job that has fewer results than trials.
-func (r *reader) checkJob(dir string, entries []os.DirEntry) {
+func (r *reader) checkJob(dir string, entries []fs.DirEntry) {
 	var j job
 	path := filepath.Join(dir, resultFile)
-	if !isFile(path) || decodeFile(path, &j) != nil {
+	if !r.isFile(path) || r.decodeFile(path, &j) != nil {
 		return
 	}
-	if found := max(len(j.Trials), countTrials(dir, entries)); found < j.Total {
+	if found := max(len(j.Trials), r.countTrials(dir, entries)); found < j.Total {
 		r.warn("trials_missing", "%s: the job has %d trials, and only %d have a result", dir, j.Total, found)
 	}
 }
 
-func countTrials(dir string, entries []os.DirEntry) (n int) {
+func (r *reader) countTrials(dir string, entries []fs.DirEntry) (n int) {
 	for _, entry := range entries {
-		if isFile(filepath.Join(dir, entry.Name(), resultFile)) {
+		if r.isFile(filepath.Join(dir, entry.Name(), resultFile)) {
 			n++
 		}
 	}

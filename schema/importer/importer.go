@@ -3,10 +3,10 @@ package importer
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -30,7 +30,8 @@ type Options struct {
 	Columns map[string]string
 
 	// Outcomes gives the meaning of a table's own words for an outcome or a stop
-	// reason, such as {"crashed": schema.StopHarnessFault}.
+	// reason, such as {"crashed": schema.StopHarnessFault}. The word "error_ids"
+	// stands for the instances that a SWE-bench report lists there.
 	Outcomes map[string]schema.Stop
 
 	// Scorer names the Inspect scorer or Harbor reward that decides a pass,
@@ -56,27 +57,47 @@ type Options struct {
 // is a [*schema.Fault] if one record is bad, and any other error if the rest of
 // a file could not be read. Compute nothing from rows that came with an error.
 func Rows(opts Options, paths ...string) iter.Seq2[schema.Row, error] {
+	return rows(opts, hostFS{}, paths)
+}
+
+// RowsFS is [Rows] for paths in a file system, such as an embedded one or a zip
+// archive. The path "." reads all of it.
+func RowsFS(opts Options, fsys fs.FS, paths ...string) iter.Seq2[schema.Row, error] {
+	return rows(opts, slashFS{fsys}, paths)
+}
+
+// RowsFrom is [Rows] for one file's contents, and can be iterated once. The name
+// is used as a file's would be: in messages, and as the policy of results that
+// name none. A ledger or an .eval log is held in memory.
+func RowsFrom(opts Options, name string, r io.Reader) iter.Seq2[schema.Row, error] {
+	return rows(opts, stream{name, r}, []string{name})
+}
+
+func rows(opts Options, fsys fs.FS, paths []string) iter.Seq2[schema.Row, error] {
 	return func(yield func(schema.Row, error) bool) {
 		if err := opts.check(); err != nil {
 			yield(schema.Row{}, err)
 			return
 		}
-		r := &reader{opts: opts, yield: yield, register: newRegister(), names: map[string]string{}, warned: map[string]bool{}}
+		r := &reader{opts: opts, fsys: fsys, yield: yield, register: newRegister(), names: map[string]string{}, warned: map[string]bool{}}
 		for _, path := range paths {
 			r.report(r.readPath(path))
 		}
+		r.report(r.emitLogs())
 		r.report(r.join())
+		r.warnDisjoint()
 	}
 }
 
 // Read returns all that [Rows] yields, or no rows and the first 20 errors.
 func Read(opts Options, paths ...string) ([]schema.Row, error) { return Collect(Rows(opts, paths...)) }
 
-// Collect is [Read] for a stream that has been filtered or priced on its way.
-func Collect(stream iter.Seq2[schema.Row, error]) ([]schema.Row, error) {
+// Collect is [Read] for any stream, such as that of [RowsFS] or [RowsFrom], or one
+// that has been filtered or priced on its way.
+func Collect(seq iter.Seq2[schema.Row, error]) ([]schema.Row, error) {
 	var rows []schema.Row
 	var faults []error
-	for row, err := range stream {
+	for row, err := range seq {
 		switch {
 		case err != nil && len(faults) == maxErrors:
 			return nil, errors.Join(append(faults, errors.New("and more"))...)
@@ -112,29 +133,34 @@ var errStopped = errors.New("stopped by the caller")
 // A reader is the state of one pass over the paths.
 type reader struct {
 	opts    Options
+	fsys    fs.FS
 	yield   func(schema.Row, error) bool
 	stopped bool
 	records int // yielded or held, good or bad
 
+	inFolder bool     // the file was found, not named, so a doubtful shape is not read
+	disjoint []string // the files whose input tokens left out the cached ones
+
 	register *register
-	files    map[int64][]fs.FileInfo // those read so far, by size
-	names    map[string]string       // the file that each made-up policy name is from
+	files    map[int64][]*input // those read so far, by size
+	names    map[string]string  // the file that each made-up policy name is from
 	warned   map[string]bool
 
 	// These wait for each other until every path has been read.
 	trajectories, verdicts []schema.Row
+	logs                   []inspectLog
 }
 
 func (r *reader) readPath(path string) error {
 	if r.stopped {
 		return nil
 	}
-	info, err := os.Stat(path)
+	info, err := fs.Stat(r.fsys, path)
 	if err != nil {
 		return err
 	}
 	before := r.records
-	if info.IsDir() {
+	if r.inFolder = info.IsDir(); r.inFolder {
 		err = r.readFolder(path)
 	} else {
 		err = r.readFile(path)
@@ -149,6 +175,9 @@ func (r *reader) readPath(path string) error {
 // describes. It fails only with errStopped.
 func (r *reader) emit(row schema.Row, how numbering, err error) error {
 	r.records++
+	if how != ledgered {
+		cleanNames(&row)
+	}
 	if err == nil {
 		err = row.Validate()
 	}
@@ -200,7 +229,7 @@ func (r *reader) warn(code schema.WarningCode, format string, args ...any) {
 // policyName names the policy of results that name none, after their file. Two
 // files with one base name get different names, or they would be pooled.
 func (r *reader) policyName(path string) string {
-	name := strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
+	name := cleanName(strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
 	if first, taken := r.names[name]; taken && first != path {
 		return filepath.ToSlash(path)
 	}

@@ -16,14 +16,18 @@ import (
 
 // inspectLog is an Inspect evaluation log, or the header of one.
 type inspectLog struct {
+	path string
+
 	Status string `json:"status"`
 	Eval   struct {
-		Run    string `json:"run_id"`
-		Task   string `json:"task"`
-		Model  string `json:"model"`
-		URL    string `json:"model_base_url"`
-		Solver string `json:"solver"`
-		Config struct {
+		Run     string `json:"run_id"`
+		Task    string `json:"task"`
+		TaskID  string `json:"task_id"` // which a retry keeps
+		Created string `json:"created"`
+		Model   string `json:"model"`
+		URL     string `json:"model_base_url"`
+		Solver  string `json:"solver"`
+		Config  struct {
 			Effort string `json:"reasoning_effort"`
 		} `json:"model_generate_config"`
 	} `json:"eval"`
@@ -79,8 +83,9 @@ func (u inspectUsage) usage() schema.Usage {
 	return usage
 }
 
+// inspectLimits has no time limit: a sample that is scored after one keeps its verdict.
 var inspectLimits = map[string]schema.Stop{
-	"context": schema.StopContextLimit, "time": schema.StopWallClock, "working": schema.StopWallClock,
+	"context": schema.StopContextLimit,
 	"message": schema.StopStepCap, "turn": schema.StopStepCap, "token": schema.StopDollarCap, "cost": schema.StopDollarCap,
 	"operator": schema.StopInterrupted,
 }
@@ -90,13 +95,11 @@ func (r *reader) readInspect(in *input) error {
 	if err := in.decode(&log); err != nil {
 		return err
 	}
-	return r.emitSamples(in.path, &log)
+	return r.holdLog(in.path, log)
 }
 
-func (r *reader) emitSamples(path string, log *inspectLog) error {
-	if len(log.Samples) == 0 {
-		return unrecognised(path, "the Inspect log has no samples: it must be written with log_samples on")
-	}
+func (r *reader) emitSamples(log *inspectLog) error {
+	path := log.path
 	if log.Status != "success" {
 		r.warn("evaluation_unfinished", "%s: the evaluation's status is %q, so samples may be missing", path, cmp.Or(log.Status, "started"))
 	}
@@ -200,7 +203,11 @@ func inspectScore(value any) (float64, bool) {
 
 // readArchive reads an .eval log: a zip of a header and one file for each sample.
 func (r *reader) readArchive(in *input) error {
-	archive, err := zip.NewReader(in.file, in.info.Size())
+	file, err := in.whole()
+	if err != nil {
+		return err
+	}
+	archive, err := zip.NewReader(file, file.Size())
 	if err != nil {
 		return fmt.Errorf("%s: the archive is cut off or damaged: %w", in.path, err)
 	}
@@ -227,7 +234,7 @@ func (r *reader) readArchive(in *input) error {
 			log.Samples = append(log.Samples, s)
 		}
 	}
-	return r.emitSamples(in.path, &log)
+	return r.holdLog(in.path, log)
 }
 
 func decodeMember(path string, f *zip.File, v any) error {

@@ -12,6 +12,7 @@ import (
 
 func (r *reader) hold(rows *[]schema.Row, row schema.Row, path string) {
 	row.Origin.File = path
+	cleanNames(&row)
 	*rows = append(*rows, row)
 	r.records++
 }
@@ -60,8 +61,12 @@ func (r *reader) join() error {
 	return nil
 }
 
-// grade keeps the trajectory's own reason for stopping, unless it passed.
+// grade keeps the trajectory's own reason for stopping, unless it passed, or
+// was graded after it reached its time limit.
 func grade(row *schema.Row, verdict schema.Row) {
+	if row.Stop == schema.StopWallClock && verdict.Stop == schema.StopFailed {
+		row.Stop = verdict.Stop
+	}
 	if verdict.Passed || row.Detail == ungraded {
 		row.Passed, row.Stop, row.Detail = verdict.Passed, verdict.Stop, verdict.Detail
 	}

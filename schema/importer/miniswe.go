@@ -16,7 +16,7 @@ type miniSWE struct {
 		} `json:"model_stats"`
 		Config struct {
 			Agent struct {
-				Steps int                    `json:"step_limit"`
+				Steps schema.Opt[int]        `json:"step_limit"`
 				Cost  schema.Opt[schema.USD] `json:"cost_limit"`
 			} `json:"agent"`
 			Model struct {
@@ -61,13 +61,13 @@ type tokenDetails struct {
 	Reasoning schema.Opt[int64] `json:"reasoning_tokens"`
 }
 
-func (r *response) usage() (missing schema.Opt[schema.Usage]) {
-	u := r.Usage
+func (r *reader) replyUsage(reply *response, path string) (missing schema.Opt[schema.Usage]) {
+	u := reply.Usage
 	if u == nil {
 		return missing
 	}
 	prompt, ok := cmp.Or(u.Prompt, u.Input).Get()
-	usage, _ := splitPrompt(prompt, cmp.Or(u.Completion, u.Output).Or(0), cmp.Or(u.PromptDetails.Cached, u.InputDetails.Cached),
+	usage := r.splitPrompt(path, prompt, cmp.Or(u.Completion, u.Output).Or(0), cmp.Or(u.PromptDetails.Cached, u.InputDetails.Cached),
 		cmp.Or(u.Written, u.PromptDetails.Written, u.InputDetails.Written))
 	usage.Reasoning = cmp.Or(u.ReplyDetails.Reasoning, u.OutputDetails.Reasoning)
 	return optional(usage, ok)
@@ -86,14 +86,14 @@ func (r *reader) readMiniSWE(in *input) error {
 		Task:   schema.Task{Name: cmp.Or(t.Task, taskOfFile(in.path))},
 		Model:  schema.Model{Name: info.Config.Model.Name, Effort: info.Config.Model.Kwargs.Effort},
 		Agent:  schema.Agent{Name: "mini-swe-agent", Version: info.Version},
-		Limits: schema.Limits{Steps: info.Config.Agent.Steps}, Steps: info.Stats.Calls,
+		Limits: schema.Limits{Steps: info.Config.Agent.Steps.Or(0)}, Steps: info.Stats.Calls,
 		Cost: schema.Cost{Recorded: info.Stats.Cost}, Provenance: schema.Provenance{Source: "mini-swe-agent"},
 	}
 	if limit := info.Config.Agent.Cost; !limit.Or(schema.USD{}).IsZero() {
 		row.Limits.USD = limit
 	}
 	t.exit(&row)
-	t.calls(&row)
+	r.miniCalls(&t, &row, in.path)
 	// With this setting, a model that LiteLLM has no price for is written as $0.
 	if info.Config.Model.Tracking == "ignore_errors" && row.Cost.Recorded == schema.Some(schema.USD{}) && len(row.Calls) > 0 {
 		row.Cost.Recorded = schema.Opt[schema.USD]{}
@@ -118,18 +118,18 @@ func (t *miniSWE) exit(row *schema.Row) {
 	}
 }
 
-// calls leaves the usage missing if replies that were paid for are not in the
+// miniCalls leaves the usage missing if replies that were paid for are not in the
 // file, as after a format error. The call that ends a run in a fault has none.
-func (t *miniSWE) calls(row *schema.Row) {
+func (r *reader) miniCalls(t *miniSWE, row *schema.Row, path string) {
 	for _, m := range t.Messages {
 		reply := cmp.Or(m.Extra.Response, &m.response)
 		if m.Role == "assistant" || reply.Usage != nil {
-			row.Calls = append(row.Calls, schema.Call{Step: len(row.Calls) + 1, Usage: reply.usage(), Resolved: reply.Model})
+			row.Calls = append(row.Calls, schema.Call{Step: len(row.Calls) + 1, Usage: r.replyUsage(reply, path), Resolved: reply.Model})
 			row.Provenance.Resolved = cmp.Or(reply.Model, row.Provenance.Resolved)
 		}
 	}
 	absent := row.Steps.Or(0) - len(row.Calls)
-	if row.Detail != ungraded && (row.Stop.Kind() == schema.KindFault || row.Stop == schema.StopContextLimit) {
+	if row.Detail != ungraded && (row.Stop.Kind() == schema.KindFault || row.Stop == schema.StopContextLimit || row.Stop == schema.StopRefused) {
 		absent--
 	}
 	switch {

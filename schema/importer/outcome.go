@@ -12,14 +12,14 @@ import (
 // stopWords holds, folded, the words whose meaning is beyond doubt. "error" and
 // "timeout" are not among them: some tools blame them on the model, and some on
 // the infrastructure.
-var stopWords = words(map[schema.Stop]string{
+var stopWords = stopsByWord(map[schema.Stop]string{
 	schema.StopPassed:    "pass passed resolved solved success succeeded successful correct ok",
 	schema.StopFailed:    "fail failed failure unresolved notresolved unsolved unsuccessful incorrect wrong",
 	schema.StopStepCap:   "steplimit",
 	schema.StopWallClock: "walllimit abandoned",
 })
 
-func words(lists map[schema.Stop]string) map[string]schema.Stop {
+func stopsByWord(lists map[schema.Stop]string) map[string]schema.Stop {
 	stops := map[string]schema.Stop{}
 	for stop, list := range lists {
 		for word := range strings.FieldsSeq(list) {
@@ -42,27 +42,38 @@ func (o Options) meaning(text string) (schema.Stop, bool) {
 	return "", false
 }
 
+// stopOf returns what a word for an outcome or a stop reason means.
+func (o Options) stopOf(text string) (schema.Stop, bool) {
+	if stop, ok := o.meaning(text); ok && text != "" {
+		return stop, true
+	}
+	if passed, ok := truth(text); ok {
+		return stopOf(passed), true
+	}
+	if stop := schema.Stop(strings.ToLower(text)); stop.Kind() != schema.KindUnknown {
+		return stop, true
+	}
+	stop, ok := stopWords[strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(text))]
+	return stop, ok
+}
+
 // stop reads the role's outcome or stop reason, and returns "" for a blank.
 func (p *plain) stop(role string) schema.Stop {
 	v := p.get(role)
-	if stop, ok := p.opts.meaning(v.text); ok && v.text != "" {
-		return stop
-	}
-	if v.blank() {
+	if v.text == "" {
 		return ""
 	}
-	if passed, ok := truth(v.text); ok {
-		return stopOf(passed)
-	}
-	if stop := schema.Stop(strings.ToLower(v.text)); stop.Kind() != schema.KindUnknown {
+	stop, known := p.opts.stopOf(v.text)
+	if known || v.blank() {
 		return stop
 	}
-	stop, ok := stopWords[strings.NewReplacer(" ", "", "_", "", "-", "").Replace(strings.ToLower(v.text))]
-	if !ok {
-		v.bad("is not a known outcome: write pass or fail, or give its meaning with Options.Outcomes[WORD], " +
-			`which is passed, failed, wall_clock, harness_fault or another stop reason; Options.Columns["` + role + `"] = "" leaves the column unread`)
+	unread := `Options.Columns["` + role + `"] = "" leaves the column unread`
+	if strings.Trim(v.text, "0123456789.,%/") == "" {
+		v.bad("is not a known outcome, and looks like a count or a rate: " + shapeNeeded + "; a code takes its meaning from Options.Outcomes[WORD], and " + unread)
 	}
-	return stop
+	v.bad("is not a known outcome: write pass or fail, or give its meaning with Options.Outcomes[WORD], " +
+		"which is passed, failed, wall_clock, harness_fault or another stop reason; " + unread)
+	return ""
 }
 
 // outcome takes the verdict from the outcome column, or else from full marks,

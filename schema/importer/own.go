@@ -19,9 +19,14 @@ func (in *input) isLedger() bool {
 	return in.info.Name() == ledger.FileName || in.hasRecord()
 }
 
-// hasRecord reports whether some line is a ledger's own record.
+// hasRecord reports whether some line is a ledger's own record. Of a pipe, it sees
+// only the head.
 func (in *input) hasRecord() bool {
-	lines := bufio.NewScanner(io.NewSectionReader(in.file, 0, in.info.Size()))
+	var text io.Reader = bytes.NewReader(in.head)
+	if file, ok := in.seekable(); ok {
+		text = file
+	}
+	lines := bufio.NewScanner(text)
 	for lines.Buffer(nil, savedtable.MaxRecord); lines.Scan(); {
 		if bytes.Contains(lines.Bytes(), []byte(`"record":`)) {
 			return true
@@ -30,8 +35,12 @@ func (in *input) hasRecord() bool {
 	return false
 }
 
-func (r *reader) readLedger(path string) error {
-	for row, err := range ledger.Rows(path) {
+func (r *reader) readLedger(in *input) error {
+	file, err := in.whole()
+	if err != nil {
+		return err
+	}
+	for row, err := range ledger.RowsAt(in.path, file, file.Size()) {
 		if err != nil {
 			return err
 		}

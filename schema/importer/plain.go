@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -20,6 +21,13 @@ type plain struct {
 
 	spellings map[string]string // the first of each name, by its lower case without spaces
 	modelless int               // the latest line whose policy was named after the file
+
+	model string           // of every row, in a table with columns for each model
+	above map[string]tally // by model, and under "" for all
+}
+
+func (r *reader) newPlain(chosen map[string]string) *plain {
+	return &plain{reader: r, chosen: chosen, models: map[string]string{}, spellings: map[string]string{}, above: map[string]tally{}}
 }
 
 // rebind keeps up with JSON records, which may bring new keys at any line.
@@ -68,9 +76,12 @@ func (p *plain) row(c *record) (schema.Row, numbering) {
 		c.fail("%s: the task is blank", p.bound["task"][0])
 	}
 	p.policy(&row)
-	p.checkSpelling(row.Task.Name)
-	p.checkSpelling(row.Label())
 	p.outcome(&row)
+	p.checkFooter(&row)
+	if p.checkCurrency(); c.err == nil {
+		p.checkSpelling(row.Task.Name)
+		p.checkSpelling(row.Label())
+	}
 	how := p.replicate(&row)
 	row.Labels = c.labels()
 	return row, how
@@ -86,9 +97,9 @@ func (p *plain) calibration() *schema.Calibration {
 }
 
 func (p *plain) policy(row *schema.Row) {
-	row.Model = schema.Model{Name: p.get("model").text, Effort: p.get("effort").text, StandIn: p.get("stand_in").flag()}
+	row.Model = schema.Model{Name: cleanName(cmp.Or(p.model, p.get("model").text)), Effort: p.get("effort").text, StandIn: p.get("stand_in").flag()}
 	row.Agent.Name = p.get("agent").text
-	name := p.get("policy").text
+	name := cleanName(p.get("policy").text)
 	switch {
 	case name != "" && row.Model.Name == "":
 		row.Model.Name = name
@@ -122,6 +133,7 @@ func (p *plain) policy(row *schema.Row) {
 
 // checkSpelling warns of a name that was probably typed in two ways.
 func (p *plain) checkSpelling(name string) {
+	name = cleanName(name)
 	key := strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) {
 			return -1

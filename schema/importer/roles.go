@@ -27,6 +27,7 @@ var usualNames = ranks(map[string]string{
 	"size":      "size",
 
 	"cost":             "cost cost_usd cost_in_usd usd total_cost total_cost_usd spend spend_usd instance_cost dollars | price price_usd",
+	"currency":         "currency currency_code cost_currency ccy cost_unit",
 	"list_cost":        "list_cost_usd",
 	"gateway_cost":     "gateway_cost_usd",
 	"judge_cost":       "judge_cost_usd",
@@ -112,5 +113,9 @@ func bind(c *record, chosen map[string]string) map[string][]string {
 }
 
 func isResults(bound map[string][]string) bool {
-	return bound["task"] != nil && (bound["outcome"] != nil || bound["score"] != nil || bound["stop"] != nil)
+	return bound["task"] != nil && hasOutcome(bound)
+}
+
+func hasOutcome(bound map[string][]string) bool {
+	return bound["outcome"] != nil || bound["score"] != nil || bound["stop"] != nil
 }

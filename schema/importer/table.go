@@ -18,30 +18,38 @@ type source = iter.Seq[error]
 // A layout turns the current record into a row.
 type layout func(*record) (schema.Row, numbering)
 
-// readTable reads the records of any tabular layout, which the first one decides.
-func (r *reader) readTable(src source, c *record) error {
-	var convert layout
+// shapeNeeded ends the message about a table of another shape.
+const shapeNeeded = "results need one row for each task and model, with columns such as task,model,passed,cost"
+
+// readTable reads the records of any tabular layout, which the first one decides
+// unless some are given. Each layout makes a row of each record.
+func (r *reader) readTable(src source, c *record, layouts ...layout) error {
 	var held []heldRow
 	for err := range src {
-		c.err, c.asked = nil, 0
+		c.asked = 0
 		if _, ok := errors.AsType[*schema.Fault](err); ok {
 			if err := r.reject(c.origin, err); err != nil {
 				return err
 			}
 			continue
 		}
-		if err == nil && convert == nil {
-			convert, err = r.layoutOf(c)
+		if err == nil && layouts == nil {
+			layouts = make([]layout, 1)
+			layouts[0], err = r.layoutOf(c)
 		}
 		if err != nil {
 			return err
 		}
-		row, how := convert(c)
-		row.Origin = c.origin
-		if row.Provenance.Source == shuntSource && c.err == nil {
-			held = append(held, heldRow{row, how})
-		} else if err := r.emit(row, how, c.err); err != nil {
-			return err
+		for _, convert := range layouts {
+			c.err = nil
+			row, how := convert(c)
+			switch row.Origin = c.origin; {
+			case errors.Is(c.err, errNoAttempt):
+			case row.Provenance.Source == shuntSource && c.err == nil:
+				held = append(held, heldRow{row, how})
+			case r.emit(row, how, c.err) != nil:
+				return errStopped
+			}
 		}
 	}
 	return r.emitShunt(held)
@@ -54,7 +62,7 @@ func (r *reader) layoutOf(c *record) (layout, error) {
 		}
 		return shallowSWERow, nil
 	}
-	p := &plain{reader: r, chosen: r.opts.Columns, models: map[string]string{}, spellings: map[string]string{}}
+	p := r.newPlain(r.opts.Columns)
 	convert := p.row
 	if isShunt(c) {
 		p.chosen, convert = shuntColumns(c, r.opts.Columns), p.shuntRow
@@ -76,8 +84,17 @@ func (p *plain) checkHeader(c *record) error {
 		if p.bound["task"] == nil {
 			role = "task"
 		}
-		return unrecognised(path, "no column holds the %s: call it %q, or name it with Options.Columns[%q]; its columns are %s",
-			role, role, role, c.describe())
+		if role == "task" && (p.bound["model"] != nil || p.bound["policy"] != nil || p.bound["agent"] != nil) {
+			return unrecognised(path, "no column holds the task, so the rows may be totals, from which no interval can be had: %s; "+
+				`if a column is the task, name it with Options.Columns["task"]; its columns are %s`, shapeNeeded, c.describe())
+		}
+		return unrecognised(path, "no column holds the %s: %s; if a column is the %[1]s, name it with Options.Columns[%[1]q]; its columns are %[3]s",
+			role, shapeNeeded, c.describe())
+	}
+	for _, name := range p.bound["cost"] {
+		if money := moneyIn(name); money != "" {
+			return fmt.Errorf("%s: the column %q is in %s, %s", path, name, money, convertCosts)
+		}
 	}
 	path = c.origin.File
 	for _, loose := range looseNames {
@@ -86,6 +103,10 @@ func (p *plain) checkHeader(c *record) error {
 		}
 	}
 	if p.bound["cost"] == nil && p.bound["list_cost"] == nil && p.bound["output_tokens"] == nil {
+		if i := slices.IndexFunc(c.columns, func(col column) bool { return moneyIn(col.name) != "" }); i >= 0 {
+			p.warn("no_cost_column", "%s: the column %q is not read: it is in %s, %s", path, c.columns[i].name, moneyIn(c.columns[i].name), convertCosts)
+			return nil
+		}
 		p.warn("no_cost_column", `%s: no column holds a cost or token counts; if one does, name it with Options.Columns["cost"]`, path)
 	}
 	return nil

@@ -202,7 +202,7 @@ func TestDoubtsAreWarnings(t *testing.T) {
 		"task,model,passed,price\na,m,1,15\n":                   `Options.Columns["cost"]`,
 		"task,model,passed,cost\na,m 2,1,1\nb,m\u00a02,1,1\n":   "case or spacing",
 		"id,model,passed,cost\n1,m,1,1\n":                       `Options.Columns["task"]`,
-		"task,model,passed,Cost (€)\na,m,1,1\n":                 `Options.Columns["cost"]`,
+		"task,model,passed,Cost (€)\na,m,1,1\n":                 "it is in €",
 	} {
 		opts, warnings := heed()
 		if mustRead(t, opts, save(t, "r.csv", text)); !strings.Contains(warnings.String(), want) {

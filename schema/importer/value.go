@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/assay-eval/assay/internal/savedtable"
+	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -57,7 +58,9 @@ func (v value) reason() string {
 // plain returns the cell as a number that strconv reads.
 func (v value) plain(text string, whole bool) (string, bool) {
 	number, err := savedtable.Number(text, v.decimal, whole)
-	if err != nil {
+	if err != nil && moneyIn(text) != "" {
+		v.bad("is not a number of dollars: it is in " + moneyIn(text) + ", " + convertCosts)
+	} else if err != nil {
 		v.bad(err.Error())
 	}
 	return number, err == nil
@@ -203,6 +206,25 @@ func splitPrompt(prompt, output int64, read, write schema.Opt[int64]) (u schema.
 		Input: max(fresh, 0), CacheRead: read.Or(0), CacheWrite: write.Or(0), Output: output,
 		CacheUnknown: !read.OK() && prompt > 0,
 	}, fresh >= 0
+}
+
+// splitPrompt is that for a tool's own file. Some agents report their provider's
+// input count, which leaves the cache out, where the format asks for the whole.
+func (r *reader) splitPrompt(path string, prompt, output int64, read, write schema.Opt[int64]) schema.Usage {
+	u, included := splitPrompt(prompt, output, read, write)
+	if !included {
+		if u.Input = prompt; len(r.disjoint) == 0 || r.disjoint[len(r.disjoint)-1] != path {
+			r.disjoint = append(r.disjoint, path)
+		}
+	}
+	return u
+}
+
+func (r *reader) warnDisjoint() {
+	if len(r.disjoint) > 0 {
+		r.warn("cache_beside_input", "%s: there are more cached tokens than input tokens, so the input count is read as leaving them out; "+
+			"if the same agent does so where they are fewer, its list price is too low", words.ListUpTo(r.disjoint, 1))
+	}
 }
 
 // withAgent labels a policy whose agent may differ between rows of one model.

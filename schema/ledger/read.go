@@ -40,8 +40,18 @@ func Read(path string) (Contents, error) {
 // holding them in memory. It reads the ledger as it stood when the iteration
 // began, so a run may be writing to it. An error ends the iteration.
 func Rows(path string) iter.Seq2[schema.Row, error] {
+	return rowsOf(func(yield func(schema.Row) bool) (Contents, error) { return stream(path, yield) })
+}
+
+// RowsAt is [Rows] for a ledger of that size which is not in a file of the host's.
+// Origins and errors call it name.
+func RowsAt(name string, r io.ReaderAt, size int64) iter.Seq2[schema.Row, error] {
+	return rowsOf(func(yield func(schema.Row) bool) (Contents, error) { return scan(name, r, size, yield) })
+}
+
+func rowsOf(read func(yield func(schema.Row) bool) (Contents, error)) iter.Seq2[schema.Row, error] {
 	return func(yield func(schema.Row, error) bool) {
-		_, err := stream(path, func(r schema.Row) bool { return yield(r, nil) })
+		_, err := read(func(r schema.Row) bool { return yield(r, nil) })
 		if err != nil && !errors.Is(err, errStopped) {
 			yield(schema.Row{}, err)
 		}
@@ -50,8 +60,7 @@ func Rows(path string) iter.Seq2[schema.Row, error] {
 
 var errStopped = errors.New("stopped by the caller")
 
-// stream yields the rows and returns the rest. It reads the file twice, because
-// a row is retired by a record that follows it.
+// stream yields the rows and returns the rest.
 func stream(path string, yield func(schema.Row) bool) (Contents, error) {
 	path = locate(path)
 	file, err := os.Open(path)
@@ -63,6 +72,11 @@ func stream(path string, yield func(schema.Row) bool) (Contents, error) {
 	if err != nil {
 		return Contents{}, err
 	}
+	return scan(path, file, size, yield)
+}
+
+// scan reads the ledger twice, because a row is retired by a record that follows it.
+func scan(path string, file io.ReaderAt, size int64, yield func(schema.Row) bool) (Contents, error) {
 	found := records{lines: map[int]bool{}, retired: map[string]string{}, carried: map[string][]Terms{}}
 	if _, err := journal.Scan(path, io.NewSectionReader(file, 0, size), found.visit); err != nil {
 		return Contents{}, err

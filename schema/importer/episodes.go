@@ -1,0 +1,80 @@
+package importer
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+
+	"github.com/assay-eval/assay/internal/words"
+	"github.com/assay-eval/assay/schema"
+)
+
+func (s shape) isEpisode() bool {
+	return s["version"] == '0' && s["task"] == '"' && s["strategy"] == '"' && (s["attempts"] == '[' || s["attempts"] == 'n')
+}
+
+// readEpisodes reads each episode as one attempt of its strategy. The file is held
+// whole, since its costs are cache-aware only if all of them can be.
+func (r *reader) readEpisodes(in *input) error {
+	var episodes []schema.Episode
+	var origins []schema.Origin
+	src, at := newObjects(in.text), schema.Origin{File: in.path}
+	for err := src.scan(&at); !errors.Is(err, io.EOF); err = src.scan(&at) {
+		if err != nil {
+			return err
+		}
+		e, err := decodeEpisode(src.raw)
+		if err == nil {
+			episodes, origins = append(episodes, e), append(origins, at)
+		} else if err := r.reject(at, err); err != nil {
+			return err
+		}
+	}
+	cacheAware := !slices.ContainsFunc(episodes, func(e schema.Episode) bool { return !e.CacheAware.OK() })
+	r.describeEpisodes(in.path, episodes, cacheAware)
+	for i, e := range episodes {
+		row := e.Row()
+		// Its tokens are of several models, so no one listing can price them.
+		row.Usage, row.Provenance.Source, row.Origin = schema.Opt[schema.Usage]{}, "episode", origins[i]
+		if cacheAware {
+			row.Cost.Recorded = e.CacheAware
+		}
+		if err := r.emit(row, numbered, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// decodeEpisode refuses an attempt with no verdict, which would read as a failure.
+func decodeEpisode(data []byte) (e schema.Episode, err error) {
+	type attempt struct{ Passed *bool }
+	var given struct{ Attempts []attempt }
+	if err := e.UnmarshalJSON(data); err != nil {
+		return e, err
+	}
+	if json.Unmarshal(data, &given) != nil || slices.Contains(given.Attempts, attempt{}) {
+		return e, errors.New(`each attempt of an episode needs "passed"`)
+	}
+	return e, nil
+}
+
+func (r *reader) describeEpisodes(path string, episodes []schema.Episode, cacheAware bool) {
+	cost, replayed, imputed := "with no cache modelled", "", 0
+	if cacheAware {
+		cost = "cache-aware"
+	}
+	for _, e := range episodes {
+		if e.Replayed {
+			replayed = "; replayed episodes assume a free, perfect verifier and a fresh context for each attempt"
+		}
+		if !e.Measured() {
+			imputed++
+		}
+	}
+	r.warn("episodes_as_attempts", "%s: each episode counts as one attempt of its strategy, at the cost of all that it bought, %s%s", path, cost, replayed)
+	if imputed > 0 {
+		r.warn("imputed_attempts", "%s: imputed attempts, which were never run, are part of %s", path, words.Count(imputed, "episode"))
+	}
+}
