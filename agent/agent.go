@@ -106,12 +106,6 @@ func (s *Session) Step(ctx context.Context, call func(context.Context) (Exchange
 	})
 }
 
-// Exec runs a command in the sandbox. If the agent has removed its working folder,
-// the command gets an empty one, so that the agent can recover.
-func (s *Session) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error) {
-	return s.Sandbox.Exec(ctx, cmd)
-}
-
 // Claim records what the agent itself believes that the attempt has cost so far.
 // It is kept beside the metered cost. It must not be called inside a step.
 func (s *Session) Claim(cost schema.USD) {

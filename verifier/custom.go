@@ -69,7 +69,9 @@ func (c *Custom) Verify(ctx context.Context, sub Submission) (Verdict, error) {
 	}
 	if forker, ok := sub.Sandbox.(sandbox.Forker); ok {
 		fork, err := forker.Fork(ctx, sandbox.ForkOptions{})
-		if err != nil {
+		if damage, ok := damageOf(err); ok {
+			return Verdict{Feedback: NotRunnable, Output: damage.Error()}, nil
+		} else if err != nil {
 			return Verdict{}, fmt.Errorf("forking the sandbox: %w", err)
 		}
 		defer fork.Close(ctx) // the grade stands, whatever becomes of the copy

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/assay-eval/assay/sandbox"
@@ -127,6 +128,15 @@ func summary(res sandbox.Result) string {
 type damagedError struct{ cause string }
 
 func (e damagedError) Error() string { return "the sandbox cannot be prepared: " + e.cause }
+
+// damageOf reports whether an error of an agent's sandbox is the agent's doing.
+// Folders that are nested too deep to be copied are.
+func damageOf(err error) (damagedError, bool) {
+	if errors.Is(err, syscall.ENAMETOOLONG) {
+		return damagedError{"its folders are nested too deep to be copied"}, true
+	}
+	return errors.AsType[damagedError](err)
+}
 
 // chore runs a housekeeping command as root.
 func chore(ctx context.Context, box sandbox.Sandbox, command string, args ...string) error {

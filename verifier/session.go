@@ -94,7 +94,7 @@ func (s *session) grade(ctx context.Context, sub Submission) error {
 	} else if err == nil {
 		err = s.gradeScript(ctx)
 	}
-	if damage, ok := errors.AsType[damagedError](err); ok {
+	if damage, ok := damageOf(err); ok {
 		if err := s.checkImage(ctx); err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ import (
 // descriptors and stack.
 const maxDepth = 1000
 
-var errTooDeep = fmt.Errorf("folders are nested more than %d deep", maxDepth)
+var errTooDeep = fmt.Errorf("folders are nested more than %d deep: %w", maxDepth, unix.ENAMETOOLONG)
 
 // A rawFile is a blocking descriptor, without the poller of an os.File.
 type rawFile int

@@ -1,0 +1,2 @@
+// Package backends holds the tests that take agents through every kind of sandbox.
+package backends
