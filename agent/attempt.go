@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/assay-eval/assay/agent/internal/tally"
 	"github.com/assay-eval/assay/internal/atif"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema"
@@ -144,12 +145,10 @@ type loop struct {
 	interrupt context.CancelCauseFunc // of the agent's work
 	end       *StopError              // why it was interrupted
 
-	steps      int
+	tally      tally.Tally
 	clock      clock
-	spend      schema.USD // on answered calls
-	unpriced   error      // why spend is only an upper bound, if it is
-	failure    error      // of the last call to the attempt's model, if it was rejected
-	rejections int        // since the last reply
+	failure    error // of the last call to the attempt's model, if it was rejected
+	rejections int   // since the last reply
 
 	row        schema.Row
 	trajectory *trajectory
@@ -170,7 +169,7 @@ func (l *loop) prepare() (err error) {
 	} else if l.Caller.Client == nil {
 		l.Caller.Client = noClient{}
 	}
-	if err := cmp.Or(l.identify(), l.checkLimits(), l.chooseVerifier()); err != nil {
+	if err := cmp.Or(l.identify(), l.startTally(), l.chooseVerifier()); err != nil {
 		return err
 	}
 	if l.caller, err = l.Caller.prepare(); err != nil {
@@ -206,15 +205,9 @@ func (l *loop) identify() (err error) {
 	return err
 }
 
-func (l *loop) checkLimits() error {
-	usd := l.Limits.USD.Or(schema.USD{})
-	switch {
-	case l.Limits.Steps < 0 || l.Limits.Submissions < 0 || usd.Nanos() < 0:
-		return errors.New("a limit is negative")
-	case !usd.IsZero() && l.Caller.Prices == nil:
-		return errors.New("a dollar limit needs prices")
-	}
-	return nil
+func (l *loop) startTally() (err error) {
+	l.tally, err = tally.New(l.Limits, l.Caller.Model, l.Caller.Prices)
+	return err
 }
 
 func (l *loop) chooseVerifier() error {

@@ -84,7 +84,7 @@ func (l *loop) failed(err error) *StopError {
 	switch {
 	case failure != nil && failure.Class == Refusal:
 		return &StopError{schema.StopRefused, err}
-	case failure != nil && failure.Class == ContextOverflow && l.steps > 0:
+	case failure != nil && failure.Class == ContextOverflow && l.tally.Steps() > 0:
 		return &StopError{schema.StopContextLimit, err}
 	case failure != nil && failure.Class == ContextOverflow:
 		return &StopError{schema.StopHarnessFault, fmt.Errorf("the task and the output limit alone do not fit the model's context: %w", err)}

@@ -32,7 +32,7 @@ func (l *loop) verify(ctx context.Context) (verifier.Verdict, error) {
 func (l *loop) checkpoint(v verifier.Verdict) int {
 	so := total(l.row.Calls)
 	at := schema.Checkpoint{
-		Submission: len(l.row.Checkpoints) + 1, Steps: l.steps, Usage: schema.Some(so.usage), Spend: so.list,
+		Submission: len(l.row.Checkpoints) + 1, Steps: l.tally.Steps(), Usage: schema.Some(so.usage), Spend: so.list,
 		Passed: v.Passed, Score: schema.Some(v.Score), Rubric: v.Rubric, Judge: l.row.Cost.Judge,
 	}
 	if v.Passed && v.Score == 0 { // a verifier that gives only outcomes
@@ -56,7 +56,7 @@ func (l *loop) close(end *StopError) {
 	if n := len(r.Checkpoints); n > 0 {
 		r.Score, r.Rubric = r.Checkpoints[n-1].Score, r.Checkpoints[n-1].Rubric
 	}
-	r.Steps, r.Submissions = schema.Some(l.steps), schema.Some(len(r.Checkpoints))
+	r.Steps, r.Submissions = schema.Some(l.tally.Steps()), schema.Some(len(r.Checkpoints))
 	r.Finished, r.Seconds = time.Now().UTC(), schema.Some(l.clock.used.Seconds())
 
 	t := total(r.Calls)
@@ -64,8 +64,8 @@ func (l *loop) close(end *StopError) {
 	if t.billed > 0 {
 		r.Cost.Gateway, r.PeakContext = t.gateway, schema.Some(t.peak)
 	}
-	if l.steps > 0 {
-		r.CallSeconds = schema.Some(t.seconds / float64(l.steps))
+	if l.tally.Steps() > 0 {
+		r.CallSeconds = schema.Some(t.seconds / float64(l.tally.Steps()))
 		r.Provenance.LatencySource = "client_wall_clock"
 	}
 	for _, call := range slices.Backward(r.Calls) {

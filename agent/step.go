@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,16 +29,16 @@ func (l *loop) step(ctx context.Context, call func(context.Context) (Exchange, e
 		return l.end
 	case l.clock.out():
 		return l.stop(&StopError{Stop: schema.StopWallClock})
-	case l.Limits.Steps > 0 && l.steps >= l.Limits.Steps:
+	case l.tally.OutOfSteps():
 		return l.stop(&StopError{Stop: schema.StopStepCap})
 	}
 	l.changes.afterStep(ctx, l.current)
 
-	l.calling.Store(int64(l.steps + 1))
+	l.calling.Store(int64(l.tally.Steps() + 1))
 	ex, err := call(ctx)
 	l.calling.Store(0)
 	for _, c := range ex.Calls {
-		c.Step = l.steps + 1
+		c.Step = l.tally.Steps() + 1
 		l.row.Calls = append(l.row.Calls, c)
 	}
 	switch {
@@ -59,7 +58,7 @@ func (l *loop) step(ctx context.Context, call func(context.Context) (Exchange, e
 // call sends a request to the attempt's own model, whose prompt is at most that
 // many tokens.
 func (l *loop) call(ctx context.Context, req Request, prompt int64) (Exchange, error) {
-	ex, err := l.caller.call(ctx, req, l.steps+1, prompt)
+	ex, err := l.caller.call(ctx, req, l.tally.Steps()+1, prompt)
 	return Exchange{Request: req, Reply: ex.reply, Calls: ex.calls}, err
 }
 
@@ -72,34 +71,14 @@ func (l *loop) stop(end *StopError) error {
 
 // answered books a reply.
 func (l *loop) answered(reply Response, call schema.Call) {
-	l.steps, l.rejections = l.steps+1, 0
+	l.tally.Add(call)
+	l.rejections = 0
 	l.clock.add(call.Seconds)
-	cost, priced := call.List.Get()
-	if !priced && l.Caller.Prices != nil {
-		cost, l.unpriced = l.priceBound(call)
-	}
-	l.spend = l.spend.Add(cost)
 	effort := ""
 	if call.Model == "" {
 		l.failure, effort = nil, l.Caller.Model.Effort
 	}
 	l.current = l.trajectory.addReply(reply.Message, call, effort)
-}
-
-// priceBound returns the most that a call with no list price can have cost, and
-// why it has none.
-func (l *loop) priceBound(call schema.Call) (schema.USD, error) {
-	model := l.Caller.Model
-	if call.Model != "" {
-		model = schema.Model{Name: call.Model, Gateway: model.Gateway}
-	}
-	listing, err := l.Caller.Prices.Lookup(model)
-	if err != nil {
-		return schema.USD{}, err
-	}
-	usage := call.Usage.Or(schema.Usage{})
-	_, err = listing.Price(usage)
-	return listing.WorstCase(usage.Prompt(), usage.Output), cmp.Or(err, errors.New("a call was recorded with no list price"))
 }
 
 // unanswered ends the attempt, unless another request could do better: an agent
@@ -126,16 +105,11 @@ func (l *loop) unanswered(ex Exchange, err error) error {
 
 // overLimit reports a reply that came too dear or too late to be acted on.
 func (l *loop) overLimit() *StopError {
-	limit, capped := l.Limits.USD.Get()
-	over := capped && !limit.IsZero() && limit.Less(l.spend)
-	switch {
-	case over && l.unpriced != nil:
-		// The spend is only an upper bound, which must not fail a model.
-		return &StopError{schema.StopHarnessFault, fmt.Errorf("the dollar limit cannot be applied: %w", l.unpriced)}
-	case over:
-		l.row.Cost.Overrun = l.spend.Sub(limit)
-		return &StopError{Stop: schema.StopDollarCap}
-	case l.clock.out():
+	if stop, overrun, cause := l.tally.OverSpent(); stop != "" {
+		l.row.Cost.Overrun = overrun
+		return &StopError{stop, cause}
+	}
+	if l.clock.out() {
 		return &StopError{Stop: schema.StopWallClock}
 	}
 	return nil
