@@ -1,9 +1,7 @@
 package metrics
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/assay-eval/assay/internal/stat"
@@ -43,6 +41,40 @@ func ratioOf(cells []*cell, v Variant) stat.Ratio {
 		Num: mapped(cells, func(c *cell) float64 { return c.weight() * c.charge(v) }),
 		Den: mapped(cells, func(c *cell) float64 { return c.weight() * c.rate() }),
 	}
+}
+
+// outcomesOf returns what intervals need of some scored and priced cells. A failure
+// that they do not show is charged as on the task where it costs most.
+func outcomesOf(cells []*cell, v Variant) stat.Outcomes {
+	o := stat.Outcomes{
+		Weights: mapped(cells, (*cell).weight), Rates: mapped(cells, (*cell).rate),
+		Costs:   mapped(cells, func(c *cell) float64 { return c.charge(Realized) }),
+		Charges: mapped(cells, func(c *cell) float64 { return c.charge(v) }),
+	}
+	for _, c := range cells {
+		switch v {
+		case ReferenceBudget:
+			o.Budget = max(o.Budget, c.task.Budget.Or(schema.USD{}).Dollars())
+		case Escalation:
+			o.Replacement = max(o.Replacement, c.task.Replacement.Or(schema.USD{}).Dollars())
+		}
+	}
+	return o
+}
+
+// loosestLimit returns the highest dollar limit of the scored attempts, or zero if
+// one had none.
+func loosestLimit(cells []*cell) (loosest float64) {
+	for _, c := range cells {
+		for _, a := range c.scored {
+			limit, ok := dollarLimit(a.limits).Get()
+			if !ok {
+				return 0
+			}
+			loosest = max(loosest, limit.Dollars())
+		}
+	}
+	return loosest
 }
 
 // uncharged says why the policy's attempts cannot be charged under v, if so.
@@ -108,88 +140,4 @@ func (s *Sample) chooseVariant() error {
 		s.note("On %d of %s R_t has no interval, so escalation intervals take it as exact.", len(bare), words.Count(len(tasks), "task"))
 	}
 	return nil
-}
-
-// byTasks groups items by the tasks that their cells are on. Each group can share
-// one pass over the resamples, and no item's result depends on the others.
-func byTasks[T any](items []T, cells func(T) []*cell) map[string][]T {
-	groups := map[string][]T{}
-	for _, item := range items {
-		var key []byte
-		for _, c := range cells(item) {
-			key = binary.AppendUvarint(key, uint64(c.task.index))
-		}
-		groups[string(key)] = append(groups[string(key)], item)
-	}
-	return groups
-}
-
-// A job is a statistic to resample over the tasks of some cells.
-type job[T any] struct {
-	cells     []*cell
-	statistic T
-	done      func(Estimate)
-}
-
-// resample gives every job its interval.
-func resample[T any](jobs []job[T], intervals func([]T) []stat.Interval) {
-	for _, group := range byTasks(jobs, func(j job[T]) []*cell { return j.cells }) {
-		for i, in := range intervals(mapped(group, func(j job[T]) T { return j.statistic })) {
-			group[i].done(Estimate(in))
-		}
-	}
-}
-
-func unbounded(value float64) stat.Interval { return stat.Interval{Value: value, High: math.Inf(1)} }
-
-func (s *Sample) ratioIntervals(ratios []stat.Ratio) []stat.Interval {
-	if s.opts.Interval == NoIntervals || len(ratios[0].Num) < 2 {
-		return mapped(ratios, func(r stat.Ratio) stat.Interval { return unbounded(r.Value()) })
-	}
-	return s.opts.bootstrap().Ratios(ratios)
-}
-
-func (s *Sample) pairIntervals(pairs [][2]stat.Ratio) []stat.Interval {
-	if s.opts.Interval == NoIntervals || len(pairs[0][0].Num) < 2 {
-		return mapped(pairs, func(p [2]stat.Ratio) stat.Interval { return unbounded(p[0].Value() / p[1].Value()) })
-	}
-	return s.opts.bootstrap().RatiosOfRatios(pairs)
-}
-
-// shared returns the two policies' cells on the tasks that both are scored on.
-func shared(p, q *policy) (a, b []*cell) {
-	for x, y := p.scoredCells(), q.scoredCells(); len(x) > 0 && len(y) > 0; {
-		switch i, j := x[0].task.index, y[0].task.index; {
-		case i < j:
-			x = x[1:]
-		case i > j:
-			y = y[1:]
-		default:
-			a, b, x, y = append(a, x[0]), append(b, y[0]), x[1:], y[1:]
-		}
-	}
-	return a, b
-}
-
-// costRatioJob returns the job that estimates CPSC(a) / CPSC(b) for cells on the
-// same tasks, or why that has no logarithm.
-func (s *Sample) costRatioJob(a, b []*cell, done func(Estimate)) (j job[[2]stat.Ratio], why string) {
-	pair := [2]stat.Ratio{ratioOf(a, s.variant), ratioOf(b, s.variant)}
-	for _, r := range pair {
-		if math.IsInf(r.Value(), 1) {
-			return j, "one has " + noSuccesses + " on the shared tasks"
-		} else if r.Value() == 0 {
-			return j, "one costs nothing on the shared tasks"
-		}
-	}
-	return job[[2]stat.Ratio]{a, pair, func(e Estimate) {
-		if s.variant == Escalation {
-			slopes := replacementSlopes(a)
-			for i, slope := range replacementSlopes(b) {
-				slopes[i] -= slope
-			}
-			e = withReplacementError(e, a, slopes)
-		}
-		done(e)
-	}}, ""
 }

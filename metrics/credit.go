@@ -13,7 +13,7 @@ import (
 // is pass@k.
 type Credit struct {
 	// Score is the weighted mean over tasks of each task's mean score, plus or
-	// minus 1.96 standard errors: how it might move on other tasks. If every task
+	// minus 1.96 standard errors at 95%: how it might move on other tasks. If every task
 	// has the same score, the interval is Wilson's.
 	Score Estimate `json:"score"`
 
@@ -70,10 +70,10 @@ func (s *Sample) credit(cells []*cell) *Credit {
 	c := &Credit{Score: Estimate{stat.Mean(means, weights), 0, 1}, K: usualRuns(cells)}
 	switch {
 	case slices.Min(means) < slices.Max(means):
-		c.Score = scoreAround(c.Score.Value, normal95*stat.StandardError(means, weights))
+		c.Score = scoreAround(c.Score.Value, s.opts.normal()*stat.StandardError(means, weights))
 	case len(cells) > 1:
 		// Tasks that all agree have no standard error, and still prove little.
-		c.Score = Estimate(stat.Wilson(c.Score.Value, float64(len(cells)), stat.Z95))
+		c.Score = Estimate(stat.Wilson(c.Score.Value, float64(len(cells)), s.opts.level().Z()))
 	}
 	var best, deviations []float64
 	var runs, full int
@@ -124,15 +124,20 @@ func (s *Sample) runToRun(cells []*cell, k int) float64 {
 	for j := range slots {
 		slots[j] = stat.Mean(mapped(cells, func(c *cell) float64 { return c.scored[j].credit }), weights)
 	}
-	quantile := stat.StudentQuantile(0.975, k-1)
+	quantile := s.opts.level().Student(k - 1)
 	if s.opts.NormalRunToRun {
-		quantile = normal95
+		quantile = s.opts.normal()
 	}
 	return quantile * math.Sqrt(stat.Variance(slots)/float64(k))
 }
 
-// normal95 is the normal quantile as ExpertCrowd-SWE rounds it.
-const normal95 = 1.96
+// normal returns the normal quantile, which at 95% ExpertCrowd-SWE rounds to 1.96.
+func (o Options) normal() float64 {
+	if o.level() == defaultLevel {
+		return 1.96
+	}
+	return o.level().Z()
+}
 
 func loss(cells []*cell, lost func(*rubricLoss) (float64, bool)) *Loss {
 	var amounts []float64

@@ -81,7 +81,7 @@ func (s *Sample) diagnose(e *entry) Diagnostics {
 	passes := filter(attempts, (*attempt).passed)
 	failures := filter(attempts, func(a *attempt) bool { return !a.passed() })
 	d := Diagnostics{
-		FirstSubmit: firstSubmitRate(e.cells, attempts),
+		FirstSubmit: firstSubmitRate(e.cells, attempts, s.opts.level()),
 		Cost:        summarize(attempts, costOf), SuccessCost: summarize(passes, costOf), FailureCost: summarize(failures, costOf),
 		FailureSpend:         spend(failures),
 		SubmissionsToSuccess: summarize(passes, effort(submissions)),
@@ -140,14 +140,14 @@ func summarize(attempts []*attempt, f func(*attempt) float64) *Summary {
 	}
 }
 
-func firstSubmitRate(cells []*cell, attempts []*attempt) schema.Opt[Estimate] {
+func firstSubmitRate(cells []*cell, attempts []*attempt, level stat.Level) schema.Opt[Estimate] {
 	if slices.ContainsFunc(attempts, func(a *attempt) bool { return !a.firstPassed.OK() }) {
 		return schema.Opt[Estimate]{}
 	}
 	rates := mapped(cells, func(c *cell) float64 {
 		return c.mean(func(a *attempt) float64 { return indicator(a.firstPassed.Or(false)) })
 	})
-	return schema.Some(Estimate(stat.ClusteredRate(rates, mapped(cells, (*cell).weight), len(attempts))))
+	return schema.Some(Estimate(stat.ClusteredRate(rates, mapped(cells, (*cell).weight), len(attempts), level)))
 }
 
 func failureCharge(cells []*cell, v Variant) (total schema.USD) {

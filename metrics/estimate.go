@@ -8,8 +8,8 @@ import (
 	"github.com/assay-eval/assay/internal/stat"
 )
 
-// Estimate is a finite value and its 95% interval. A side that the data does
-// not bound is infinite, and is written to JSON as null.
+// Estimate is a finite value and its interval, at 95% unless an option says
+// otherwise. A side that the data does not bound is infinite, and is written to JSON as null.
 type Estimate struct {
 	Value float64 `json:"value"`
 	Low   float64 `json:"low"`

@@ -37,7 +37,7 @@ func (s *Sample) plannedRun(goal Goal) *PlannedRun {
 		Forecast: Forecast{zero, zero}, Policies: map[string]Forecast{},
 	}
 	for _, p := range s.policies {
-		run.Policies[p.name] = p.forecast(run.Tasks, run.Replicates)
+		run.Policies[p.name] = p.forecast(run.Tasks, run.Replicates, s.opts.level())
 		run.Forecast = run.add(run.Policies[p.name])
 	}
 	return run
@@ -49,7 +49,7 @@ func (f Forecast) add(g Forecast) Forecast {
 	return Forecast{schema.Sum(f.Expected, g.Expected), schema.Sum(f.High, g.High)}
 }
 
-func (p *policy) forecast(tasks, replicates int) Forecast {
+func (p *policy) forecast(tasks, replicates int, level stat.Level) Forecast {
 	cells := p.scoredCells()
 	if len(cells) == 0 || p.unpriced != "" {
 		return Forecast{}
@@ -71,7 +71,7 @@ func (p *policy) forecast(tasks, replicates int) Forecast {
 		// fewer replicates than the pilot's average less. Costs are skewed, hence the log.
 		fewer := max(1, float64(usualRuns(cells))/float64(replicates))
 		spread := math.Sqrt(stat.Variance(costs)*(1/float64(n)+fewer/float64(tasks))) / max(each, slack)
-		f.High = schema.Some(f.Expected.Or(schema.USD{}).Scale(stat.Exp(min(stat.StudentQuantile(0.975, n-1)*spread, 100))))
+		f.High = schema.Some(f.Expected.Or(schema.USD{}).Scale(stat.Exp(min(level.Student(n-1)*spread, 100))))
 	}
 	return f
 }

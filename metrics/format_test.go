@@ -14,14 +14,14 @@ import (
 )
 
 // The fixture holds version 1 of the three results. It must always open, and the
-// same rows must give the same figures to the last bit on every architecture.
+// same rows and rules must give the same figures to the last bit on every architecture.
 func TestFormatV1(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	rows := edited(slices.Concat(runs("a", 0, "PP PF PX PP CP"), runs("b", 0, "PP PP FP PP PP")), func(_ int, r *schema.Row) {
 		r.Cost.List, r.Score = schema.Some(schema.Nanos(random.Int64N(1e9))), schema.Some(float64(random.IntN(8))/7)
 		r.Calibration = &schema.Calibration{Budget: someUSD(1), Replacement: someUSD(0.7), ReplacementLow: someUSD(0.3), ReplacementHigh: someUSD(1.1)}
 	})
-	opts := metrics.Options{Floor: schema.Some(0.8), Resamples: 1000}
+	opts := metrics.Options{Floor: schema.Some(0.8), Resamples: 1000, Rules: metrics.Rules1}
 	type results struct {
 		Score   *metrics.Result     `json:"score"`
 		Compare *metrics.Comparison `json:"compare"`

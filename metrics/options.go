@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,6 +27,10 @@ type Method string
 
 // The methods.
 const (
+	// Cautious allows for a failure, or a dear task, that a sample of this size
+	// could have missed. The other two know only the tasks that they are shown,
+	// and cover far too little when failures are rare.
+	Cautious    Method = "cautious"
 	Studentized Method = "studentized" // bootstrap-t on the log scale
 	Percentile  Method = "percentile"  // too narrow on a few dozen tasks
 
@@ -36,6 +41,9 @@ const (
 
 const (
 	defaultFloor = 0.9
+	defaultLevel = 0.95
+	minLevel     = 0.5
+	maxLevel     = 0.9999
 	minResamples = 100
 	maxResamples = 1_000_000
 
@@ -61,8 +69,9 @@ type Options struct {
 	// Extension says when a result is too close to call at its sample size.
 	Extension ExtensionRule
 
-	Interval  Method // the default is Studentized
-	Resamples int    // from 100 to a million; the default is 10,000
+	Interval  Method  // the default is Cautious
+	Level     float64 // of every interval, from 0.5 to 0.9999; the default is 0.95
+	Resamples int     // from 100 to a million; the default is 10,000
 	Seed      uint64
 
 	// NormalRunToRun uses 1.96 in run-to-run intervals, as ExpertCrowd-SWE does,
@@ -99,10 +108,12 @@ func (o Options) validate() error {
 	switch floor := o.floor(); {
 	case !slices.Contains([]Variant{"", ReferenceBudget, Realized, Escalation, RoutingPolicy}, o.Variant):
 		return fmt.Errorf("unknown variant %q: use reference_budget, realized or escalation", o.Variant)
-	case !slices.Contains([]Method{"", Studentized, Percentile, NoIntervals}, o.Interval):
-		return fmt.Errorf("unknown interval method %q: use studentized, percentile or none", o.Interval)
+	case !slices.Contains([]Method{"", Cautious, Studentized, Percentile, NoIntervals}, o.Interval):
+		return fmt.Errorf("unknown interval method %q: use cautious, studentized, percentile or none", o.Interval)
 	case !(floor >= 0 && floor <= 1):
 		return fmt.Errorf("the floor is %v: give a solve rate from 0 to 1, such as 0.9 for 90%%", floor)
+	case !(o.level() >= minLevel && o.level() <= maxLevel):
+		return fmt.Errorf("Options.Level is %v: give a confidence level from %v to %v, such as 0.95 for 95%%", o.Level, minLevel, maxLevel)
 	case o.rules() < Rules1 || o.rules() > CurrentRules:
 		return fmt.Errorf("the rules have version %d, and this release knows 1 to %d: upgrade Assay", o.Rules, CurrentRules)
 	case o.Resamples != 0 && (o.Resamples < minResamples || o.Resamples > maxResamples):
@@ -113,6 +124,15 @@ func (o Options) validate() error {
 
 func (o Options) floor() float64 { return o.Floor.Or(defaultFloor) }
 
+func (o Options) level() stat.Level { return stat.Level(cmp.Or(o.Level, defaultLevel)) }
+
+func (o Options) method() Method {
+	if o.rules() == Rules1 {
+		return cmp.Or(o.Interval, Studentized)
+	}
+	return cmp.Or(o.Interval, Cautious)
+}
+
 func (o Options) bootstrap() stat.Bootstrap {
-	return stat.Bootstrap{Seed: o.Seed, Resamples: o.Resamples, Percentile: o.Interval == Percentile}
+	return stat.Bootstrap{Seed: o.Seed, Resamples: o.Resamples, Level: o.level(), Percentile: o.Interval == Percentile}
 }

@@ -83,7 +83,7 @@ func (p *page) table(title string, t *table.Table) {
 func (p *page) footer(a Analysis, more ...string) {
 	method := fmt.Sprintf("Protocol %s; %s; basket: %s", a.Protocol, basisName(a.CostBasis), a.Basket)
 	if a.Interval != NoIntervals {
-		method += fmt.Sprintf("; 95%% %s intervals from %d task resamples, seed %d", a.Interval, a.Resamples, a.Seed)
+		method += fmt.Sprintf("; %s %s intervals from %d task resamples, seed %d", a.Confidence(), a.Interval, a.Resamples, a.Seed)
 	}
 	lines := append(append([]string{a.Progress.qualify(method + ".")}, more...), a.Notes...)
 	if p.markdown {

@@ -25,7 +25,7 @@ func (s *Sample) compareOutcomes(group []*match) {
 	var all, partial []*Difference
 	var weighted, partialColumns [][]float64
 	add := func(ds []float64) *Difference {
-		d := &Difference{Difference: Estimate(stat.PairedRates(ds, weights))}
+		d := &Difference{Difference: Estimate(stat.PairedRates(ds, weights, s.opts.level()))}
 		for _, x := range ds {
 			d.Wins, d.Losses = d.Wins+int(indicator(x > 0)), d.Losses+int(indicator(x < 0))
 		}
@@ -52,7 +52,7 @@ func (s *Sample) compareOutcomes(group []*match) {
 
 // compareCosts fills in the cost ratios of matches on the same tasks.
 func (s *Sample) compareCosts(group []*match) {
-	var jobs []job[[2]stat.Ratio]
+	var jobs []ratioJob
 	var costs []*CostRatio
 	for _, m := range group {
 		if m.Unavailable != "" {
@@ -67,12 +67,12 @@ func (s *Sample) compareCosts(group []*match) {
 		}
 	}
 	resample(jobs, s.pairIntervals)
-	pairs := mapped(jobs, func(j job[[2]stat.Ratio]) [2]stat.Ratio { return j.statistic })
-	for i, test := range stat.Swaps(pairs, s.opts.Seed) {
+	pairs := mapped(jobs, func(j ratioJob) [2]stat.Outcomes { return j.statistic })
+	for i, test := range stat.Swaps(mapped(pairs, ratiosOf), s.opts.Seed) {
 		costs[i].P = test.P
 	}
 	if s.opts.Interval != NoIntervals && group[0].Tasks > 1 {
-		for i, share := range s.opts.bootstrap().Below(pairs) {
+		for i, share := range s.opts.bootstrap().Below(pairs, s.opts.method() == Cautious) {
 			costs[i].ProbCheaper = schema.Some(share)
 		}
 	}

@@ -155,7 +155,7 @@ func (s *Sample) design(o *Outlook, goal Goal) error {
 		d.Power = test.power(d.Tasks)
 		d.TasksLow = min(d.Tasks, model.trial(t, r, model.low).needed(t.Power))
 		d.TasksHigh = max(d.Tasks, model.trial(t, r, model.high).needed(t.Power))
-		d.Forecast = pair[0].forecast(d.Tasks, r).add(pair[1].forecast(d.Tasks, r))
+		d.Forecast = pair[0].forecast(d.Tasks, r, s.opts.level()).add(pair[1].forecast(d.Tasks, r, s.opts.level()))
 		designs = append(designs, d)
 	}
 	o.Target, o.Designs = &t, designs

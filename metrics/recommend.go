@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/assay-eval/assay/internal/stat"
@@ -126,7 +125,6 @@ func (e *entry) withFigures() string {
 }
 
 // chances sets each policy's share of the resamples in which it is cheapest.
-// Policies that tie in a resample, even at infinity, share it.
 func (s *Sample) chances(eligible []*entry) {
 	if s.opts.Interval == NoIntervals || len(s.tasks) < 2 {
 		return
@@ -135,42 +133,25 @@ func (s *Sample) chances(eligible []*entry) {
 	for i, t := range s.tasks {
 		place[t] = i
 	}
-	var columns [][]float64
-	for _, e := range eligible {
-		ratio := ratioOf(e.cells, s.variant)
-		num, den := make([]float64, len(s.tasks)), make([]float64, len(s.tasks))
-		for i, c := range e.cells {
-			num[place[c.task]], den[place[c.task]] = ratio.Num[i], ratio.Den[i]
-		}
-		columns = append(columns, num, den)
-	}
-	b := s.opts.bootstrap()
-	winners := make([][]int, b.N())
-	b.Sums(columns, func(i int, sums []float64) {
-		least := math.Inf(1)
-		for k := range eligible {
-			least = min(least, stat.Divide(sums[2*k], sums[2*k+1]))
-		}
-		for k := range eligible {
-			if sameCost(least, stat.Divide(sums[2*k], sums[2*k+1])) {
-				winners[i] = append(winners[i], k)
+	policies := mapped(eligible, func(e *entry) stat.Outcomes {
+		o := outcomesOf(e.cells, s.variant)
+		for _, column := range []*[]float64{&o.Weights, &o.Costs, &o.Charges, &o.Rates} {
+			onEveryTask := make([]float64, len(s.tasks))
+			for i, c := range e.cells {
+				onEveryTask[place[c.task]] = (*column)[i]
 			}
+			*column = onEveryTask
 		}
+		return o
 	})
-	wins := make([]float64, len(eligible))
-	for _, tied := range winners {
-		for _, k := range tied {
-			wins[k] += 1 / float64(len(tied))
-		}
-	}
-	for k, e := range eligible {
-		e.ProbCheapest = schema.Some(wins[k] / float64(b.N()))
+	for k, share := range s.opts.bootstrap().Cheapest(policies, s.opts.method() == Cautious) {
+		eligible[k].ProbCheapest = schema.Some(share)
 	}
 }
 
 func (s *Sample) tiedWith(best *entry, rivals []*entry) []string {
 	dearer := map[*entry]bool{}
-	var jobs []job[[2]stat.Ratio]
+	var jobs []ratioJob
 	for _, rival := range rivals {
 		a, b := shared(rival.of, best.of)
 		j, why := s.costRatioJob(a, b, func(ratio Estimate) { dearer[rival] = !sameCost(1, ratio.Low) })
@@ -194,7 +175,7 @@ func (s *Sample) explain(r Recommendation, best *entry, eligible int) string {
 	cost := r.CPSC.Or(Estimate{})
 	figures := words.Dollars(cost.Value) + " per success"
 	if s.opts.Interval != NoIntervals {
-		figures += " (95% interval " + words.Span(cost.Low, cost.High, words.Dollars) + ")"
+		figures += " (" + words.Level(s.opts.Level) + " interval " + words.Span(cost.Low, cost.High, words.Dollars) + ")"
 	}
 	figures += " with " + words.Percent(best.rate()) + " solved"
 	sure := fmt.Sprintf("the cheapest of %d eligible policies", eligible)

@@ -23,7 +23,8 @@ func replacementSlopes(cells []*cell) []float64 {
 // by the uncertainty of each R_t. Those come from separate attempts, so their
 // effects add in quadrature, to each other and to the distance from the value to
 // each bound on the log scale (the method of variance estimates recovery).
-func withReplacementError(e Estimate, cells []*cell, slopes []float64) Estimate {
+// R_t has a 95% interval, which is scaled to the level.
+func withReplacementError(e Estimate, cells []*cell, slopes []float64, level stat.Level) Estimate {
 	var down, up float64
 	for i, c := range cells {
 		r := c.task.Replacement.Or(schema.USD{})
@@ -41,7 +42,7 @@ func withReplacementError(e Estimate, cells []*cell, slopes []float64) Estimate 
 		}
 	}
 	widened := func(bound, squares float64) float64 {
-		sampling, replacement := stat.Log(bound/e.Value), stat.Log(1+math.Sqrt(squares))
+		sampling, replacement := stat.Log(bound/e.Value), stat.Log(1+float64(level.Z()/stat.Z95*math.Sqrt(squares)))
 		return stat.Exp(math.Sqrt(float64(sampling*sampling) + float64(replacement*replacement)))
 	}
 	if down > 0 {

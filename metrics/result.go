@@ -1,6 +1,9 @@
 package metrics
 
-import "github.com/assay-eval/assay/schema"
+import (
+	"github.com/assay-eval/assay/internal/words"
+	"github.com/assay-eval/assay/schema"
+)
 
 // formatVersion is the format of the JSON that this package's results make.
 const formatVersion = 1
@@ -14,6 +17,7 @@ type Analysis struct {
 	Variant   Variant          `json:"variant"`                // the CPSC that ranks
 	Basket    string           `json:"basket"`                 // how tasks are weighted
 	Interval  Method           `json:"interval"`
+	Level     float64          `json:"level"` // of every interval
 	Resamples int              `json:"resamples"`
 	Seed      uint64           `json:"seed"`
 
@@ -27,6 +31,9 @@ type Analysis struct {
 	Warnings      []string        `json:"warnings,omitempty"`
 	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the same, each with its code
 }
+
+// Confidence returns the level as a percentage, such as "95%".
+func (a Analysis) Confidence() string { return words.Level(a.Level) }
 
 // Warn adds warnings to both of the lists.
 func (a *Analysis) Warn(warnings ...schema.Warning) {
@@ -114,6 +121,12 @@ type Policy struct {
 
 	SolveRate schema.Opt[Estimate] `json:"solve_rate"`
 	CPSC      CPSC                 `json:"cpsc"`
+
+	// LimitBound is the top of the ranking CPSC's interval if a task that the sample
+	// missed could run all the way to the dollar limit. It assumes nothing about the
+	// tail of costs, and decides no verdict. It is set for [Cautious] intervals when
+	// every attempt ran under a limit.
+	LimitBound schema.Opt[float64] `json:"limit_bound_usd,omitzero"`
 
 	// Unavailable says why each missing variant is missing.
 	Unavailable map[Variant]string `json:"unavailable,omitempty"`

@@ -40,7 +40,7 @@ func (r *Result) body(p *page) {
 }
 
 func (r *Result) conclusion(p *page) {
-	p.footer(r.Analysis, slices.Concat(r.unavailable(), r.bookedApart(), r.shortfalls(), r.extensionNotes())...)
+	p.footer(r.Analysis, slices.Concat(r.limitBounds(), r.unavailable(), r.bookedApart(), r.shortfalls(), r.extensionNotes())...)
 	p.say(r.Recommendation.Sentence)
 	var checks []string
 	if a := r.ExcludedAsFailures; a != nil {
@@ -97,6 +97,16 @@ func (r *Result) otherVariants(p *page) {
 		})...)...)
 	}
 	p.table("Cost per success, with failures charged otherwise", t)
+}
+
+func (r *Result) limitBounds() []string {
+	bounds := mapped(filter(r.Policies, func(p Policy) bool { return p.LimitBound.OK() }), func(p Policy) string {
+		return words.Dollars(p.LimitBound.Or(0)) + " for " + p.shownName()
+	})
+	if len(bounds) == 0 {
+		return nil
+	}
+	return []string{"If tasks that this suite missed run to the dollar limit, a success costs at most " + words.List(bounds) + ". That decides no verdict."}
 }
 
 // unavailable explains the variants that no policy has, though some is ranked.
@@ -218,7 +228,7 @@ func (r *Result) policySheet() *table.Table {
 	t := table.New(slices.Concat(
 		[]string{"policy", "rank", "eligible", "stand_in", "tasks", "coverage", "attempts", "excluded", "successes", "spend_usd", "judge_spend_usd"},
 		estimateColumns("solve_rate", "score"), estimateColumns(mapped(variants, func(v Variant) string { return "cpsc_" + string(v) })...),
-		[]string{"work_cost_usd", "reliability_tax_usd", "prob_cheapest", "ineligible", "slice_by", "slice", "protocol", "cost_basis", "variant"},
+		[]string{"work_cost_usd", "reliability_tax_usd", "prob_cheapest", "ineligible", "slice_by", "slice", "protocol", "cost_basis", "variant", "level", "limit_bound_usd"},
 	)...)
 	for _, s := range append([]Slice{{Policies: r.Policies}}, r.Slices...) {
 		for _, p := range s.Policies {
@@ -233,7 +243,7 @@ func (r *Result) policySheet() *table.Table {
 				[]any{p.Name, rank, p.Eligible, p.StandIn, p.Tasks, p.Coverage, p.Attempts, p.Excluded, p.Successes, exactUSD(p.Spend), exactUSD(schema.Some(p.JudgeSpend))},
 				exactEstimate(p.SolveRate), exactEstimate(score),
 				slices.Concat(mapped(variants, func(v Variant) []any { return exactEstimate(p.CPSC.Of(v)) })...),
-				[]any{exact(p.WorkCost), exact(p.ReliabilityTax), exact(p.ProbCheapest), p.Ineligible, s.By, s.Value, r.Protocol, r.CostBasis, r.Variant},
+				[]any{exact(p.WorkCost), exact(p.ReliabilityTax), exact(p.ProbCheapest), p.Ineligible, s.By, s.Value, r.Protocol, r.CostBasis, r.Variant, r.Level, exact(p.LimitBound)},
 			)...)
 		}
 	}

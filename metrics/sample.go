@@ -65,7 +65,7 @@ func (s *Sample) warn(code schema.WarningCode, format string, args ...any) {
 func (s *Sample) analysis() Analysis {
 	a := Analysis{
 		Version: formatVersion, Protocol: s.protocol.Name, CostBasis: s.basis, Sheets: slices.Clone(s.sheets),
-		Variant: s.variant, Basket: s.basket, Interval: cmp.Or(s.opts.Interval, Studentized), Seed: s.opts.Seed,
+		Variant: s.variant, Basket: s.basket, Interval: s.opts.method(), Level: float64(s.opts.level()), Seed: s.opts.Seed,
 		Notes: slices.Clone(s.notes), Warnings: s.warnings.Texts(), CodedWarnings: slices.Clone(s.warnings),
 	}
 	if p := s.opts.Progress; p.Unfinished() {

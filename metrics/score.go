@@ -62,7 +62,7 @@ type entry struct {
 // rank returns each policy's counts, solve rate, costs and eligibility, in order.
 func (s *Sample) rank() []*entry {
 	entries := mapped(s.policies, s.tally)
-	var jobs []job[stat.Ratio]
+	var jobs []costJob
 	for _, e := range entries {
 		for _, v := range s.variants {
 			if j, ok := s.costJob(e, v); ok {
@@ -70,7 +70,7 @@ func (s *Sample) rank() []*entry {
 			}
 		}
 	}
-	resample(jobs, s.ratioIntervals)
+	resample(jobs, s.costIntervals)
 	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.cost, b.cost) })
 	for i, e := range entries {
 		if i > 0 && sameCost(entries[i-1].cost, e.cost) {
@@ -98,13 +98,13 @@ func (s *Sample) tally(p *policy) *entry {
 	if len(e.cells) > 0 {
 		weights := mapped(e.cells, (*cell).weight)
 		e.Coverage = s.share(stat.Sum(weights))
-		e.SolveRate = schema.Some(Estimate(stat.ClusteredRate(mapped(e.cells, (*cell).rate), weights, e.Attempts)))
+		e.SolveRate = schema.Some(Estimate(stat.ClusteredRate(mapped(e.cells, (*cell).rate), weights, e.Attempts, s.opts.level())))
 	}
 	return e
 }
 
 // costJob returns the job that fills in one variant, or records why there is none.
-func (s *Sample) costJob(e *entry, v Variant) (job[stat.Ratio], bool) {
+func (s *Sample) costJob(e *entry, v Variant) (costJob, bool) {
 	why := e.of.uncharged(v)
 	if e.Attempts > 0 && e.Successes == 0 {
 		why = noSuccesses
@@ -114,15 +114,20 @@ func (s *Sample) costJob(e *entry, v Variant) (job[stat.Ratio], bool) {
 			e.Unavailable = map[Variant]string{}
 		}
 		e.Unavailable[v] = why
-		return job[stat.Ratio]{}, false
+		return costJob{}, false
 	}
-	return job[stat.Ratio]{e.cells, ratioOf(e.cells, v), func(cost Estimate) {
+	outcomes := outcomesOf(e.cells, v)
+	if v == s.variant {
+		outcomes.Limit = loosestLimit(e.cells)
+	}
+	return costJob{e.cells, outcomes, func(c stat.Cost) {
+		cost := Estimate(c.Interval)
 		if v == Escalation {
-			cost = withReplacementError(cost, e.cells, replacementSlopes(e.cells))
+			cost = withReplacementError(cost, e.cells, replacementSlopes(e.cells), s.opts.level())
 		}
 		*e.CPSC.field(v) = schema.Some(cost)
 		if v == s.variant {
-			e.cost = cost.Value
+			e.cost, e.LimitBound = cost.Value, optional(c.AtLimit)
 		}
 	}}, true
 }
@@ -167,7 +172,7 @@ func (s *Sample) spent(c *cell) (own, other []*attempt) {
 }
 
 func (s *Sample) cellResults(e *entry) []Cell {
-	charged := e.of.uncharged(s.variant) == ""
+	charged, z := e.of.uncharged(s.variant) == "", s.opts.level().Z()
 	successes := stat.Sum(mapped(e.cells, func(c *cell) float64 { return c.weight() * c.rate() }))
 	return mapped(e.of.cells, func(c *cell) Cell {
 		own, _ := s.spent(c)
@@ -175,7 +180,7 @@ func (s *Sample) cellResults(e *entry) []Cell {
 		if r.Attempts == 0 {
 			return r
 		}
-		r.SolveRate, r.Score = schema.Some(Wilson(r.Successes, r.Attempts)), schema.Some(c.credit())
+		r.SolveRate, r.Score = schema.Some(Estimate(stat.Wilson(c.rate(), float64(r.Attempts), z))), schema.Some(c.credit())
 		r.SuccessShare = optional(c.weight() * c.rate() / successes)
 		if charged {
 			charge := c.charge(s.variant)

@@ -50,36 +50,6 @@ var strongest = []string{
 	"gpt-5", "claude-sonnet-4-20250514", "minimax-m2", "deepseek-v3.2-reasoner",
 }
 
-// coverage returns how often the interval holds the CPSC of all the rows.
-func coverage(t *testing.T, rows []schema.Row, policies []string, tasks, suites int, method metrics.Method) float64 {
-	truth := mustScore(t, rows, metrics.Options{Interval: metrics.NoIntervals})
-	p, random, covered := populationOf(rows, policies...), rand.New(rand.NewPCG(1, uint64(tasks))), 0
-	for seed := range suites {
-		// A floor of 1 spares the recommendation, which is not under test.
-		opts := metrics.Options{Interval: method, Resamples: 1000, Seed: uint64(seed), Floor: schema.Some(1.0)}
-		for _, policy := range mustScore(t, p.suite(random, tasks), opts).Policies {
-			if e, ok := policy.CPSC.Realized.Get(); ok && e.Contains(valueOf(named(t, truth, policy.Name).CPSC.Realized)) {
-				covered++
-			}
-		}
-	}
-	return float64(covered) / float64(suites*len(policies))
-}
-
-func TestReferenceCoverage(t *testing.T) {
-	rows := referenceRows(t, "swebench/bash-only.csv", "")
-	for _, tasks := range []int{18, 36} {
-		got := coverage(t, rows, strongest, tasks, 1000, metrics.Studentized)
-		t.Logf("%d tasks: studentized intervals cover %.1f%%", tasks, 100*got)
-		if got < 0.93 || got > 0.97 {
-			t.Errorf("%d tasks: coverage = %.3f, want from 0.93 to 0.97", tasks, got)
-		}
-		if testing.Verbose() {
-			t.Logf("%d tasks: percentile intervals cover %.1f%%", tasks, 100*coverage(t, rows, strongest, tasks, 1000, metrics.Percentile))
-		}
-	}
-}
-
 // delivered returns the share of suites of a design in which Compare finds a gap.
 func delivered(t *testing.T, measure metrics.Measure, suites int, suite func() []schema.Row) float64 {
 	found := 0

@@ -44,7 +44,7 @@ func (f *findings) frontier() section {
 	p := newPlot(data)
 	p.join(policies, "single", "best single policies")
 	p.join(ladders, "ladder", "ladders, out of fold")
-	s.add(block{Scatter: p.finish(data), Text: "Up and to the left is better. Upright lines are 95% intervals of the solve rate."})
+	s.add(block{Scatter: p.finish(data), Text: "Up and to the left is better. Upright lines are " + f.score.Confidence() + " intervals of the solve rate."})
 	if f.routing != nil {
 		f.addLadders(&s)
 	} else if f.noRouting != "" {

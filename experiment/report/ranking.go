@@ -121,8 +121,8 @@ func (f *findings) ranking() section {
 		g.add(append(row, optional(p.ProbCheapest, words.Percent), money(p.Spend))...)
 	}
 	s.add(block{Table: g, List: unavailable, Text: fmt.Sprintf(
-		"Cheapest first, by %s cost per success, with 95%% intervals over tasks. To be recommended, a policy must solve %s.",
-		variantName(r.Variant), words.Percent(r.Floor))})
+		"Cheapest first, by %s cost per success, with %s intervals over tasks. To be recommended, a policy must solve %s.",
+		variantName(r.Variant), r.Confidence(), words.Percent(r.Floor))})
 	return s
 }
 

@@ -108,6 +108,7 @@ func (f *findings) routingOptions(opts Options) replay.Options {
 	if o.Only == nil {
 		o.Only = []string{"always-cheap", "always-frontier", "price-cascade", bestLadder}
 	}
+	o.Level = cmp.Or(o.Level, opts.Scoring.Level)
 	o.Seed, o.Resamples = cmp.Or(o.Seed, opts.Scoring.Seed), cmp.Or(o.Resamples, opts.Scoring.Resamples)
 	return o
 }

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"testing"
 )
@@ -22,6 +23,15 @@ func BenchmarkIntervals(b *testing.B) {
 			ratios[k].Den = append(ratios[k].Den, float64(min(1, random.IntN(3))))
 		}
 	}
+	policies := make([]Outcomes, len(ratios))
+	for k, r := range ratios {
+		policies[k] = Outcomes{Weights: slices.Repeat([]float64{1}, len(r.Num)), Costs: r.Num, Charges: r.Num, Rates: r.Den}
+	}
+	b.Run("cautious", func(b *testing.B) {
+		for b.Loop() {
+			Bootstrap{}.Costs(policies)
+		}
+	})
 	b.Run("percentile", func(b *testing.B) {
 		for b.Loop() {
 			Bootstrap{Percentile: true}.Ratios(ratios)
@@ -43,4 +53,17 @@ func BenchmarkIntervals(b *testing.B) {
 		}
 		b.ReportMetric(seconds*1e9, "ns/op")
 	})
+}
+
+// BenchmarkTile times this processor's kernel beside the portable one.
+func BenchmarkTile(b *testing.B) {
+	const tasks = 500
+	counts, panel, sums := make([]float64, tileRows*tasks), make([]float64, tileColumns*tasks), make([]float64, tileRows*tileColumns)
+	for name, kernel := range map[string]func(counts, panel, sums []float64, tasks, width int){"native": tile, "portable": tileGo} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				kernel(counts, panel, sums, tasks, tileColumns)
+			}
+		})
+	}
 }

@@ -21,11 +21,12 @@ func Wilson(p, n, z float64) Interval {
 	return in
 }
 
-// ClusteredRate returns the weighted mean of per-task rates with a 95% Wilson
+// ClusteredRate returns the weighted mean of per-task rates with a Wilson
 // interval at its effective sample size, which lies between the number of tasks
 // and the number of attempts. With one attempt for each of equally weighted
 // tasks it is the plain Wilson interval.
-func ClusteredRate(rates, weights []float64, attempts int) Interval {
+func ClusteredRate(rates, weights []float64, attempts int, level Level) Interval {
+	z := level.Z()
 	p, total := Mean(rates, weights), Sum(weights)
 	var spread, squares float64
 	for t, rate := range rates {
@@ -36,9 +37,9 @@ func ClusteredRate(rates, weights []float64, attempts int) Interval {
 	}
 	// Near 0 or 1 the data cannot show how alike replicates are. The prior
 	// stands for z²/2 more tasks whose replicates all agree.
-	prior := float64(Z95 * Z95 / 2 * squares)
+	prior := float64(z * z / 2 * squares)
 	n := (float64(p*(1-p)) + prior) / (spread + float64(prior*squares))
-	return Wilson(p, min(n, float64(attempts)), Z95)
+	return Wilson(p, min(n, float64(attempts)), z)
 }
 
 // PairedScore returns Tango's score interval for the difference between two
@@ -74,14 +75,14 @@ func PairedScore(onlyA, onlyB, n, z float64) Interval {
 	return Interval{value, bound(-1), bound(1)}
 }
 
-// PairedRates extends [PairedScore] at 95% to weighted tasks with replicates,
+// PairedRates extends [PairedScore] to weighted tasks with replicates,
 // given each task's difference of rates. It finds the counts of single attempts
 // that have the same mean and the nearest variance that is no smaller.
-func PairedRates(differences, weights []float64) Interval {
+func PairedRates(differences, weights []float64, level Level) Interval {
 	total := Sum(weights)
 	n := total * total / Sum(Product(weights, weights))
 	mean := Mean(differences, weights)
 	discordant := max(math.Abs(mean), Mean(Product(differences, differences), weights))
-	in := PairedScore(float64(n*(discordant+mean)/2), float64(n*(discordant-mean)/2), n, Z95)
+	in := PairedScore(float64(n*(discordant+mean)/2), float64(n*(discordant-mean)/2), n, level.Z())
 	return Interval{mean, min(mean, in.Low), max(mean, in.High)}
 }

@@ -1,5 +1,10 @@
 package stat
 
+import (
+	"math"
+	"sync"
+)
+
 // stream is a SplitMix64 generator. Each resample has its own, seeded from
 // (seed, index), so resamples can be drawn in any order on any goroutine.
 type stream uint64
@@ -32,6 +37,41 @@ func drawCounts(s stream, counts []int32) {
 	}
 	if n%2 == 1 {
 		counts[(s.next()>>32)*n>>32]++
+	}
+}
+
+// Smooth weights are exponential, with a mean of weightUnit. They are whole
+// numbers so that sums of them can be exact.
+const (
+	weightUnit = 256
+	weightBits = 10
+	mostWeight = 8 * weightUnit
+)
+
+var exponentials = sync.OnceValue(func() *[1 << weightBits]int32 {
+	var table [1 << weightBits]int32
+	for j := range table {
+		table[j] = max(1, int32(math.Round(weightUnit*exponential(j, len(table)))))
+	}
+	return &table
+})
+
+// exponential returns the jth of n evenly spaced quantiles of the exponential
+// distribution with mean 1.
+func exponential(j, n int) float64 { return -Log((float64(j) + 0.5) / float64(n)) }
+
+// drawWeights gives each task a smooth weight.
+func drawWeights(s stream, weights []int32) {
+	const mask = 1<<weightBits - 1
+	table := exponentials()
+	for ; len(weights) >= 6; weights = weights[6:] {
+		r := s.next()
+		*(*[6]int32)(weights) = [6]int32{
+			table[r&mask], table[r>>10&mask], table[r>>20&mask], table[r>>30&mask], table[r>>40&mask], table[r>>50&mask],
+		}
+	}
+	for t, r := 0, s.next(); t < len(weights); t, r = t+1, r>>weightBits {
+		weights[t] = table[r&mask]
 	}
 }
 

@@ -23,7 +23,7 @@ func Divide(num, den float64) float64 {
 	return num / den
 }
 
-// Ratios returns a 95% interval for each of some ratios over the same tasks.
+// Ratios returns an interval for each of some ratios over the same tasks.
 // It is a bootstrap-t interval of the ratio's logarithm, on neither side narrower
 // than Student's. A resample with no success counts as infinite; when a tail is
 // full of such, or of zeros, there is no logarithm to studentize and the interval
@@ -119,9 +119,9 @@ func (b Bootstrap) quotients(terms []quotient) []Interval {
 				stats[k].record(i, sums)
 			}
 		})
-		least := studentWidth(len(chunk[0][0]))
+		least := b.studentWidth(len(chunk[0][0]))
 		for k := range stats {
-			intervals = append(intervals, stats[k].interval(least))
+			intervals = append(intervals, stats[k].interval(least, b.Level.Tail()))
 		}
 	}
 	return intervals
@@ -130,11 +130,11 @@ func (b Bootstrap) quotients(terms []quotient) []Interval {
 // studentWidth returns the half-width of Student's interval on n tasks, in the
 // standard errors that spread gives. Resamples cannot hold a kind of task that
 // the sample missed, so on few tasks the bootstrap alone is too sure.
-func studentWidth(n int) float64 {
+func (b Bootstrap) studentWidth(n int) float64 {
 	if n < 2 {
 		return math.Inf(1)
 	}
-	return StudentQuantile(1-tail, n-1) * math.Sqrt(float64(n)/float64(n-1))
+	return b.Level.Student(n-1) * math.Sqrt(float64(n)/float64(n-1))
 }
 
 func (b Bootstrap) prepare(q quotient, columns [][]float64, first int) resampled {
@@ -170,21 +170,21 @@ func (r *resampled) record(i int, sums []float64) {
 }
 
 // interval returns bounds that are at least least standard errors from the value.
-func (r *resampled) interval(least float64) Interval {
+func (r *resampled) interval(least, tail float64) Interval {
 	v := r.observed
 	if len(r.quotient[0]) < 2 {
 		return Interval{v, 0, math.Inf(1)}
 	}
 	if r.se > 0 {
-		if low, high := Percentiles(r.tee); !math.IsInf(low, 0) && !math.IsInf(high, 0) {
+		if low, high := Percentiles(r.tee, tail); !math.IsInf(low, 0) && !math.IsInf(high, 0) {
 			return Interval{v, v * Exp(-max(high, least)*r.se), v * Exp(max(-low, least)*r.se)}
 		}
 	}
-	low, high := Percentiles(r.values)
+	low, high := Percentiles(r.values, tail)
 	return Interval{v, min(v, low), max(v, high)}
 }
 
-// Means returns a 95% percentile interval for the weighted mean of each column.
+// Means returns a percentile interval for the weighted mean of each column.
 // Nil weights are equal, and others are positive. One task gives infinite bounds.
 func (b Bootstrap) Means(columns [][]float64, weights []float64) []Interval {
 	var intervals []Interval
@@ -206,7 +206,7 @@ func (b Bootstrap) Means(columns [][]float64, weights []float64) []Interval {
 		for k, column := range chunk {
 			mean, low, high := Mean(column, weights), math.Inf(-1), math.Inf(1)
 			if len(column) > 1 {
-				low, high = Percentiles(values[k])
+				low, high = Percentiles(values[k], b.Level.Tail())
 			}
 			intervals = append(intervals, Interval{mean, min(mean, low), max(mean, high)})
 		}
@@ -214,29 +214,22 @@ func (b Bootstrap) Means(columns [][]float64, weights []float64) []Interval {
 	return intervals
 }
 
-// Below returns, for each pair, the share of resamples in which its first ratio
-// is below its second. A tie counts as half.
-func (b Bootstrap) Below(pairs [][2]Ratio) []float64 {
-	var shares []float64
-	for chunk := range slices.Chunk(pairs, batch) {
-		var columns [][]float64
-		wins := make([][]float64, len(chunk))
-		for k, p := range chunk {
-			columns, wins[k] = append(columns, p[0].Num, p[0].Den, p[1].Num, p[1].Den), make([]float64, b.N())
-		}
-		b.Sums(columns, func(i int, sums []float64) {
-			for k := range wins {
-				switch x, y := Divide(sums[4*k], sums[4*k+1]), Divide(sums[4*k+2], sums[4*k+3]); {
-				case x*(1+tolerance) < y:
-					wins[k][i] = 1
-				case x <= y*(1+tolerance):
-					wins[k][i] = 0.5
-				}
-			}
-		})
-		for _, w := range wins {
-			shares = append(shares, Mean(w, nil))
+// Any returns an interval for a statistic of n tasks that is given the tasks
+// drawn. Unless b.Percentile is set, the percentiles are moved out to where a
+// mean's would give Student's interval (Hesterberg's expanded percentiles).
+func (b Bootstrap) Any(n int, statistic func(counts []int32) float64) (low, high float64) {
+	if n < 2 {
+		return math.Inf(-1), math.Inf(1)
+	}
+	counts, values := make([]int32, n), make([]float64, b.N())
+	for i := range values {
+		b.Counts(i, counts)
+		if values[i] = statistic(counts); math.IsNaN(values[i]) { // it could be anything
+			values[i] = math.Inf(1 - 2*(i%2))
 		}
 	}
-	return shares
+	if b.Percentile {
+		return Percentiles(values, b.Level.Tail())
+	}
+	return Percentiles(values, NormalCDF(-b.studentWidth(n)))
 }

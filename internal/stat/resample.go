@@ -17,17 +17,23 @@ const DefaultResamples = 10_000
 type Bootstrap struct {
 	Seed      uint64
 	Resamples int // zero means DefaultResamples
+	Level     Level
 
 	// Percentile asks for percentile intervals in place of studentized ones.
 	Percentile bool
 }
 
-// N returns the number of resamples.
+// N returns the number of resamples. A level above the usual gets enough of them
+// for a few to fall in each tail.
 func (b Bootstrap) N() int {
-	if b.Resamples <= 0 {
-		return DefaultResamples
+	n := b.Resamples
+	if n <= 0 {
+		n = DefaultResamples
 	}
-	return b.Resamples
+	if b.Level > 0.95 {
+		return max(n, int(2.5/b.Level.Tail()))
+	}
+	return n
 }
 
 // Counts sets counts[t] to how often resample i holds task t. It serves
@@ -39,7 +45,7 @@ func (b Bootstrap) Counts(i int, counts []int32) { drawCounts(newStream(b.Seed, 
 // several goroutines, so visit should write only to slot i of its results, and
 // must not keep sums.
 func (b Bootstrap) Sums(columns [][]float64, visit func(i int, sums []float64)) {
-	multiply(columns, b.N(), b.Counts, visit)
+	multiply(columns, b.N(), 1, b.Counts, visit)
 }
 
 // The kernel multiplies a tile of tileRows resamples by a panel of tileColumns
@@ -51,13 +57,13 @@ const (
 )
 
 // multiply computes the product of a random matrix, whose row i comes from
-// draw, and the columns. A row's absolute values must sum to at most its length.
-func multiply(columns [][]float64, rows int, draw func(int, []int32), visit func(int, []float64)) {
+// draw, and the columns. A row's absolute values must average at most mean.
+func multiply(columns [][]float64, rows, mean int, draw func(int, []int32), visit func(int, []float64)) {
 	if len(columns) == 0 {
 		return
 	}
 	tasks := len(columns[0])
-	panels := pack(columns)
+	panels := pack(columns, mean)
 	width := len(panels) * tileColumns
 	var next atomic.Int64
 	work := func() {
@@ -97,8 +103,9 @@ func multiply(columns [][]float64, rows int, draw func(int, []int32), visit func
 // pack lays the columns out in panels, task by task. It rounds each column to a
 // grid so coarse that every partial sum of a resample is exact. The order of
 // additions and their fusing then cannot matter, and every kernel gives the
-// same bits. Of 53 bits, 500 tasks keep 44 and a million keep 33.
-func pack(columns [][]float64) [][]float64 {
+// same bits. Of 53 bits, 500 tasks keep 44 and a million keep 33, or 11 fewer
+// under smooth weights.
+func pack(columns [][]float64, mean int) [][]float64 {
 	tasks := len(columns[0])
 	panels := make([][]float64, (len(columns)+tileColumns-1)/tileColumns)
 	for p := range panels {
@@ -110,7 +117,7 @@ func pack(columns [][]float64) [][]float64 {
 			largest = max(largest, math.Abs(x))
 		}
 		_, exponent := math.Frexp(largest)
-		grid := math.Ldexp(1, max(exponent+bits.Len(uint(tasks))-53, -1000))
+		grid := math.Ldexp(1, max(exponent+bits.Len(uint(tasks*mean))-53, -1000))
 		panel := panels[c/tileColumns]
 		for t, x := range column {
 			panel[t*tileColumns+c%tileColumns] = math.RoundToEven(x/grid) * grid

@@ -64,7 +64,7 @@ func TestPairedScore(t *testing.T) {
 		}
 		near(t, "score statistic", math.Abs(a-b-n*d)/math.Sqrt(n*(2*bestQ+d*(1-d))), Z95, 1e-3)
 	}
-	rates := PairedRates(slices.Concat([]float64{1}, slices.Repeat([]float64{-1}, 7), make([]float64, 13)), slices.Repeat([]float64{0.3}, 21))
+	rates := PairedRates(slices.Concat([]float64{1}, slices.Repeat([]float64{-1}, 7), make([]float64, 13)), slices.Repeat([]float64{0.3}, 21), 0)
 	near(t, "PairedRates low", rates.Low, in.Low, 1e-9)
 	near(t, "PairedRates high", rates.High, in.High, 1e-9)
 }
@@ -73,15 +73,15 @@ func TestClusteredRate(t *testing.T) {
 	weights := slices.Repeat([]float64{1}, 20)
 	agreeing := slices.Concat(slices.Repeat([]float64{1}, 15), make([]float64, 5))
 	for _, attempts := range []int{20, 200} { // replicates that always agree add nothing
-		near(t, "low", ClusteredRate(agreeing, weights, attempts).Low, Wilson(0.75, 20, Z95).Low, 1e-12)
+		near(t, "low", ClusteredRate(agreeing, weights, attempts, 0).Low, Wilson(0.75, 20, Z95).Low, 1e-12)
 	}
-	alike := ClusteredRate(slices.Repeat([]float64{0.75}, 20), weights, 80)
+	alike := ClusteredRate(slices.Repeat([]float64{0.75}, 20), weights, 80, 0)
 	if alike.Low <= Wilson(0.75, 20, Z95).Low || alike.Low < 0 || alike.Low > Wilson(0.75, 80, Z95).Low {
 		t.Errorf("alike tasks give %v, want between the intervals of 20 and 80 trials", alike)
 	}
 	perfect, slip := slices.Clone(weights), slices.Clone(weights)
 	slip[0] = 2.0 / 3
-	if p, s := ClusteredRate(perfect, weights, 60), ClusteredRate(slip, weights, 60); s.Low >= p.Low {
+	if p, s := ClusteredRate(perfect, weights, 60, 0), ClusteredRate(slip, weights, 60, 0); s.Low >= p.Low {
 		t.Errorf("a failure raised the lower bound from %v to %v", p.Low, s.Low)
 	}
 }
@@ -91,7 +91,7 @@ func TestPercentilesAgreeWithSorting(t *testing.T) {
 		value := rapid.OneOf(rapid.Float64Range(-1, 1), rapid.SampledFrom([]float64{0, 1, math.Inf(1), math.Inf(-1)}))
 		xs := rapid.SliceOfN(value, rapid.IntRange(1, 200).Draw(t, "n"), 300).Draw(t, "xs")
 		sorted, k := slices.Sorted(slices.Values(xs)), len(xs)/40
-		if low, high := Percentiles(xs); low != sorted[k] || high != sorted[len(xs)-1-k] {
+		if low, high := Percentiles(xs, 0.025); low != sorted[k] || high != sorted[len(xs)-1-k] {
 			t.Fatalf("got %v and %v from %v", low, high, sorted)
 		}
 	})
@@ -136,7 +136,7 @@ func TestSumsAreThoseOfTheCounts(t *testing.T) {
 func TestKernelsGiveExactSums(t *testing.T) {
 	for _, tasks := range []int{1, 3, 511, 512} {
 		random := rand.New(rand.NewPCG(2, uint64(tasks)))
-		panel, counts := pack(randomColumns(random, tileColumns, tasks))[0], make([]float64, tileRows*tasks)
+		panel, counts := pack(randomColumns(random, tileColumns, tasks), 1)[0], make([]float64, tileRows*tasks)
 		for r := range tileRows {
 			for range tasks {
 				counts[r*tasks+random.IntN(tasks)]++
@@ -257,8 +257,12 @@ func TestMonteCarloTests(t *testing.T) {
 	ones := slices.Repeat([]float64{1}, 5)
 	pair := [2]Ratio{{[]float64{2, 3, 4, 5, 6}, ones}, {ones, ones}}
 	near(t, "p", Swaps([][2]Ratio{pair}, 0)[0].P, 2.0/32, 0.006)
-	near(t, "below", Bootstrap{}.Below([][2]Ratio{pair})[0], 0, 0)
-	near(t, "below itself", Bootstrap{}.Below([][2]Ratio{{pair[0], pair[0]}})[0], 0.5, 0)
+	dear := Outcomes{Weights: ones, Costs: pair[0].Num, Charges: pair[0].Num, Rates: ones}
+	cheap := Outcomes{Weights: ones, Costs: ones, Charges: ones, Rates: ones}
+	near(t, "below", Bootstrap{}.Below([][2]Outcomes{{dear, cheap}}, false)[0], 0, 0)
+	for _, cautious := range []bool{false, true} {
+		near(t, "below itself", Bootstrap{}.Below([][2]Outcomes{{dear, dear}}, cautious)[0], 0.5, 0)
+	}
 }
 
 func TestHolm(t *testing.T) {

@@ -76,11 +76,16 @@ func Quantile(sorted []float64, q float64) float64 {
 	return sorted[int(math.Ceil(float64(float64(len(sorted)-1)*q)-1e-9))]
 }
 
-// Percentiles returns the bounds of the central 95% of xs, which it reorders:
-// the values at index floor(0.025 n) from each end. Infinities are kept.
-func Percentiles(xs []float64) (low, high float64) {
-	k := int(tail * float64(len(xs)))
-	return nth(xs, k), nth(xs, len(xs)-1-k)
+// Percentiles returns the values at index floor(tail n) from each end of xs,
+// which it reorders. Infinities are kept.
+func Percentiles(xs []float64, tail float64) (low, high float64) {
+	return lowest(xs, tail), highest(xs, tail)
+}
+
+func lowest(xs []float64, tail float64) float64 { return nth(xs, int(tail*float64(len(xs)))) }
+
+func highest(xs []float64, tail float64) float64 {
+	return nth(xs, len(xs)-1-int(tail*float64(len(xs))))
 }
 
 // nth returns the value that sorting would put at index k, by quickselect.

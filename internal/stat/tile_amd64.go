@@ -14,7 +14,8 @@ func tile(counts, panel, sums []float64, tasks, width int) {
 	tileFMA(&counts[0], &panel[0], &sums[0], tasks, width)
 }
 
-// tileFMA is tileGo for one task or more.
+// tileFMA is tileGo for one task or more. Go does not vectorise loops, and every
+// interval spends its time here: BenchmarkTile shows what the assembly earns.
 //
 //go:noescape
 func tileFMA(counts, panel, sums *float64, tasks, width int)

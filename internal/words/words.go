@@ -2,6 +2,7 @@
 package words
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strings"
@@ -39,6 +40,9 @@ func Percent(share float64) string {
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%.1f", 100*share), ".0") + "%"
 }
+
+// Level writes a confidence level in full. Zero is the usual 95%.
+func Level(level float64) string { return fmt.Sprintf("%.6g%%", 100*cmp.Or(level, 0.95)) }
 
 // Dollars shows three significant digits, and at least cents.
 func Dollars(x float64) string {

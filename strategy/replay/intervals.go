@@ -10,22 +10,25 @@ import (
 )
 
 func (s *study) bootstrap() stat.Bootstrap {
-	return stat.Bootstrap{Seed: s.opts.Seed, Resamples: s.opts.Resamples}
+	return stat.Bootstrap{Seed: s.opts.Seed, Resamples: s.opts.Resamples, Level: stat.Level(s.opts.Level)}
 }
 
 func (s *study) addIntervals(summaries []Summary, all []series, baseline int) {
-	var ratios []stat.Ratio
+	var outcomes []stat.Outcomes
 	var columns [][]float64
+	equal := slices.Repeat([]float64{1}, len(all[0].cost))
 	for _, by := range all {
-		ratios, columns = append(ratios, stat.Ratio{Num: by.cost, Den: by.passed}), append(columns, by.cost, by.regret)
+		outcomes = append(outcomes, stat.Outcomes{Weights: equal, Costs: by.cost, Charges: by.cost, Rates: by.passed})
+		columns = append(columns, by.cost, by.regret)
 	}
-	perSuccess, means, versus := s.bootstrap().Ratios(ratios), s.bootstrap().Means(columns, nil), s.compare(all, baseline)
+	perSuccess, means, versus := s.bootstrap().Costs(outcomes), s.bootstrap().Means(columns, nil), s.compare(all, baseline)
 	for i := range summaries {
 		sum := &summaries[i]
 		if sum.Passes > 0 {
-			sum.CPSC.RoutingPolicy = schema.Some(metrics.Estimate(perSuccess[i]))
+			sum.CPSC.RoutingPolicy = schema.Some(metrics.Estimate(perSuccess[i].Interval))
 		}
 		n, regret := float64(sum.Tasks), means[2*i+1]
+		sum.PassRate = metrics.Estimate(stat.Wilson(float64(sum.Passes)/n, n, s.bootstrap().Level.Z()))
 		sum.MeanCost, sum.Versus = metrics.Estimate(means[2*i]), versus[i]
 		sum.Regret = metrics.Estimate{Value: n * regret.Value, Low: n * regret.Low, High: n * regret.High}
 	}
@@ -41,7 +44,7 @@ func (s *study) compare(all []series, baseline int) []Comparison {
 			won, lost = won+max(passed-base.passed[at], 0), lost+max(base.passed[at]-passed, 0)
 		}
 		if i != baseline {
-			comparisons[i].PassRate = metrics.Estimate(stat.PairedScore(won, lost, float64(len(by.passed)), stat.Z95))
+			comparisons[i].PassRate = metrics.Estimate(stat.PairedScore(won, lost, float64(len(by.passed)), s.bootstrap().Level.Z()))
 		}
 		ratios = append(ratios, stat.Ratio{Num: by.cacheAware, Den: base.cacheAware})
 	}

@@ -72,6 +72,7 @@ type Options struct {
 	Splits    int // how many times the tasks are dealt into folds; the default is 10
 	Resamples int // the default is 10,000
 	Seed      uint64
+	Level     float64 // of every interval; the default is 0.95
 }
 
 // Entry is a strategy to evaluate. One that learns nothing is wrapped in
@@ -96,6 +97,7 @@ func (o Options) withDefaults() (Options, error) {
 	o.Baseline = cmp.Or(o.Baseline, alwaysFrontier)
 	o.Gamma, o.CacheHitRate = schema.Some(o.Gamma.Or(0.1)), schema.Some(o.CacheHitRate.Or(0.9))
 	o.Folds, o.Splits, o.Resamples = cmp.Or(o.Folds, 5), cmp.Or(o.Splits, 10), cmp.Or(o.Resamples, 10_000)
+	o.Level = cmp.Or(o.Level, 0.95)
 	o.Label.Key = cmp.Or(o.Label.Key, difficultyLabel)
 	if o.Label.Levels == nil {
 		o.Label.Levels = []string{"easy", "medium", "hard"}
@@ -110,6 +112,7 @@ func (o Options) withDefaults() (Options, error) {
 		within("the target solve rate", o.Search.Target, 0, 1),
 		within("the number of folds", o.Folds, 2, math.MaxInt32),
 		within("the number of splits", o.Splits, 1, maxSplits),
+		within("the confidence level", o.Level, 0.5, 0.9999),
 		within("the number of resamples", o.Resamples, 1, maxResamples),
 	}
 	for _, threshold := range o.Sweep.Thresholds {

@@ -17,6 +17,7 @@ type Result struct {
 	Splits    int     `json:"splits"`
 	Resamples int     `json:"resamples"`
 	Seed      uint64  `json:"seed"`
+	Level     float64 `json:"level"` // of every interval
 	Gamma     float64 `json:"gamma"`
 	Baseline  string  `json:"baseline"`
 
@@ -75,7 +76,7 @@ type Totals struct {
 
 // Summary is one strategy's out-of-fold result. Its figures are those of its
 // Episodes, which come from the first split into folds; Splits covers them all.
-// Intervals are 95% intervals over tasks, for the strategies as they were fitted.
+// Intervals are over tasks, for the strategies as they were fitted.
 type Summary struct {
 	Name  string `json:"name"`
 	Tasks int    `json:"tasks"`

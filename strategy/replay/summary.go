@@ -64,7 +64,6 @@ func (s *study) summary(r *run, bestReward []float64) (Summary, series) {
 	slices.SortFunc(costs, schema.USD.Compare)
 	slices.Sort(sessions)
 	p95 := min(95*n/100, n-1)
-	sum.PassRate = metrics.Wilson(sum.Passes, n)
 	sum.Reward, sum.Accuracy = s.reward(sum.Totals), float64(accurate)/float64(n)
 	sum.SessionsMean, sum.SessionsP95 = float64(attempts)/float64(n), sessions[p95]
 	sum.CostP95, sum.CostCV = costs[p95], variation(by.cost)

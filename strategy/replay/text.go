@@ -49,8 +49,8 @@ func (r *Result) heading() string {
 	spaced := strings.NewReplacer("_", " ").Replace
 	return lines(
 		fmt.Sprintf("Protocol %s, on %s cost. %s, ordered by %s.", r.Protocol.Name, spaced(string(r.Protocol.Cost)), words.Count(len(r.Models), "model"), spaced(r.OrderedBy)),
-		fmt.Sprintf("%d of %d tasks scored out of fold (%d folds, split 1 of %d, seed %d); %d unsolvable, %s. Intervals are 95%%.",
-			r.Tasks.Scored, r.Tasks.Total, r.Folds, r.Splits, r.Seed, r.Tasks.Unsolvable, kept),
+		fmt.Sprintf("%d of %d tasks scored out of fold (%d folds, split 1 of %d, seed %d); %d unsolvable, %s. Intervals are %s.",
+			r.Tasks.Scored, r.Tasks.Total, r.Folds, r.Splits, r.Seed, r.Tasks.Unsolvable, kept, words.Level(r.Level)),
 		finding)
 }
 

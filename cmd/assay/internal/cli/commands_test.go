@@ -39,6 +39,10 @@ func TestEveryExampleUsesRealFlags(t *testing.T) {
 	}
 }
 
+// A default changes only if it gave wrong results, and then the old value still
+// works by name. The studentized interval misses the truth when failures are rare.
+var correctedDefaults = strings.NewReplacer(`--interval string "studentized"`, `--interval string "cautious"`)
+
 // Scripts depend on each flag's name, type and default.
 func TestNoFlagIsRemovedOrChanged(t *testing.T) {
 	const baseline = "testdata/flags.txt"
@@ -52,18 +56,20 @@ func TestNoFlagIsRemovedOrChanged(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for line := range strings.Lines(string(stored)) {
-		if !slices.Contains(lines, line) {
+	recorded := slices.Collect(strings.Lines(string(stored)))
+	for _, line := range recorded {
+		if !slices.Contains(lines, correctedDefaults.Replace(line)) {
 			t.Errorf("removed or changed: %s", line)
 		}
 	}
-	switch now := strings.Join(lines, ""); {
-	case t.Failed() || now == string(stored):
+	added := slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(recorded, line) })
+	switch {
+	case t.Failed() || len(added) == 0:
 	case *updateFlags:
-		if err := os.WriteFile(baseline, []byte(now), 0o666); err != nil {
+		if err := os.WriteFile(baseline, append(stored, strings.Join(added, "")...), 0o666); err != nil {
 			t.Fatal(err)
 		}
 	default:
-		t.Error("there are new flags: if that is meant, record them by running this test with -update-flags")
+		t.Errorf("there are new flags: if that is meant, record them by running this test with -update-flags:\n%s", strings.Join(added, ""))
 	}
 }

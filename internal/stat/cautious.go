@@ -1,0 +1,144 @@
+package stat
+
+import (
+	"math"
+	"slices"
+)
+
+// The intervals in this file allow for the task that a sample missed.
+//
+// A resample gives each task an exponential weight, as the Bayesian bootstrap
+// does, and gives one more to a task that was not seen: an unlucky one for the
+// upper bound, and a lucky one for the lower. For a plain rate of failure that is
+// the Clopper-Pearson interval, and for a bounded mean it is Gaffke's.
+
+// Cost is a cost per success.
+type Cost struct {
+	Interval
+
+	// AtLimit is the upper bound if the unseen task costs Outcomes.Limit, and
+	// infinite without a limit.
+	AtLimit float64
+}
+
+// smoothSums is [Bootstrap.Sums] under smooth weights.
+func (b Bootstrap) smoothSums(columns [][]float64, visit func(i int, sums []float64)) {
+	multiply(columns, b.N(), mostWeight, func(i int, row []int32) { drawWeights(newStream(b.Seed, i), row) }, visit)
+}
+
+// ratioColumns returns each policy's weighted charges and successes, in turn.
+func ratioColumns(policies []Outcomes) (columns [][]float64) {
+	for _, o := range policies {
+		r := o.Ratio()
+		columns = append(columns, r.Num, r.Den)
+	}
+	return columns
+}
+
+// A spread is a policy's weighted sums in each resample.
+type spread struct {
+	profile
+	charges, successes []float64
+}
+
+func (b Bootstrap) spreads(policies []Outcomes) []spread {
+	spreads := make([]spread, len(policies))
+	for k, o := range policies {
+		spreads[k] = spread{o.profile(), make([]float64, b.N()), make([]float64, b.N())}
+	}
+	b.smoothSums(ratioColumns(policies), func(i int, sums []float64) {
+		for k := range spreads {
+			spreads[k].charges[i], spreads[k].successes[i] = sums[2*k], sums[2*k+1]
+		}
+	})
+	return spreads
+}
+
+// failing returns the cost per success in resample i with one more task, of weight
+// w, that fails.
+func (s *spread) failing(i int, w, charge float64) float64 {
+	return Divide(s.charges[i]+float64(w*s.weight*charge), s.successes[i])
+}
+
+// solving is failing for a task that is solved.
+func (s *spread) solving(i int, w, charge float64) float64 {
+	w = float64(w * s.weight)
+	return Divide(s.charges[i]+float64(w*charge), s.successes[i]+w)
+}
+
+// unseenWeights returns the unseen task's weight in each resample. Resamples are
+// in no order, so evenly spaced quantiles serve, with less noise than draws.
+func (b Bootstrap) unseenWeights() []float64 {
+	weights := make([]float64, b.N())
+	for i := range weights {
+		weights[i] = exponential(i, len(weights))
+	}
+	return weights
+}
+
+// Costs returns the cost per success of some policies on the same tasks. One
+// task gives [0, +Inf].
+func (b Bootstrap) Costs(policies []Outcomes) []Cost {
+	unseen, values, tail := b.unseenWeights(), make([]float64, b.N()), b.Level.Tail()
+	var costs []Cost
+	for chunk := range slices.Chunk(policies, batch) {
+		for _, s := range b.spreads(chunk) {
+			value := s.Ratio().Value()
+			upper := func(charge float64) float64 {
+				for i, w := range unseen {
+					values[i] = s.failing(i, w, charge)
+				}
+				return max(value, highest(values, tail))
+			}
+			c := Cost{Interval{value, 0, math.Inf(1)}, math.Inf(1)}
+			if s.tasks > 1 {
+				lucky := min(s.lucky(), value)
+				for i, w := range unseen {
+					values[i] = s.solving(i, w, lucky)
+				}
+				c.Low = min(value, lowest(values, tail))
+				c.High = upper(s.unlucky())
+			}
+			if s.tasks > 1 && s.Limit > 0 {
+				c.AtLimit = upper(s.charge(max(s.Limit, s.dearest)))
+			}
+			costs = append(costs, c)
+		}
+	}
+	return costs
+}
+
+// CostRatios returns, for pairs on the same tasks, the first's cost per success
+// over the second's. Both must be positive and finite. For each bound, the unseen
+// task is one that one side fails and the other solves at its mean cost.
+func (b Bootstrap) CostRatios(pairs [][2]Outcomes) []Interval {
+	unseen, values := b.unseenWeights(), make([]float64, b.N())
+	upper := func(x, y *spread) float64 {
+		if x.tasks < 2 {
+			return math.Inf(1)
+		}
+		unlucky, usual := x.unluckyBeside(y.profile), min(y.mean, y.Ratio().Value())
+		for i, w := range unseen {
+			values[i] = x.failing(i, w, unlucky) / y.solving(i, w, usual)
+		}
+		return highest(values, b.Level.Tail())
+	}
+	var intervals []Interval
+	b.eachPair(pairs, func(x, y *spread) {
+		value := x.Ratio().Value() / y.Ratio().Value()
+		intervals = append(intervals, Interval{value, min(value, 1/upper(y, x)), max(value, upper(x, y))})
+	})
+	return intervals
+}
+
+func (b Bootstrap) eachPair(pairs [][2]Outcomes, visit func(x, y *spread)) {
+	for chunk := range slices.Chunk(pairs, batch) {
+		var policies []Outcomes
+		for _, pair := range chunk {
+			policies = append(policies, pair[0], pair[1])
+		}
+		for two := range slices.Chunk(b.spreads(policies), 2) {
+			visit(&two[0], &two[1])
+		}
+	}
+}
