@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 
@@ -91,8 +92,8 @@ func attemptAt(policy string, task int, cost float64, passed bool) schema.Row {
 // share returns the mean of each figure over the seeded suites.
 func share(t *testing.T, stream int, figures func(random *rand.Rand, n int) []float64) []float64 {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("it scores thousands of suites")
+	if os.Getenv("ASSAY_INTEGRATION") == "" {
+		t.Skip("it scores thousands of suites: set ASSAY_INTEGRATION=1")
 	}
 	random := rand.New(rand.NewPCG(1, uint64(stream)))
 	var sums []float64

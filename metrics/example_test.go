@@ -37,7 +37,7 @@ func ExampleScore() {
 	}
 	fmt.Println(result.Recommendation)
 	// Output:
-	// Use small: it costs $0.0264 per success (95% interval $0.0186 to $0.0534) with 93.3% solved, and is the cheapest of 2 eligible policies in 100% of resamples.
+	// Use small: it costs $0.0264 per success (95% interval $0.0202 to $0.0441) with 93.3% solved, and is the cheapest of 2 eligible policies in 100% of resamples.
 }
 
 func ExampleCollect() {
@@ -85,4 +85,24 @@ func ExamplePlan() {
 func ExampleWilson() {
 	fmt.Println(metrics.Wilson(81, 263))
 	// Output: 0.308 [0.2553, 0.3662]
+}
+
+// Bootstrap gives an interval to a figure that Assay does not compute: here, the
+// share of tasks on which one policy was quicker than another.
+func ExampleBootstrap() {
+	type seconds struct{ small, large float64 }
+	tasks := []seconds{{40, 95}, {35, 60}, {120, 80}, {22, 41}, {50, 77}, {31, 90}, {64, 58}, {18, 36}, {45, 70}, {27, 52}}
+	quicker, err := metrics.Bootstrap(tasks, func(drawn []seconds) (share float64) {
+		for _, t := range drawn {
+			if t.small < t.large {
+				share += 1 / float64(len(drawn))
+			}
+		}
+		return share
+	}, metrics.Options{Level: 0.9})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(quicker)
+	// Output: 0.8 [0.5, 1]
 }

@@ -22,13 +22,15 @@ func TestFormatV1(t *testing.T) {
 		r.Calibration = &schema.Calibration{Budget: someUSD(1), Replacement: someUSD(0.7), ReplacementLow: someUSD(0.3), ReplacementHigh: someUSD(1.1)}
 	})
 	opts := metrics.Options{Floor: schema.Some(0.8), Resamples: 1000, Rules: metrics.Rules1}
+	plan, err := metrics.Plan(rows, schema.RepairLoop(), metrics.Options{Resamples: 1000, Rules: metrics.Rules1}, metrics.Goal{Gap: 0.5, Tasks: 9})
+	equal(t, "error", err, nil)
 	type results struct {
 		Score   *metrics.Result     `json:"score"`
 		Compare *metrics.Comparison `json:"compare"`
 		Plan    *metrics.Outlook    `json:"plan"`
 	}
 	fresh, err := json.Marshal(results{
-		mustScore(t, rows, opts), mustCompare(t, rows, schema.RepairLoop(), opts, ""), mustPlan(t, rows, metrics.Goal{Gap: 0.5, Tasks: 9}),
+		mustScore(t, rows, opts), mustCompare(t, rows, schema.RepairLoop(), opts, ""), plan,
 	})
 	if err != nil {
 		t.Fatal(err)

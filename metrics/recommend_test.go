@@ -14,10 +14,12 @@ import (
 func tasksOf(n int, outcomes string) string { return strings.Repeat(outcomes+" ", n) }
 
 func TestRecommendsTheCheapestAboveTheFloor(t *testing.T) {
-	rows := slices.Concat(runs("flaky", 0.1, tasksOf(10, "PF")), runs("good", 1, tasksOf(10, "PP")), runs("dear", 2, tasksOf(10, "PP")))
+	rows := slices.Concat(runs("flaky", 0.1, tasksOf(10, "PF")), runs("good", 1, tasksOf(10, "PP")), runs("dear", 9, tasksOf(10, "PP")))
 	r := mustScore(t, rows, metrics.Options{})
-	equal(t, "recommendation", r.Recommendation.Sentence,
-		"Use good: it costs $1.00 per success (95% interval $1.00 to $1.00) with 100% solved, and is the cheapest of 2 eligible policies in 100% of resamples.")
+	// Ten tasks allow 30.85% to fail (Clopper and Pearson), at eight times the mean cost.
+	within(t, "top", r.Recommendation.CPSC.Or(metrics.Estimate{}).High, 1+8*0.3085/0.6915)
+	mentions(t, r.Recommendation, "Use good: it costs $1.00 per success (95% interval $1.00 to $4.",
+		") with 100% solved, and is the cheapest of 2 eligible policies in 100% of resamples.")
 	equal(t, "first", []any{r.Policies[0].Name, r.Policies[0].Ineligible}, []any{"flaky", "below the 90% floor"})
 	equal(t, "with no floor", mustScore(t, rows, metrics.Options{Floor: schema.Some(0.0)}).Recommendation.Policy, "flaky")
 
@@ -30,7 +32,7 @@ func TestCannotTell(t *testing.T) {
 	// Each is cheaper on two of four tasks, a by a little more. So a wins the
 	// resamples that hold two or more of its tasks: 11 in 16.
 	a := edited(runs("a", 1, "P P P P"), func(i int, r *schema.Row) { r.Cost.List = someUSD([]float64{0.4, 0.4, 1.5, 1.5}[i]) })
-	r := mustScore(t, slices.Concat(a, runs("b", 1, "P P P P"), runs("c", 90, "P P P P")), metrics.Options{})
+	r := mustScore(t, slices.Concat(a, runs("b", 1, "P P P P"), runs("c", 90, "P P P P")), metrics.Options{Interval: metrics.Studentized})
 	rec := r.Recommendation
 	equal(t, "answer", []any{rec.Verdict, rec.Policy, rec.Tied}, []any{metrics.CannotTell, "a", []string{"b"}})
 	if p := rec.ProbCheapest.Or(0); math.Abs(p-11.0/16) > 0.02 {

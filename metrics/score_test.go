@@ -71,7 +71,7 @@ func TestReplacementIntervalWidensEscalation(t *testing.T) {
 		rows := edited(runs("m", 1, "PF PF PF PF"), func(_ int, r *schema.Row) {
 			r.Calibration = &schema.Calibration{Replacement: someUSD(2), ReplacementLow: low, ReplacementHigh: high}
 		})
-		return mustScore(t, rows, metrics.Options{}).Policies[0].CPSC.Escalation.Or(metrics.Estimate{})
+		return mustScore(t, rows, metrics.Options{Interval: metrics.Studentized}).Policies[0].CPSC.Escalation.Or(metrics.Estimate{})
 	}
 	var none schema.Opt[schema.USD]
 	equal(t, "no interval", escalation(none, none), metrics.Estimate{Value: 4, Low: 4, High: 4})
@@ -80,7 +80,7 @@ func TestReplacementIntervalWidensEscalation(t *testing.T) {
 }
 
 func TestNoSuccessesIsAnAnswer(t *testing.T) {
-	r := mustScore(t, slices.Concat(runs("never", 1, "F F"), runs("broken", 1, "X X"), runs("once", 1, "P F")), metrics.Options{})
+	r := mustScore(t, slices.Concat(runs("never", 1, "F F"), runs("broken", 1, "X X"), runs("once", 1, "P")), metrics.Options{})
 	never := named(t, r, "never")
 	equal(t, "reason", never.Unavailable[metrics.Realized], "no verified successes")
 	equal(t, "spend stays visible", never.Spend, someUSD(2))

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/stat"
-	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
 
