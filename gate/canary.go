@@ -61,8 +61,9 @@ type CanaryResult struct {
 	Regressions int              `json:"regressions"` // tasks resolved only when off
 	Recoveries  int              `json:"recoveries"`  // tasks resolved only when on
 
-	Caveats []string      `json:"caveats,omitempty"`
-	Options CanaryOptions `json:"options"`
+	Caveats       []string        `json:"caveats,omitempty"`
+	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the caveats, each with its code
+	Options       CanaryOptions   `json:"options"`
 }
 
 // Canary compares two lanes that ran the same tasks once each, in any order.
@@ -204,7 +205,6 @@ func (r *CanaryResult) judge() (CanaryVerdict, string) {
 }
 
 func (r *CanaryResult) addCaveats(runs []Run) {
-	caveat := func(format string, args ...any) { r.Caveats = append(r.Caveats, fmt.Sprintf(format, args...)) }
 	var uncounted []string
 	for _, run := range runs {
 		if !run.tokens().OK() && !slices.Contains(uncounted, run.Task) {
@@ -212,18 +212,23 @@ func (r *CanaryResult) addCaveats(runs []Run) {
 		}
 	}
 	if len(uncounted) > 0 {
-		caveat("token counts are missing, zero or incomplete for %s", some(uncounted))
+		r.Warn(schema.Warningf("tokens_missing", "token counts are missing, zero or incomplete for %s", some(uncounted)))
 	}
 	if r.Verdict != Supported {
 		return
 	}
 	if r.Quality.Low < -r.Options.MarginPoints.Or(0) {
-		caveat("%d tasks cannot rule out a fall of %g points in the resolve rate", r.Tasks, -r.Quality.Low)
+		r.Warn(schema.Warningf("quality_uncertain", "%d tasks cannot rule out a fall of %g points in the resolve rate", r.Tasks, -r.Quality.Low))
 	}
 	if in, _ := r.NetTokens.Get(); in.Low <= r.Options.MinSavingPercent {
-		caveat("the net token saving could be as low as %g%%", in.Low)
+		r.Warn(schema.Warningf("saving_uncertain", "the net token saving could be as low as %g%%", in.Low))
 	}
 	if dollars := r.Net.USD.Or(0); dollars < 0 {
-		caveat("it saves tokens but costs %g%% more in dollars", -dollars)
+		r.Warn(schema.Warningf("saves_tokens_not_dollars", "it saves tokens but costs %g%% more in dollars", -dollars))
 	}
+}
+
+// Warn adds warnings to Caveats and CodedWarnings.
+func (r *CanaryResult) Warn(warnings ...schema.Warning) {
+	r.Caveats, r.CodedWarnings = append(r.Caveats, schema.Warnings(warnings).Texts()...), append(r.CodedWarnings, warnings...)
 }

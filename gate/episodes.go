@@ -79,7 +79,7 @@ func (r *Result) firstReplicates(episodes []schema.Episode, strategy string) (ma
 		}
 	}
 	if later := len(seen) - len(first); later > 0 {
-		r.Caveats = append(r.Caveats, fmt.Sprintf("only first replicates count, which leaves out %s of %s", words.Count(later, "episode"), strategy))
+		r.Warn(schema.Warningf("later_replicates_left_out", "only first replicates count, which leaves out %s of %s", words.Count(later, "episode"), strategy))
 	}
 	return first, nil
 }
@@ -127,10 +127,10 @@ func (r *Result) admit(name string, tasks []string, episodes map[string]schema.E
 		r.Blockers = append(r.Blockers, fmt.Sprintf("%s has no recorded cost for %s", name, some(unpriced)))
 	}
 	if replayed {
-		r.Caveats = append(r.Caveats, name+" is a replayed cascade, which assumes a free, perfect verifier and a fresh context for each attempt")
+		r.Warn(schema.Warningf("replayed_cascade", "%s is a replayed cascade, which assumes a free, perfect verifier and a fresh context for each attempt", name))
 	}
 	if imputed := len(tasks) - len(absent) - coverage.Measured; imputed > 0 {
-		r.Caveats = append(r.Caveats, fmt.Sprintf("%s rests on imputed attempts for %s, which the intervals take as observed", name, words.Count(imputed, "task")))
+		r.Warn(schema.Warningf("imputed_attempts", "%s rests on imputed attempts for %s, which the intervals take as observed", name, words.Count(imputed, "task")))
 	}
 	r.Coverage = append(r.Coverage, coverage)
 	return a
@@ -148,7 +148,7 @@ func (r *Result) noteOpenAxes() {
 			if bounded {
 				by = words.Percent(high)
 			}
-			r.Caveats = append(r.Caveats, fmt.Sprintf("against %s, %s could still be higher by %s", c.Baseline, a.Axis, by))
+			r.Warn(schema.Warningf("axis_unclear", "against %s, %s could still be higher by %s", c.Baseline, a.Axis, by))
 		}
 	}
 }

@@ -23,11 +23,12 @@ type Result struct {
 	Blockers    []string `json:"blockers,omitempty"`
 	Provisional Verdict  `json:"provisional_verdict,omitzero"`
 
-	Tasks       int          `json:"tasks"`
-	Coverage    []Coverage   `json:"coverage"`
-	Comparisons []Comparison `json:"comparisons"`
-	Caveats     []string     `json:"caveats,omitempty"`
-	Criteria    Criteria     `json:"criteria"`
+	Tasks         int             `json:"tasks"`
+	Coverage      []Coverage      `json:"coverage"`
+	Comparisons   []Comparison    `json:"comparisons"`
+	Caveats       []string        `json:"caveats,omitempty"`
+	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the caveats, each with its code
+	Criteria      Criteria        `json:"criteria"`
 }
 
 // Coverage counts the tasks on which one arm rests wholly on measurements.
@@ -84,3 +85,8 @@ const (
 	Suspect Finding = "suspect" // estimated beyond the tolerance, and either the cost or surely above the baseline
 	Unclear Finding = "unclear" // any other interval that crosses the tolerance
 )
+
+// Warn adds warnings to Caveats and CodedWarnings.
+func (r *Result) Warn(warnings ...schema.Warning) {
+	r.Caveats, r.CodedWarnings = append(r.Caveats, schema.Warnings(warnings).Texts()...), append(r.CodedWarnings, warnings...)
+}

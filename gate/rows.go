@@ -33,9 +33,9 @@ func CanaryFromRows(off, on []schema.Row, opts CanaryOptions) (CanaryResult, err
 		return CanaryResult{}, err
 	}
 	if offFaults+onFaults > 0 {
-		caveats = append(caveats, fmt.Sprintf("%d off and %d on attempts met a fault or were replaced, and their reruns count in their place", offFaults, onFaults))
+		caveats = append(caveats, schema.Warningf("reruns_counted", "%d off and %d on attempts met a fault or were replaced, and their reruns count in their place", offFaults, onFaults))
 	}
-	r.Caveats = append(r.Caveats, caveats...)
+	r.Warn(caveats...)
 	return r, nil
 }
 
@@ -73,7 +73,7 @@ func scoredRows(rows []schema.Row) (scored map[string]schema.Row, replaced int, 
 }
 
 // matchRows refuses lanes that differ in more than the agent.
-func matchRows(off, on map[string]schema.Row) (caveats []string, err error) {
+func matchRows(off, on map[string]schema.Row) (caveats schema.Warnings, err error) {
 	var settings, standIn bool
 	for _, task := range slices.Sorted(maps.Keys(off)) {
 		a := off[task]
@@ -96,10 +96,10 @@ func matchRows(off, on map[string]schema.Row) (caveats []string, err error) {
 		standIn = standIn || a.Model.StandIn
 	}
 	if settings {
-		caveats = append(caveats, "the model's settings differ between the lanes, and count as part of the intervention")
+		caveats = append(caveats, schema.Warningf("settings_differ", "the model's settings differ between the lanes, and count as part of the intervention"))
 	}
 	if standIn {
-		caveats = append(caveats, "the model is a scripted stand-in, and this says nothing of a real one")
+		caveats = append(caveats, schema.Warningf("stand_ins", "the model is a scripted stand-in, and this says nothing of a real one"))
 	}
 	return caveats, nil
 }

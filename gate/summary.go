@@ -51,7 +51,8 @@ func FromSummary(table []Summary, census Census, c Criteria) (Result, error) {
 		return Result{}, err
 	}
 	router := lines[0]
-	r := Result{Criteria: c, Tasks: router.Tasks, Caveats: []string{"a summary table gives no intervals, so point estimates decide"}}
+	r := Result{Criteria: c, Tasks: router.Tasks}
+	r.Warn(schema.Warningf("no_intervals", "a summary table gives no intervals, so point estimates decide"))
 	for _, line := range lines {
 		r.Blockers = append(r.Blockers, line.gaps(router, c.Axes)...)
 	}

@@ -14,6 +14,9 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
+// ErrNoRows is the error for nothing to score, as in a run that has just begun.
+var ErrNoRows = errors.New("there are no rows to score")
+
 // Collect reads rows into a [Sample], keeping a few hundred bytes of each. It
 // stops at the stream's first error, and refuses rows that must not be pooled.
 func Collect(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts Options) (*Sample, error) {
@@ -137,7 +140,7 @@ func (c *collector) checkSelection() error {
 		}
 	}
 	if len(c.attempts) == 0 {
-		return errors.New("there are no rows to score")
+		return ErrNoRows
 	}
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -27,6 +28,9 @@ type Contents struct {
 	// written back, and are no part of the digest.
 	Unknown json.RawMessage `json:"-"`
 }
+
+// ErrNotListed is matched by the error for a model that a sheet has no listing of.
+var ErrNotListed = errors.New("the price sheet does not list the model")
 
 // Sheet is a checked price sheet. It never changes, so it is safe for
 // concurrent use.
@@ -148,7 +152,7 @@ func (s *Sheet) Lookup(m schema.Model) (Listing, error) {
 func (s *Sheet) find(gateway string, names ...string) (*Listing, error) {
 	own := s.contents.Gateway
 	if own != "" && gateway != "" && !strings.EqualFold(own, gateway) {
-		return nil, fmt.Errorf("the price sheet is for the gateway %q, and %q was served by %q", own, names[0], gateway)
+		return nil, errkind.Mark(ErrNotListed, fmt.Errorf("the price sheet is for the gateway %q, and %q was served by %q", own, names[0], gateway))
 	}
 	for _, prefix := range []string{"", "openai/", own + "/"} {
 		for _, name := range names {
@@ -157,5 +161,5 @@ func (s *Sheet) find(gateway string, names ...string) (*Listing, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("the price sheet has no model %q: add it, or add the name to a model's aliases", names[0])
+	return nil, errkind.Mark(ErrNotListed, fmt.Errorf("the price sheet has no model %q: add it, or add the name to a model's aliases", names[0]))
 }

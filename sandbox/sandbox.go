@@ -9,11 +9,16 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"time"
 )
+
+// ErrUnavailable is matched by the error of a back end's New when this host cannot
+// isolate with it, so that a caller can try another.
+var ErrUnavailable = errors.New("this kind of sandbox is not available here")
 
 // A Provider starts sandboxes. It is safe for concurrent use. One that holds a
 // process or a connection is an [io.Closer] too.
@@ -40,8 +45,9 @@ type Sandbox interface {
 	CopyIn(ctx context.Context, dir string, tar io.Reader) error
 
 	// CopyOut writes a file or folder as a tar archive whose entries start with
-	// the last element of path. A missing path gives an error that matches
-	// fs.ErrNotExist. A link, even at path itself, is written as a link.
+	// the last element of path. A path that is missing, or leads through a file or
+	// a loop of links, gives an error that matches fs.ErrNotExist. A link, even at
+	// path itself, is written as a link.
 	CopyOut(ctx context.Context, path string, tar io.Writer) error
 
 	// Close kills every process and removes every file, even if the context has

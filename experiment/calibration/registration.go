@@ -14,6 +14,7 @@ import (
 	"github.com/assay-eval/assay/calibrate"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/experiment/internal/stored"
+	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
@@ -109,16 +110,11 @@ func (r registration) registered(dir string) (*registration, error) {
 		stored.Differences("the price sheet", was.Sheet, r.Sheet),
 		stored.Differences("tasks", byName(was.Tasks), byName(r.Tasks)))
 	if len(changes) > 0 {
-		return nil, planChanged{fmt.Errorf("the plan has changed since collection began in %s: %s; restore it, or calibrate into a new folder",
-			dir, strings.Join(changes, ", "))}
+		return nil, errkind.Mark(experiment.ErrChanged, fmt.Errorf("the plan has changed since collection began in %s: %s; restore it, or calibrate into a new folder",
+			dir, strings.Join(changes, ", ")))
 	}
 	return &was, nil
 }
-
-// planChanged matches [experiment.ErrChanged], in words of its own.
-type planChanged struct{ error }
-
-func (planChanged) Is(target error) bool { return target == experiment.ErrChanged }
 
 func byName(tasks []schema.Task) map[string]string {
 	digests := map[string]string{}

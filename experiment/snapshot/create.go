@@ -118,8 +118,9 @@ func (b *builder) build(opts Options, attachments []attachment) (*Manifest, erro
 		m.Files = append(m.Files, b.files[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(b.redactor.exposed)) {
-		m.Warnings = append(m.Warnings, fmt.Sprintf("%s is released unredacted, since identities rest on it", name))
+		m.CodedWarnings = append(m.CodedWarnings, schema.Warningf("released_unredacted", "%s is released unredacted, since identities rest on it", name))
 	}
+	m.Warnings = m.CodedWarnings.Texts()
 	data, err := m.seal()
 	if err != nil {
 		return nil, err

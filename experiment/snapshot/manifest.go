@@ -30,8 +30,9 @@ type Manifest struct {
 	Declared Declared `json:"declared"`
 	Summary
 
-	Files    []File   `json:"files"` // by path
-	Warnings []string `json:"warnings,omitempty"`
+	Files         []File          `json:"files"` // by path
+	Warnings      []string        `json:"warnings,omitempty"`
+	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the same, each with its code
 
 	// Unknown holds the stored fields that this version does not know.
 	Unknown json.RawMessage `json:"-"`

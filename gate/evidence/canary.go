@@ -51,7 +51,7 @@ func Canary(f Folder, opts gate.CanaryOptions) (gate.CanaryResult, error) {
 		return r, fmt.Errorf("%s: %w", f.Dir, err)
 	}
 	if m.TaskSet == "smoke" {
-		r.Caveats = append(r.Caveats, smokeCaveat)
+		r.Warn(smokeCaveat())
 	}
 	return r, nil
 }

@@ -54,7 +54,7 @@ func Judge(f Files) (Record, error) {
 	}
 	r.Version, r.CriteriaDigest, r.inputs = recordVersion, digest, f.Paths()
 	if digest.IsZero() {
-		r.Caveats = append(r.Caveats, "no criteria file was given, so this verdict is not pre-registered")
+		r.Warn(schema.Warningf("not_registered", "no criteria file was given, so this verdict is not pre-registered"))
 	}
 	return r, nil
 }
@@ -149,7 +149,7 @@ func judgeEpisodes(paths []string, c gate.Criteria) (Record, error) {
 	if err := cmp.Or(err, errLive); err != nil {
 		return Record{}, fmt.Errorf("%s: %w", strings.Join(paths, ", "), err)
 	}
-	result.Caveats = append(result.Caveats, caveats...)
+	result.Warn(caveats...)
 	return newRecord(result, "episodes", episodes)
 }
 

@@ -77,6 +77,16 @@ func TestVersion1VerdictsStillCheck(t *testing.T) {
 	}
 }
 
+func TestAStoredVerdictsCodesAreChecked(t *testing.T) {
+	r, stored := judge(t, summary("testdata/summary.csv")), filepath.Join(t.TempDir(), "verdict.json")
+	if err := errors.Join(r.Write(stored), r.Check(stored)); err != nil {
+		t.Fatal(err)
+	}
+	if err := r.Check(edited(t, stored, `"no_intervals"`, `"smoke_set"`)); !errors.Is(err, evidence.ErrDiffers) {
+		t.Errorf("an edited code: got %v", err)
+	}
+}
+
 func TestAnEditedVerdictIsCaught(t *testing.T) {
 	const stored = "testdata/verdict-v1-episodes.json"
 	r := judge(t, episodes("testdata/episodes.jsonl"))

@@ -70,8 +70,8 @@ func withFrozen[T any](r gate.CanaryResult, taskSets string, lane []T, task func
 	for _, item := range lane {
 		tasks = append(tasks, task(item))
 	}
-	caveats, err := CheckFrozen(taskSets, tasks)
-	r.Caveats = append(r.Caveats, caveats...)
+	caveats, err := checkFrozen(taskSets, tasks)
+	r.Warn(caveats...)
 	return r, err
 }
 

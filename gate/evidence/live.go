@@ -49,10 +49,10 @@ func (l liveRows) of(episodes []schema.Episode, c gate.Criteria) []schema.Row {
 
 // match refuses arms that met different tasks under one name, and returns what
 // else makes them less than comparable.
-func (l liveRows) match(episodes []schema.Episode, c gate.Criteria) (caveats []string, err error) {
-	note := func(found bool, caveat string) {
-		if found && !slices.Contains(caveats, caveat) {
-			caveats = append(caveats, caveat)
+func (l liveRows) match(episodes []schema.Episode, c gate.Criteria) (caveats schema.Warnings, err error) {
+	warnIf := func(code schema.WarningCode, found bool, text string) {
+		if found && !caveats.Has(code) {
+			caveats = append(caveats, schema.Warning{Code: code, Text: text})
 		}
 	}
 	first := map[string]schema.Row{}
@@ -66,11 +66,11 @@ func (l liveRows) match(episodes []schema.Episode, c gate.Criteria) (caveats []s
 			return nil, fmt.Errorf("the runs used different versions of task %q or its verifier: run them on the same one", r.Task.Name)
 		}
 		sheet = cmp.Or(sheet, r.Cost.Sheet)
-		note(r.Task.Image != other.Task.Image, "a task started from different images")
-		note(r.Limits != other.Limits, "a task ran under unequal caps")
-		note(cmp.Or(r.Cost.Sheet, sheet) != sheet, "the costs were recorded under different price sheets")
-		note(!r.Cost.Unsettled.IsZero(), "some calls' usage never arrived: the router is charged their worst case, and a baseline nothing")
-		note(r.Model.StandIn, "a model is a scripted stand-in, and this says nothing of a real one")
+		warnIf("unequal_images", r.Task.Image != other.Task.Image, "a task started from different images")
+		warnIf("unequal_caps", r.Limits != other.Limits, "a task ran under unequal caps")
+		warnIf("mixed_price_sheets", cmp.Or(r.Cost.Sheet, sheet) != sheet, "the costs were recorded under different price sheets")
+		warnIf("unsettled_cost", !r.Cost.Unsettled.IsZero(), "some calls' usage never arrived: the router is charged their worst case, and a baseline nothing")
+		warnIf("stand_ins", r.Model.StandIn, "a model is a scripted stand-in, and this says nothing of a real one")
 	}
 	return caveats, nil
 }

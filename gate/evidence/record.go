@@ -76,6 +76,9 @@ func (r Record) Check(path string) error {
 	if err := json.Indent(&tidy, bytes.TrimSpace(stored), "", "  "); err != nil {
 		return fmt.Errorf("%s: %w: it is not JSON: %w", path, ErrDiffers, err)
 	}
+	if !bytes.Contains(tidy.Bytes(), []byte("\n  \"coded_warnings\":")) {
+		r.CodedWarnings = nil // the first release stored only the caveats' texts
+	}
 	fresh, err := r.encode()
 	if err != nil {
 		return err

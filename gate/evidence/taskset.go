@@ -9,13 +9,12 @@ import (
 
 	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/internal/words"
+	"github.com/assay-eval/assay/schema"
 )
 
 const (
 	setsName    = "canary.json"
 	setsVersion = 1
-
-	smokeCaveat = "a smoke set checks the pipeline, and is no evidence of performance"
 )
 
 // TaskSets is the file canary.json, which freezes a smoke set and a canary set.
@@ -80,13 +79,22 @@ func hexDigest(tasks []string) string {
 // the canary set of the file at path, so that none was dropped once its result
 // was known. It returns the caveats that the set calls for.
 func CheckFrozen(path string, tasks []string) (caveats []string, err error) {
+	warnings, err := checkFrozen(path, tasks)
+	return warnings.Texts(), err
+}
+
+func smokeCaveat() schema.Warning {
+	return schema.Warningf("smoke_set", "a smoke set checks the pipeline, and is no evidence of performance")
+}
+
+func checkFrozen(path string, tasks []string) (caveats schema.Warnings, err error) {
 	sets, err := readTaskSets(path)
 	if err != nil {
 		return nil, err
 	}
 	name, frozen := "canary", sets.Canary
 	if len(without(tasks, sets.Smoke)) == 0 {
-		name, frozen, caveats = "smoke", sets.Smoke, []string{smokeCaveat}
+		name, frozen, caveats = "smoke", sets.Smoke, schema.Warnings{smokeCaveat()}
 	}
 	if extra := without(tasks, frozen); len(extra) > 0 {
 		return nil, fmt.Errorf("%s: the lanes ran %s, outside its %s set", path, words.List(extra), name)

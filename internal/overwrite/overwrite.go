@@ -2,8 +2,8 @@
 // input, and never a file that belongs to a run, a calibration or a snapshot.
 // Links and relative paths are followed to the file that they lead to.
 //
-// It guards against slips. It is no defence against another process that moves
-// files between the check and the write.
+// A refusal matches [fs.ErrExist]. The rule guards against slips. It is no defence
+// against another process that moves files between the check and the write.
 package overwrite
 
 import (
@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/assay-eval/assay/internal/errkind"
 )
 
 const (
@@ -49,7 +51,7 @@ func CheckFile(path string, inputs ...string) error {
 	}
 	for _, input := range inputs {
 		if input != "" && (Same(path, input) || target != nil && holds(input, target)) {
-			return fmt.Errorf("%s is also an input, and would be lost: choose another name", path)
+			return refusal("%s is also an input, and would be lost: choose another name", path)
 		}
 	}
 	return nil
@@ -63,17 +65,21 @@ func CheckFolder(dir string, names ...string) error {
 	}
 	place := resolve(dir)
 	if isSnapshot(place) {
-		return fmt.Errorf("%s is a snapshot, which is never changed: name another folder", dir)
+		return refusal("%s is a snapshot, which is never changed: name another folder", dir)
 	}
 	if has(place, ledger) {
 		return nil
 	}
 	for _, name := range names {
 		if has(place, name) {
-			return fmt.Errorf("%s is no run's folder, and its %s would be lost: name another folder", dir, name)
+			return refusal("%s is no run's folder, and its %s would be lost: name another folder", dir, name)
 		}
 	}
 	return nil
+}
+
+func refusal(format string, args ...any) error {
+	return errkind.Mark(fs.ErrExist, fmt.Errorf(format, args...))
 }
 
 // checkOwner refuses a path that a run or a snapshot has a claim to, whether or
@@ -82,9 +88,9 @@ func checkOwner(path string) error {
 	for place := resolve(path); place != filepath.Dir(place); place = filepath.Dir(place) {
 		switch dir := filepath.Dir(place); {
 		case isSnapshot(dir):
-			return fmt.Errorf("%s lies in the snapshot %s, which is never changed: choose another place", path, dir)
+			return refusal("%s lies in the snapshot %s, which is never changed: choose another place", path, dir)
 		case isOwnName(filepath.Base(place)) && isRun(dir):
-			return fmt.Errorf("%s belongs to the run in %s: choose another name", path, dir)
+			return refusal("%s belongs to the run in %s: choose another name", path, dir)
 		}
 	}
 	return nil

@@ -5,7 +5,10 @@ package versioned
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+
+	"github.com/assay-eval/assay/internal/errkind"
 )
 
 // Unmarshal decodes data into the struct that v points to. It returns what v
@@ -43,12 +46,15 @@ func Marshal(v any, unknown json.RawMessage) ([]byte, error) {
 	return json.Marshal(have)
 }
 
+// ErrNewer is schema.ErrNewerFormat.
+var ErrNewer = errors.New("a later release of Assay stored it")
+
 // CheckVersion returns the error to report after decoding a stored format. A
 // newer version comes first, because it explains any error of decoding.
 func CheckVersion(format string, got, newest int, decoding error) error {
 	switch {
 	case got > newest:
-		return fmt.Errorf("this %s has format version %d, and this release reads up to %d: upgrade Assay", format, got, newest)
+		return errkind.Mark(ErrNewer, fmt.Errorf("this %s has format version %d, and this release reads up to %d: upgrade Assay", format, got, newest))
 	case decoding != nil:
 		return decoding
 	case got < 1:

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/internal/engine"
 )
@@ -42,7 +43,10 @@ var (
 
 // New returns a Provider, having checked that containerd answers and can
 // isolate. If not, the error says what to do.
-func New(ctx context.Context, opts Options) (*Provider, error) { return connect(ctx, opts) }
+func New(ctx context.Context, opts Options) (*Provider, error) {
+	p, err := connect(ctx, opts)
+	return p, errkind.Mark(sandbox.ErrUnavailable, err)
+}
 
 // Start implements [sandbox.Provider].
 func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {

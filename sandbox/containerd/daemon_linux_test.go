@@ -1,6 +1,7 @@
 package containerd
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,7 +14,7 @@ import (
 func TestUnreachableDaemonSaysWhatToDo(t *testing.T) {
 	address := filepath.Join(t.TempDir(), "absent.sock")
 	_, err := New(t.Context(), Options{Address: address})
-	if err == nil || !strings.Contains(err.Error(), address) || !strings.Contains(err.Error(), "CONTAINERD_ADDRESS") {
+	if !errors.Is(err, sandbox.ErrUnavailable) || !strings.Contains(err.Error(), address) || !strings.Contains(err.Error(), "CONTAINERD_ADDRESS") {
 		t.Errorf("got the error %v", err)
 	}
 }

@@ -73,7 +73,7 @@ func (c *container) Get(ctx context.Context, name string, to io.Writer) error {
 	return engine.Pipe(func(w io.Writer) error {
 		return c.inside(func() error {
 			out := tar.NewWriter(w)
-			if err := pack(ctx, out, name, path.Base("."+name)); errors.Is(err, unix.ENOTDIR) {
+			if err := pack(ctx, out, name, path.Base("."+name)); errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
 				return fs.ErrNotExist
 			} else if err != nil {
 				return err

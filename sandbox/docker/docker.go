@@ -23,6 +23,7 @@ import (
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
+	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/internal/engine"
 )
@@ -71,7 +72,7 @@ func New(ctx context.Context, opts Options) (*Provider, error) {
 		err = checkIsolation(result.Info)
 	}
 	if err != nil {
-		return nil, errors.Join(err, c.Close())
+		return nil, errkind.Mark(sandbox.ErrUnavailable, errors.Join(err, c.Close()))
 	}
 	d := &daemon{Client: c, info: result.Info, network: cmp.Or(opts.Network, os.Getenv("ASSAY_DOCKER_NETWORK"), "bridge")}
 	d.relayImage = cmp.Or(opts.RelayImage, os.Getenv("ASSAY_DOCKER_RELAY_IMAGE"))

@@ -2,6 +2,7 @@ package docker
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -41,7 +42,9 @@ func wantError(t *testing.T, err error, want string) {
 
 func TestUnreachableDaemonSaysWhatToDo(t *testing.T) {
 	_, err := New(t.Context(), Options{Host: "unix://" + filepath.ToSlash(filepath.Join(t.TempDir(), "absent"))})
-	wantError(t, err, "start Docker Desktop")
+	if wantError(t, err, "start Docker Desktop"); !errors.Is(err, sandbox.ErrUnavailable) {
+		t.Errorf("%v does not match ErrUnavailable", err)
+	}
 }
 
 func TestDaemonThatCannotIsolateIsRefused(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"regexp"
 	"strings"
 
 	"github.com/containerd/errdefs"
@@ -15,9 +16,13 @@ import (
 	"github.com/assay-eval/assay/sandbox/internal/engine"
 )
 
+// leadsNowhere matches the daemon's words for a path through a file or a loop of
+// links, which it sends with no status of their own.
+var leadsNowhere = regexp.MustCompile(`not a directory|too many (levels of symbolic )?links`)
+
 func (c *container) Get(ctx context.Context, name string, archive io.Writer) error {
 	result, err := c.CopyFromContainer(ctx, c.ID, client.CopyFromContainerOptions{SourcePath: name})
-	if errdefs.IsNotFound(err) || err != nil && strings.Contains(err.Error(), "not a directory") {
+	if errdefs.IsNotFound(err) || err != nil && leadsNowhere.MatchString(err.Error()) {
 		// A missing container gives the same status as a missing file.
 		if _, err := c.ContainerInspect(ctx, c.ID, client.ContainerInspectOptions{}); err != nil {
 			return err

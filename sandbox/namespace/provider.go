@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/internal/dockerfile"
 	"github.com/assay-eval/assay/sandbox/internal/hostmount"
@@ -70,7 +71,7 @@ func (p *Provider) probe() error {
 	}
 	b, err := p.launch(context.Background(), settings{image: &layers{}})
 	if err != nil {
-		return fmt.Errorf("this host cannot isolate a namespace sandbox: %w; %s, or use the sandbox kind \"docker\"", err, remedy(err))
+		return errkind.Mark(sandbox.ErrUnavailable, fmt.Errorf("this host cannot isolate a namespace sandbox: %w; %s, or use the sandbox kind \"docker\"", err, remedy(err)))
 	}
 	return b.Close(context.Background())
 }

@@ -7,10 +7,11 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/sandbox"
 )
 
-var errNotLinux = fmt.Errorf(`the namespace sandbox needs Linux; use the sandbox kind "docker", which serves Docker Desktop, Colima and Podman: %w`, errors.ErrUnsupported)
+var errNotLinux = errkind.Mark(sandbox.ErrUnavailable, fmt.Errorf(`the namespace sandbox needs Linux; use the sandbox kind "docker", which serves Docker Desktop, Colima and Podman: %w`, errors.ErrUnsupported))
 
 // A Provider starts sandboxes, on Linux only.
 type Provider struct{}

@@ -72,8 +72,11 @@ func (s suite) copy() {
 	}
 	s.must(box.CopyIn(s.Context(), "/", s.archive("new/place/d/link", "replaced", "tmp/file", "")))
 	s.expect(box, "cat /new/place/d/link; echo; /new/place/d/run; stat -c %a /tmp", "replaced ran 1777")
-	if err := box.CopyOut(s.Context(), "/no/such/file", io.Discard); !errors.Is(err, fs.ErrNotExist) {
-		s.Errorf("a missing path gave %v, want fs.ErrNotExist", err)
+	s.expect(box, "ln -s loop /tmp/loop", "")
+	for _, path := range []string{"/no/such/file", "/tmp/file/below", "/tmp/loop/below"} {
+		if err := box.CopyOut(s.Context(), path, io.Discard); !errors.Is(err, fs.ErrNotExist) {
+			s.Errorf("%s gave %v, want fs.ErrNotExist", path, err)
+		}
 	}
 	if box.CopyIn(s.Context(), "/tmp", io.LimitReader(s.archive("cut", string(noise(5000))), 2000)) == nil {
 		s.Error("a truncated archive gave no error")

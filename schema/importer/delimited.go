@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/internal/savedtable"
 )
 
@@ -27,7 +28,7 @@ func delimited(table *savedtable.Reader, c *record) source {
 func (r *reader) readDelimited(in *input) error {
 	table, err := savedtable.NewReader(in.path, in.text, r.judgeHeader)
 	if errors.Is(err, savedtable.ErrEmpty) {
-		return unrecognisedError{err}
+		return errkind.Mark(ErrUnrecognised, err)
 	} else if err != nil {
 		return err
 	}

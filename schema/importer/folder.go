@@ -58,7 +58,7 @@ func (r *reader) walk(dir string, skipped *[]string) error {
 			r.report(r.walk(path, skipped))
 		case slices.Contains(resultExtensions, strings.ToLower(filepath.Ext(path))) && r.isFile(path):
 			err := r.readFile(path)
-			if _, ok := errors.AsType[unrecognisedError](err); !ok {
+			if !errors.Is(err, ErrUnrecognised) {
 				r.report(err)
 			} else if !slices.Contains(jobFiles, entry.Name()) {
 				*skipped = append(*skipped, entry.Name())

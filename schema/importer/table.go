@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -124,10 +125,10 @@ func (c *record) describe() string {
 	return strings.Join(names, ", ")
 }
 
-// An unrecognisedError is for a file that holds no results in a known format.
-// In a folder, such a file is skipped.
-type unrecognisedError struct{ error }
+// ErrUnrecognised is matched by the error for a file that holds no results in a
+// known format.
+var ErrUnrecognised = errors.New("the file holds no results in a known format")
 
 func unrecognised(path, format string, args ...any) error {
-	return unrecognisedError{fmt.Errorf("%s: %s", path, fmt.Sprintf(format, args...))}
+	return errkind.Mark(ErrUnrecognised, fmt.Errorf("%s: %s", path, fmt.Sprintf(format, args...)))
 }

@@ -167,7 +167,7 @@ func (l *loader) warnOfUnknownKeys(data []byte) {
 	for i, control := range file.Controls {
 		for _, key := range slices.Sorted(maps.Keys(control)) {
 			if !slices.Contains(known, strings.ToLower(key)) {
-				l.Warnings = append(l.Warnings, fmt.Sprintf("%s: negative_controls[%d].%s is ignored", l.path(controlsFile), i, key))
+				l.warn("task_setting_ignored", "%s: negative_controls[%d].%s is ignored", l.path(controlsFile), i, key)
 			}
 		}
 	}

@@ -101,7 +101,7 @@ func (l *loader) warnOfMisspeltTables(raw map[string]any) {
 	for _, name := range slices.Sorted(maps.Keys(raw)) {
 		for _, known := range strictTables {
 			if lower := strings.ToLower(name); lower != known && nearly(lower, known) {
-				l.Warnings = append(l.Warnings, fmt.Sprintf("%s: [%s] is ignored; did you mean [%s]?", l.path(settingsFile), name, known))
+				l.warn("task_setting_ignored", "%s: [%s] is ignored; did you mean [%s]?", l.path(settingsFile), name, known)
 			}
 		}
 	}

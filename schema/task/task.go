@@ -58,7 +58,8 @@ type Task struct {
 	SolutionEnv         map[string]string
 
 	// Warnings lists what is allowed but looks like a slip.
-	Warnings []string
+	Warnings      []string
+	CodedWarnings schema.Warnings // the same, each with its code
 
 	files []file // sorted by name
 }
@@ -235,4 +236,9 @@ func (l *loader) checkContext(dir string, env Environment) {
 	if env.Image == "" && !l.Has(dir+"/Dockerfile") {
 		l.fault(dir+"/Dockerfile", "the file is missing; add it, or name an image with docker_image")
 	}
+}
+
+func (t *Task) warn(code schema.WarningCode, format string, args ...any) {
+	w := schema.Warningf(code, format, args...)
+	t.Warnings, t.CodedWarnings = append(t.Warnings, w.Text), append(t.CodedWarnings, w)
 }

@@ -97,7 +97,9 @@ func Run(ctx context.Context, dirs []string, opts Options) (*Report, error) {
 		return a.abandon(err)
 	}
 	report := a.report(subjects)
-	report.Warnings = append(report.Warnings, task.Unenforced(tasks)...)
+	for _, text := range task.Unenforced(tasks) {
+		report.warn("task_setting_unenforced", "%s", text)
+	}
 	report.Funnel = countFunnel(report.Tasks, opts.Rejected)
 	return report, nil
 }
@@ -315,7 +317,7 @@ func (a *auditor) report(subjects []*subject) *Report {
 		HarnessSeconds: seconds(time.Duration(a.busy.Load() - a.useful.Load())),
 	}
 	if a.uncached != nil {
-		r.Warnings = []string{"the evidence was not cached: " + a.uncached.Error()}
+		r.warn("evidence_not_cached", "the evidence was not cached: %v", a.uncached)
 	}
 	for _, s := range subjects {
 		t := s.paper

@@ -25,7 +25,8 @@ type Report struct {
 	HarnessFault string `json:"harness_fault,omitzero"`
 
 	// Warnings are about the audit itself, not about a task.
-	Warnings []string `json:"warnings,omitempty"`
+	Warnings      []string        `json:"warnings,omitempty"`
+	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the same, each with its code
 
 	// Seconds is the audit's wall clock. Of its workers' time, TaskSeconds went
 	// on the commands that change and test a tree, and HarnessSeconds on all else.
@@ -230,4 +231,9 @@ func ReadReport(path string) (*Report, error) {
 		return nil, fmt.Errorf("%s: tasks: each needs a name and a status; give the JSON report of an audit", path)
 	}
 	return &r, nil
+}
+
+func (r *Report) warn(code schema.WarningCode, format string, args ...any) {
+	w := schema.Warningf(code, format, args...)
+	r.Warnings, r.CodedWarnings = append(r.Warnings, w.Text), append(r.CodedWarnings, w)
 }

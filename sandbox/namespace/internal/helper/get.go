@@ -19,7 +19,7 @@ func get(conn *Conn, name string) error {
 
 func getRoot(conn *Conn, name string) error {
 	parent, err := resolveDir(path.Dir(name))
-	if errors.Is(err, unix.ENOTDIR) {
+	if errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
 		return unix.ENOENT
 	}
 	if err != nil {
