@@ -3,7 +3,8 @@
 //
 // [Server] is a loopback provider that speaks four wire formats, keeps its own
 // count of what it bills, and fails on demand. [TestClient] holds a client to
-// the contracts of agent.ModelClient against it. The package links no vendor SDK.
+// the contracts of agent.ModelClient against it, and [TestDialects] to what
+// real servers and gateways do. The package links no vendor SDK.
 package agenttest
 
 import (
@@ -60,6 +61,20 @@ type Reply struct {
 
 	// RetryAfter is the header of that name on a rejection, in whole seconds.
 	RetryAfter int
+
+	// Verbatim, if set, is sent in place of all the above, and is not billed.
+	Verbatim *Verbatim
+}
+
+// Verbatim is an answer in some server's own words, for what the formats as their
+// vendors speak them never hold.
+type Verbatim struct {
+	Status int    // 200 by default
+	Body   string // sent as JSON, if there are no events
+
+	// Events holds the data of each event of a stream. One that has a "type" is
+	// named by it.
+	Events []string
 }
 
 // Bash returns a reply that runs one command.
@@ -126,7 +141,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	s.mu.Unlock()
 
 	t := newTurn(w, req, s.respond(req.Request))
-	if t.Fault.billed() {
+	if t.Fault.billed() && t.Verbatim == nil {
 		s.mu.Lock()
 		s.billed = append(s.billed, t.usage)
 		s.mu.Unlock()

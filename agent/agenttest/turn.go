@@ -54,6 +54,10 @@ func newTurn(w http.ResponseWriter, req received, reply Reply) *turn {
 }
 
 func (t *turn) answer() {
+	if t.Verbatim != nil {
+		t.sendVerbatim(*t.Verbatim)
+		return
+	}
 	if status, body, rejects := t.rejection(); rejects {
 		if t.RetryAfter > 0 {
 			t.w.Header().Set("Retry-After", strconv.Itoa(t.RetryAfter))
@@ -76,6 +80,22 @@ func writeJSON(w http.ResponseWriter, status int, body object) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // the client may be gone
+}
+
+func (t *turn) sendVerbatim(v Verbatim) {
+	if v.Events == nil {
+		t.w.Header().Set("Content-Type", "application/json")
+		t.w.WriteHeader(cmp.Or(v.Status, http.StatusOK))
+		_, _ = t.w.Write([]byte(v.Body)) // the client may be gone
+		return
+	}
+	var r rendering
+	for _, data := range v.Events {
+		var fields struct{ Type string }
+		_ = json.Unmarshal([]byte(data), &fields) // what is not JSON has no name
+		r.opening = append(r.opening, event{fields.Type, data})
+	}
+	t.stream(r)
 }
 
 func (t *turn) sendWhole(r rendering) {

@@ -10,3 +10,7 @@ import (
 func TestConformance(t *testing.T) {
 	agenttest.TestClient(t, agenttest.Config{API: agenttest.Messages, New: anthropic.New})
 }
+
+func TestDialects(t *testing.T) {
+	agenttest.TestDialects(t, agenttest.Config{API: agenttest.Messages, New: anthropic.New})
+}

@@ -48,10 +48,11 @@ func TestGatewayChargeAddsUpstreamOnlyForOwnKeys(t *testing.T) {
 	for cost, want := range map[string]schema.Opt[schema.USD]{
 		`"cost":0.002,"is_byok":false,"cost_details":{"upstream_inference_cost":0.002}`: schema.Some(schema.Dollars(0.002)),
 		`"cost":1e-4,"is_byok":true,"cost_details":{"upstream_inference_cost":0.002}`:   schema.Some(schema.Dollars(0.0021)),
-		`"cost":0`:                   schema.Some(schema.USD{}),
-		`"cost":1e-4,"is_byok":true`: {},
-		`"cost":{"total":3}`:         {},
-		`"cost":null`:                {},
+		`"cost_in_usd_ticks":1421200`: schema.Some(schema.Dollars(0.00014212)),
+		`"cost":0`:                    schema.Some(schema.USD{}),
+		`"cost":1e-4,"is_byok":true`:  {},
+		`"cost":{"total":3}`:          {},
+		`"cost":null`:                 {},
 	} {
 		got := chat(t, schema.Model{}, stop, `{"usage":{"prompt_tokens":9,"completion_tokens":2,`+cost+`}}`)
 		if got.Err != nil || got.Gateway != want || !got.Usage.OK() {

@@ -94,6 +94,9 @@ func converse(t *testing.T, url string, c agent.Caller) {
 		if err != nil {
 			t.Fatalf("after %d messages: %v", len(req.Messages), err)
 		}
+		if len(reply.Warnings) > 0 {
+			t.Errorf("the server's usage is not all read: %v", reply.Warnings)
+		}
 		total, toolCalls = total.Add(reply.Usage.Or(schema.Usage{})), toolCalls+len(reply.Message.Calls)
 		answer := agent.Message{Role: agent.User, Text: "Go on."}
 		for _, call := range reply.Message.Calls {

@@ -34,10 +34,7 @@ func (c *Call) account(response *agent.Response, r *reply, f format, model schem
 	if n.broken || u.Prompt() <= 0 || min(u.Input, u.CacheRead, u.CacheWrite, u.CacheWriteLong, u.Output) < 0 {
 		return
 	}
-	response.Usage, response.Gateway = schema.Some(u), n.dollars("cost")
-	if n.leaves["is_byok"] == true { // the charge is then only the gateway's fee
-		response.Gateway = schema.Sum(response.Gateway, n.dollars("cost_details.upstream_inference_cost"))
-	}
+	response.Usage, response.Gateway = schema.Some(u), n.charge()
 	if unread := n.unread(); len(unread) > 0 {
 		c.conn.warnOnce(response, schema.Warningf("unread_usage",
 			"replies from %s report usage that is not priced (%s): compare the spend with the provider's bill", model.Name, c.clean(strings.Join(unread, ", "), 300)))
@@ -124,6 +121,18 @@ func (c *counts) skip(prefix string) {
 	maps.DeleteFunc(c.leaves, func(path string, _ any) bool { return strings.HasPrefix(path, prefix) })
 }
 
+// charge returns what the server says that the call cost.
+func (c *counts) charge() schema.Opt[schema.USD] {
+	const ticksPerNano = 10
+	if ticks, ok := c.get("cost_in_usd_ticks").Get(); ok { // xAI
+		return schema.Some(schema.Nanos((ticks + ticksPerNano/2) / ticksPerNano))
+	}
+	if c.leaves["is_byok"] == true { // the cost is then only the gateway's fee
+		return schema.Sum(c.dollars("cost"), c.dollars("cost_details.upstream_inference_cost"))
+	}
+	return c.dollars("cost")
+}
+
 func (c *counts) dollars(path string) schema.Opt[schema.USD] {
 	number, _ := c.leaves[path].(json.Number)
 	amount, err := schema.ParseUSD(string(number))
@@ -136,7 +145,7 @@ func (c *counts) dollars(path string) schema.Opt[schema.USD] {
 
 // priceless matches the fields that cannot change a price: totals, timings, and
 // splits of a count into parts that cost the same.
-var priceless = regexp.MustCompile(`^cost_details\.|^totalTokenCount$|^total_tokens$|TokensDetails\.|text_tokens$|prediction_tokens$|time|latency|per_sec`)
+var priceless = regexp.MustCompile(`^(cost|context)_details\.|^totalTokenCount$|^total_tokens$|TokensDetails\.|text_tokens$|prediction_tokens$|time|latency|per_sec`)
 
 // unread returns the fields that may stand for money and that nothing has read.
 func (c *counts) unread() []string {

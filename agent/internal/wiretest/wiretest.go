@@ -1,18 +1,15 @@
-// Package wiretest plays hand-written streams to an adapter, for the quirks that
-// agenttest's well-behaved server does not have.
+// Package wiretest plays hand-written streams to an adapter, and keeps the
+// request that it sent.
 package wiretest
 
 import (
 	"encoding/json"
-	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/agent/agenttest"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -31,18 +28,10 @@ type Exchange struct {
 func Play(t *testing.T, connect Constructor, model schema.Model, req agent.Request, events ...string) Exchange {
 	t.Helper()
 	sent := make(chan []byte, 1)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, _ := io.ReadAll(r.Body)
-		sent <- body
-		w.Header().Set("Content-Type", "text/event-stream")
-		for _, data := range events {
-			var event struct{ Type string }
-			if json.Unmarshal([]byte(data), &event) == nil && event.Type != "" {
-				fmt.Fprintf(w, "event: %s\r\n", event.Type)
-			}
-			fmt.Fprintf(w, "data: %s\r\n\r\n", data)
-		}
-	}))
+	server := agenttest.NewServer(func(r agenttest.Request) agenttest.Reply {
+		sent <- r.Body
+		return agenttest.Reply{Verbatim: &agenttest.Verbatim{Events: append([]string{}, events...)}}
+	})
 	defer server.Close()
 	if model.MaxOutputTokens = 100; model.Name == "" {
 		model.Name = "m"
