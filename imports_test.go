@@ -34,6 +34,7 @@ var mayReach = map[string]string{
 	"verifier":          "sandbox schema/task",
 	"verifier/audit":    "verifier sandbox schema/task",
 	"agent":             "verifier sandbox schema/task pricing pricing/spend",
+	"agent/proxy":       "agent verifier sandbox schema/task pricing pricing/spend",
 }
 
 // sdkOwners lists the only packages, beside the command, that may link each SDK.
