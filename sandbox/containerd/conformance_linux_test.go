@@ -11,11 +11,12 @@ import (
 
 	"github.com/assay-eval/assay/internal/enginetest"
 	"github.com/assay-eval/assay/sandbox/containerd"
+	"github.com/assay-eval/assay/sandbox/internal/enginesuite"
 )
 
 const namespace = "assay-test"
 
-func connect(tb testing.TB, address string) enginetest.Provider {
+func connect(tb testing.TB, address string) enginesuite.Provider {
 	provider, err := containerd.New(tb.Context(), containerd.Options{Address: address, Namespace: namespace})
 	if err != nil {
 		tb.Fatal(err)
@@ -61,7 +62,9 @@ func leftovers(address, run string) (left []string, err error) {
 }
 
 func TestConformance(t *testing.T) {
-	enginetest.Run(t, enginetest.Backend{Daemon: enginetest.Containerd, Connect: connect, Leftovers: leftovers})
+	enginesuite.Run(t, enginesuite.Backend{Daemon: enginetest.Containerd, Connect: connect, Leftovers: leftovers})
 }
 
-func BenchmarkContainerd(b *testing.B) { enginetest.Benchmark(b, connect(b, enginetest.Containerd(b))) }
+func BenchmarkContainerd(b *testing.B) {
+	enginesuite.Benchmark(b, connect(b, enginetest.Containerd(b)))
+}

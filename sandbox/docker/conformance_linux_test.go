@@ -9,9 +9,10 @@ import (
 
 	"github.com/assay-eval/assay/internal/enginetest"
 	"github.com/assay-eval/assay/sandbox/docker"
+	"github.com/assay-eval/assay/sandbox/internal/enginesuite"
 )
 
-func connect(tb testing.TB, host string) enginetest.Provider {
+func connect(tb testing.TB, host string) enginesuite.Provider {
 	provider, err := docker.New(tb.Context(), docker.Options{Host: host, Network: "host"})
 	if err != nil {
 		tb.Fatal(err)
@@ -49,7 +50,7 @@ func leftovers(host, run string) (left []string, err error) {
 }
 
 func TestConformance(t *testing.T) {
-	enginetest.Run(t, enginetest.Backend{Daemon: enginetest.Docker, Connect: connect, Leftovers: leftovers})
+	enginesuite.Run(t, enginesuite.Backend{Daemon: enginetest.Docker, Connect: connect, Leftovers: leftovers})
 }
 
-func BenchmarkDocker(b *testing.B) { enginetest.Benchmark(b, connect(b, enginetest.Docker(b))) }
+func BenchmarkDocker(b *testing.B) { enginesuite.Benchmark(b, connect(b, enginetest.Docker(b))) }

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay-eval/assay/internal/enginetest"
 	"github.com/assay-eval/assay/sandbox"
+	"github.com/assay-eval/assay/sandbox/internal/enginesuite"
 )
 
 // inTurn runs steps by turns, and returns the median milliseconds of each.
@@ -97,7 +97,9 @@ func BenchmarkFork(b *testing.B) {
 	}
 }
 
-func BenchmarkForkMounted(b *testing.B) { enginetest.BenchmarkForkMounted(b, newProvider(b, ""), host) }
+func BenchmarkForkMounted(b *testing.B) {
+	enginesuite.BenchmarkForkMounted(b, newProvider(b, ""), host)
+}
 
 // BenchmarkLife reports the CPU time, over all processes, of an attempt's
 // sandboxes: a start with limits, a command, a fork, a command and two closes.

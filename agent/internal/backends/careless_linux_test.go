@@ -26,7 +26,7 @@ func must(t *testing.T, err error) {
 
 // onEach runs a test on each back end. Those with a daemon need ASSAY_INTEGRATION.
 func onEach(t *testing.T, test func(*testing.T, verifier.Sandboxes)) {
-	onDaemon := func(t *testing.T, provider enginetest.Provider) {
+	onDaemon := func(t *testing.T, provider sandbox.Provider) {
 		image := enginetest.NewRegistry(t).Push("tools", enginetest.Image(t))
 		test(t, verifier.Sandboxes{Provider: provider, Images: map[string]string{sandbox.HostImage: image}})
 	}

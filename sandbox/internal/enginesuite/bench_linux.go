@@ -1,4 +1,4 @@
-package enginetest
+package enginesuite
 
 import (
 	"bytes"
@@ -10,13 +10,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assay-eval/assay/internal/enginetest"
 	"github.com/assay-eval/assay/sandbox"
 )
 
 // Benchmark times a sandbox's whole life, one command and one fork. Each runs by
 // turns with a bare process, and the medians of both are reported.
 func Benchmark(b *testing.B, provider sandbox.Provider) {
-	spec := sandbox.Spec{Image: sandbox.Image{Ref: NewRegistry(b).Push("tools", Image(b))}, WorkDir: "/tmp"}
+	spec := sandbox.Spec{Image: sandbox.Image{Ref: enginetest.NewRegistry(b).Push("tools", enginetest.Image(b))}, WorkDir: "/tmp"}
 	run := func(b *testing.B, box sandbox.Sandbox, script string) {
 		if r, err := box.Exec(b.Context(), bash(script)); err != nil || r.ExitCode != 0 {
 			b.Fatal(r, err)

@@ -1,9 +1,10 @@
-package enginetest
+package enginesuite
 
 import (
 	"os"
 	"testing"
 
+	"github.com/assay-eval/assay/internal/enginetest"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/sandboxtest"
 )
@@ -35,7 +36,7 @@ func Run(t *testing.T, b Backend) {
 		return
 	}
 	address := b.Daemon(t)
-	s := suite{connect: func(tb testing.TB) Provider { return b.Connect(tb, address) }, registry: NewRegistry(t), image: Image(t)}
+	s := suite{connect: func(tb testing.TB) Provider { return b.Connect(tb, address) }, registry: enginetest.NewRegistry(t), image: enginetest.Image(t)}
 	s.ref = s.registry.Push("tools", s.image)
 	sandboxtest.Run(t, sandboxtest.Config{
 		Provider: s.connect(t), Image: s.ref, Mounts: true,

@@ -1,4 +1,4 @@
-package enginetest
+package enginesuite
 
 import (
 	"archive/tar"
@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 
+	"github.com/assay-eval/assay/internal/enginetest"
 	"github.com/assay-eval/assay/sandbox"
 )
 
@@ -25,7 +26,7 @@ import (
 // sandbox that leans on its image's shell could go wrong.
 type suite struct {
 	connect  func(testing.TB) Provider
-	registry Registry
+	registry enginetest.Registry
 	image    v1.Image
 	ref      string // of image, in registry
 }
@@ -241,4 +242,11 @@ func (c check) sweepSparesLiveOwners() {
 	box := c.start(sandbox.Spec{Run: "shared"})
 	must(c, c.connect(c).Sweep(c.Context(), "shared"))
 	c.expect(box, "echo alive", "alive", 0)
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
 }

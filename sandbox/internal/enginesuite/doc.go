@@ -1,0 +1,2 @@
+// Package enginesuite checks and times what the back ends on a daemon have in common.
+package enginesuite
