@@ -21,7 +21,7 @@ func (c *Comparison) name(policy string) string {
 	return words.Policy(policy, slices.Contains(c.StandIns, policy))
 }
 
-func (c *Comparison) summary(p *page) {
+func (c *Comparison) summary(p *table.Page) {
 	c.differenceTable(p, "Solve rate", func(pair Pair) *Difference { return pair.SolveRate })
 	if c.Outcome == ByScore || slices.ContainsFunc(c.Pairs, func(p Pair) bool { return p.Score != nil && *p.Score != *p.SolveRate }) {
 		c.differenceTable(p, "Score", func(pair Pair) *Difference { return pair.Score })
@@ -35,17 +35,17 @@ func (c *Comparison) summary(p *page) {
 				show(cost.ProbCheaper, words.Percent), pValue(cost.P), pValue(cost.Holm))
 		}
 	}
-	p.table("Cost per success, "+c.Variant.title(), t)
+	p.Table("Cost per success, "+c.Variant.title(), t)
 	family := "Holm's adjustment covers all pairs, " + words.Count(len(c.Pairs), "comparison") + " for each measure."
 	if c.Against != "" {
 		family = "Holm's adjustment covers " + words.Count(len(c.Pairs), "comparison") + " against " + c.Against + " for each measure."
 	}
-	p.footer(c.Analysis, append([]string{family}, c.unmatched()...)...)
-	p.say(c.tierLines(c.Outcome.title(), c.Tiers)...)
-	p.say(c.tierLines(ByCost.title(), c.CostTiers)...)
+	c.footer(p, append([]string{family}, c.unmatched()...)...)
+	p.Say(c.tierLines(c.Outcome.title(), c.Tiers)...)
+	p.Say(c.tierLines(ByCost.title(), c.CostTiers)...)
 }
 
-func (c *Comparison) differenceTable(p *page, title string, of func(Pair) *Difference) {
+func (c *Comparison) differenceTable(p *table.Page, title string, of func(Pair) *Difference) {
 	t := table.New("A", "B", "Tasks", "A - B, points", "Win/tie/loss", "p", "Holm p", "Correlation")
 	for _, pair := range c.Pairs {
 		if d := of(pair); d == nil {
@@ -55,7 +55,7 @@ func (c *Comparison) differenceTable(p *page, title string, of func(Pair) *Diffe
 				fmt.Sprintf("%d/%d/%d", d.Wins, d.Ties, d.Losses), pValue(d.P), pValue(d.Holm), show(pair.Correlation, plain))
 		}
 	}
-	p.table(title, t)
+	p.Table(title, t)
 }
 
 func pValue(p float64) string {

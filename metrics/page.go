@@ -22,14 +22,8 @@ const (
 	CSV      Format = "csv"
 )
 
-// A page is paragraphs and tables for people to read.
-type page struct {
-	markdown bool
-	blocks   []string
-}
-
 // write writes the page that prose makes, or the table that sheet makes.
-func write(w io.Writer, f Format, prose func(*page), sheet func() *table.Table) error {
+func write(w io.Writer, f Format, prose func(*table.Page), sheet func() *table.Table) error {
 	switch f {
 	case CSV:
 		return sheet().WriteCSV(w)
@@ -40,56 +34,24 @@ func write(w io.Writer, f Format, prose func(*page), sheet func() *table.Table) 
 	return fmt.Errorf("unknown format %q: use text, markdown or csv", f)
 }
 
-func render(f Format, prose func(*page)) string {
-	p := page{markdown: f == Markdown}
+func render(f Format, prose func(*table.Page)) string {
+	p := table.Page{Markdown: f == Markdown}
 	prose(&p)
-	return strings.Join(p.blocks, "\n")
-}
-
-// say adds a block with each sentence on a line of its own.
-func (p *page) say(sentences ...string) {
-	var b strings.Builder
-	for _, s := range sentences {
-		switch {
-		case s == "":
-		case !p.markdown:
-			b.WriteString(table.Plain(s) + "\n")
-		case len(sentences) > 1:
-			b.WriteString("- " + table.EscapeMarkdown(s) + "\n")
-		default:
-			b.WriteString(table.EscapeMarkdown(s) + "\n")
-		}
-	}
-	if b.Len() > 0 {
-		p.blocks = append(p.blocks, b.String())
-	}
-}
-
-func (p *page) table(title string, t *table.Table) {
-	switch {
-	case p.markdown && title != "":
-		p.blocks = append(p.blocks, "### "+table.EscapeMarkdown(title)+"\n", t.Markdown())
-	case p.markdown:
-		p.blocks = append(p.blocks, t.Markdown())
-	case title != "":
-		p.blocks = append(p.blocks, table.Plain(title)+"\n"+t.Text())
-	default:
-		p.blocks = append(p.blocks, t.Text())
-	}
+	return p.String()
 }
 
 // footer says how the figures were made. A Markdown page travels without the
 // standard error that warnings go to, so it carries them itself.
-func (p *page) footer(a Analysis, more ...string) {
+func (a Analysis) footer(p *table.Page, more ...string) {
 	method := fmt.Sprintf("Protocol %s; %s; basket: %s", a.Protocol, basisName(a.CostBasis), a.Basket)
 	if a.Interval != NoIntervals {
 		method += fmt.Sprintf("; %s %s intervals from %d task resamples, seed %d", a.Confidence(), a.Interval, a.Resamples, a.Seed)
 	}
 	lines := append(append([]string{a.Progress.qualify(method + ".")}, more...), a.Notes...)
-	if p.markdown {
+	if p.Markdown {
 		lines = append(lines, mapped(a.Warnings, func(w string) string { return "Warning: " + w + "." })...)
 	}
-	p.say(lines...)
+	p.Say(lines...)
 }
 
 // absent fills a cell that has no value.

@@ -28,20 +28,20 @@ func (t *Target) describe(gap float64) string {
 	return fmt.Sprintf("%.3g points", 100*gap)
 }
 
-func (o *Outlook) summary(p *page) {
+func (o *Outlook) summary(p *table.Page) {
 	if t := o.Target; t != nil {
 		level := fmt.Sprintf("%v", t.Alpha)
 		if t.Comparisons > 1 {
 			level += " over " + words.Count(t.Comparisons, "comparison")
 		}
-		p.say(fmt.Sprintf("To detect a gap of %s in %s between %s and %s, with %s power at level %s:",
+		p.Say(fmt.Sprintf("To detect a gap of %s in %s between %s and %s, with %s power at level %s:",
 			t.describe(t.Gap), t.Measure.title(), o.name(t.A), o.name(t.B), words.Percent(t.Power), level))
 		designs := table.New("Replicates", "Tasks", "Tasks, given the pilot's noise", "Power", "Expected cost", "High cost")
 		for _, d := range o.Designs {
 			designs.Add(d.Replicates, d.Tasks, fmt.Sprintf("%d to %d", d.TasksLow, d.TasksHigh), words.Percent(d.Power), showUSD(d.Expected), showUSD(d.High))
 		}
-		p.table("", designs)
-		p.say(fmt.Sprintf("The pilot shows a gap of %s on %s.", t.describe(t.PilotGap), words.Count(t.PilotTasks, "shared task")))
+		p.Table("", designs)
+		p.Say(fmt.Sprintf("The pilot shows a gap of %s on %s.", t.describe(t.PilotGap), words.Count(t.PilotTasks, "shared task")))
 	}
 	if run := o.Run; run != nil {
 		costs := table.New("Policy", "Expected cost", "High cost")
@@ -49,14 +49,14 @@ func (o *Outlook) summary(p *page) {
 			costs.Add(o.name(name), showUSD(run.Policies[name].Expected), showUSD(run.Policies[name].High))
 		}
 		costs.Add("All", showUSD(run.Expected), showUSD(run.High))
-		p.table(fmt.Sprintf("A run of %s with %s", words.Count(run.Tasks, "task"), words.Count(run.Replicates, "replicate")), costs)
+		p.Table(fmt.Sprintf("A run of %s with %s", words.Count(run.Tasks, "task"), words.Count(run.Replicates, "replicate")), costs)
 		if power, ok := run.Power.Get(); ok {
-			p.say("That run has " + words.Percent(power) + " power to detect the gap.")
+			p.Say("That run has " + words.Percent(power) + " power to detect the gap.")
 		}
 	}
 	method := o.Analysis
 	method.Interval = NoIntervals // a plan shows no interval on a cost per success
-	p.footer(method)
+	method.footer(p)
 }
 
 func (o *Outlook) sheet() *table.Table {

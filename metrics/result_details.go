@@ -14,7 +14,7 @@ import (
 // WriteDetails is [Result.Write] with the diagnostics as well. As CSV it has a
 // line for each policy on each task.
 func (r *Result) WriteDetails(w io.Writer, f Format) error {
-	return write(w, f, func(p *page) {
+	return write(w, f, func(p *table.Page) {
 		r.body(p)
 		if !r.some(func(p Policy) bool { return p.Credit != nil && p.Credit.Partial }) {
 			r.creditTable(p)
@@ -44,7 +44,7 @@ func quartiles(s *Summary) string {
 
 func tenths(x float64) float64 { return float64(int64(float64(x*10)+0.5)) / 10 }
 
-func (r *Result) anatomyTable(p *page) {
+func (r *Result) anatomyTable(p *table.Page) {
 	t := table.New("Policy", "Successful work", "Reliability tax", "Spent on failures", "Charged for them", "List against gateway", "Dearest task")
 	for _, policy := range r.scoredPolicies() {
 		d, gap, dearest := policy.Diagnostics, absent, absent
@@ -58,20 +58,20 @@ func (r *Result) anatomyTable(p *page) {
 		t.Add(policy.shownName(), show(policy.WorkCost, words.Dollars), show(policy.ReliabilityTax, words.Dollars),
 			showUSD(d.FailureSpend), showUSD(d.FailureCharge), gap, dearest)
 	}
-	p.table("What the cost per success is made of", t)
+	p.Table("What the cost per success is made of", t)
 }
 
-func (r *Result) outcomeTable(p *page) {
+func (r *Result) outcomeTable(p *table.Page) {
 	t := table.New("Policy", "First submission passes", "Submissions to success", "Successes by submission", "Cap hits", "Stops")
 	for _, policy := range r.scoredPolicies() {
 		d := policy.Diagnostics
 		t.Add(policy.shownName(), showEstimate(d.FirstSubmit, words.Percent), mean(d.SubmissionsToSuccess, plain),
 			cmp.Or(counts(d.SuccessesAt, ": "), absent), d.CapHits, counts(d.Stops, " "))
 	}
-	p.table("How attempts ended", t)
+	p.Table("How attempts ended", t)
 }
 
-func (r *Result) tokenTable(p *page) {
+func (r *Result) tokenTable(p *table.Page) {
 	counted := filter(r.Policies, func(p Policy) bool { return p.Diagnostics.Tokens.OK() })
 	if len(counted) == 0 {
 		return
@@ -84,20 +84,20 @@ func (r *Result) tokenTable(p *page) {
 		t.Add(policy.shownName(), each(u.Input), each(u.CacheRead), each(u.CacheWrite+u.CacheWriteLong), each(u.Output),
 			show(u.Reasoning, each), show(policy.Diagnostics.TokensPerSuccess, whole))
 	}
-	p.table("Tokens of a mean attempt", t)
+	p.Table("Tokens of a mean attempt", t)
 }
 
-func (r *Result) effortTable(p *page) {
+func (r *Result) effortTable(p *table.Page) {
 	t := table.New("Policy", "Steps", "Mean steps", "Turns", "Peak context", "Seconds", "Seconds a call")
 	for _, policy := range r.scoredPolicies() {
 		d := policy.Diagnostics
 		t.Add(policy.shownName(), quartiles(d.Steps), mean(d.Steps, plain), quartiles(d.Turns),
 			quartiles(d.PeakContext), quartiles(d.Seconds), quartiles(d.CallSeconds))
 	}
-	p.table("Effort: median (quartiles)", t)
+	p.Table("Effort: median (quartiles)", t)
 }
 
-func (r *Result) taskTable(p *page) {
+func (r *Result) taskTable(p *table.Page) {
 	if !slices.ContainsFunc(r.Tasks, func(t Task) bool { return t.Budget.OK() && !t.BudgetIsLimit || t.Replacement.OK() }) {
 		return
 	}
@@ -110,7 +110,7 @@ func (r *Result) taskTable(p *page) {
 		t.Add(task.Name, words.Percent(task.Weight), budget, task.BudgetAttempts, showUSD(task.Replacement),
 			showUSD(task.ReplacementLow)+" to "+showUSD(task.ReplacementHigh), task.ReplacementAttempts)
 	}
-	p.table("What a failure is charged", t)
+	p.Table("What a failure is charged", t)
 }
 
 func (r *Result) cellSheet() *table.Table {

@@ -20,13 +20,13 @@ func (r *Result) String() string { return render(Text, r.summary) }
 // for each policy in each slice.
 func (r *Result) Write(w io.Writer, f Format) error { return write(w, f, r.summary, r.policySheet) }
 
-func (r *Result) summary(p *page) {
+func (r *Result) summary(p *table.Page) {
 	r.body(p)
 	r.conclusion(p)
 }
 
-func (r *Result) body(p *page) {
-	p.table("", r.ranking(r.Policies))
+func (r *Result) body(p *table.Page) {
+	p.Table("", r.ranking(r.Policies))
 	r.otherVariants(p)
 	if r.some(func(p Policy) bool { return p.Credit != nil && p.Credit.Partial }) {
 		r.creditTable(p)
@@ -34,14 +34,14 @@ func (r *Result) body(p *page) {
 	r.lossTable(p)
 	r.exclusionTable(p)
 	for _, s := range r.Slices {
-		p.table(fmt.Sprintf("%s = %s: %s, %s of the basket", s.By, s.Value, words.Count(s.Tasks, "task"), words.Percent(s.Weight)), r.ranking(s.Policies))
-		p.say(s.Recommendation.Sentence)
+		p.Table(fmt.Sprintf("%s = %s: %s, %s of the basket", s.By, s.Value, words.Count(s.Tasks, "task"), words.Percent(s.Weight)), r.ranking(s.Policies))
+		p.Say(s.Recommendation.Sentence)
 	}
 }
 
-func (r *Result) conclusion(p *page) {
-	p.footer(r.Analysis, slices.Concat(r.limitBounds(), r.unavailable(), r.bookedApart(), r.shortfalls(), r.extensionNotes())...)
-	p.say(r.Recommendation.Sentence)
+func (r *Result) conclusion(p *table.Page) {
+	r.footer(p, slices.Concat(r.limitBounds(), r.unavailable(), r.bookedApart(), r.shortfalls(), r.extensionNotes())...)
+	p.Say(r.Recommendation.Sentence)
 	var checks []string
 	if a := r.ExcludedAsFailures; a != nil {
 		checks = append(checks, a.sentence("With excluded attempts counted as failures"))
@@ -49,7 +49,7 @@ func (r *Result) conclusion(p *page) {
 	if a := r.WithoutSuspects; a != nil {
 		checks = append(checks, a.sentence(fmt.Sprintf("Without %s (%s)", words.Count(len(a.Tasks), "suspect task"), words.List(a.Tasks))))
 	}
-	p.say(checks...)
+	p.Say(checks...)
 }
 
 func (r *Result) some(f func(Policy) bool) bool { return slices.ContainsFunc(r.Policies, f) }
@@ -83,7 +83,7 @@ func (r *Result) ranking(policies []Policy) *table.Table {
 
 var allVariants = [...]Variant{ReferenceBudget, Realized, Escalation, RoutingPolicy}
 
-func (r *Result) otherVariants(p *page) {
+func (r *Result) otherVariants(p *table.Page) {
 	others := filter(allVariants[:], func(v Variant) bool {
 		return v != r.Variant && r.some(func(p Policy) bool { return p.CPSC.Of(v).OK() })
 	})
@@ -96,7 +96,7 @@ func (r *Result) otherVariants(p *page) {
 			return cmp.Or(policy.Unavailable[v], showEstimate(policy.CPSC.Of(v), words.Dollars))
 		})...)...)
 	}
-	p.table("Cost per success, with failures charged otherwise", t)
+	p.Table("Cost per success, with failures charged otherwise", t)
 }
 
 func (r *Result) limitBounds() []string {
@@ -164,7 +164,7 @@ func (a *Alternative) sentence(premise string) string {
 	return premise + ", the winner is still " + a.Winner + "."
 }
 
-func (r *Result) exclusionTable(p *page) {
+func (r *Result) exclusionTable(p *table.Page) {
 	if r.ExcludedAsFailures == nil {
 		r.replacedTable(p)
 		return
@@ -175,12 +175,12 @@ func (r *Result) exclusionTable(p *page) {
 			t.Add(policy.shownName(), policy.Excluded, counts(policy.Exclusions, " "), show(alt.SolveRate, words.Percent), show(alt.CPSC, words.Dollars))
 		}
 	}
-	p.table("Excluded attempts", t)
-	p.say("A replicate counts as one failure if it has no result, or if an attempt at it reached a cap or its time limit.")
+	p.Table("Excluded attempts", t)
+	p.Say("A replicate counts as one failure if it has no result, or if an attempt at it reached a cap or its time limit.")
 }
 
 // replacedTable lists exclusions when none of them would count as a failure.
-func (r *Result) replacedTable(p *page) {
+func (r *Result) replacedTable(p *table.Page) {
 	affected := filter(r.Policies, func(p Policy) bool { return p.Excluded > 0 })
 	if len(affected) == 0 {
 		return
@@ -189,8 +189,8 @@ func (r *Result) replacedTable(p *page) {
 	for _, policy := range affected {
 		t.Add(policy.shownName(), policy.Excluded, counts(policy.Exclusions, " "))
 	}
-	p.table("Excluded attempts", t)
-	p.say("Other attempts took the place of all of these.")
+	p.Table("Excluded attempts", t)
+	p.Say("Other attempts took the place of all of these.")
 }
 
 // scoredPolicies returns the policies that have a Credit.
@@ -198,7 +198,7 @@ func (r *Result) scoredPolicies() []Policy {
 	return filter(r.Policies, func(p Policy) bool { return p.Credit != nil })
 }
 
-func (r *Result) creditTable(p *page) {
+func (r *Result) creditTable(p *table.Page) {
 	t := table.New("Policy", "Score", "Run to run", "k", "Best of k", "Full credit", "Tasks: any/all full", "Within-task SD")
 	for _, policy := range r.scoredPolicies() {
 		c := policy.Credit
@@ -206,10 +206,10 @@ func (r *Result) creditTable(p *page) {
 			show(c.RunToRun, func(e Estimate) string { return words.Span(e.Low, e.High, words.Percent) }), c.K, words.Percent(c.BestOfK),
 			words.Percent(c.FullCredit), fmt.Sprintf("%d/%d of %d", c.AnyFull, c.AllFull, policy.Tasks), show(c.WithinTaskSD, words.Percent))
 	}
-	p.table("Credit", t)
+	p.Table("Credit", t)
 }
 
-func (r *Result) lossTable(p *page) {
+func (r *Result) lossTable(p *table.Page) {
 	graded := filter(r.scoredPolicies(), func(p Policy) bool { return p.Credit.Gates != nil })
 	if len(graded) == 0 {
 		return
@@ -220,7 +220,7 @@ func (r *Result) lossTable(p *page) {
 		t.Add(policy.shownName(), b.Runs, show(b.MeanLoss, plain), g.Runs, show(g.MeanLoss, plain),
 			fmt.Sprintf("%.1f", 100*(b.Score+g.Score)), words.Dollars(policy.JudgeSpend.Dollars()))
 	}
-	p.table("Credit lost to blockers and gates", t)
+	p.Table("Credit lost to blockers and gates", t)
 }
 
 func (r *Result) policySheet() *table.Table {

@@ -20,23 +20,19 @@ type Page struct {
 }
 
 // String returns the page for a terminal.
-func (p Page) String() string { return p.render("", table.Plain, (*table.Table).Text) }
+func (p Page) String() string { return p.render(table.Page{}) }
 
 // Markdown returns the page for a CI job's summary.
-func (p Page) Markdown() string {
-	return p.render("## ", table.EscapeMarkdown, (*table.Table).Markdown)
-}
+func (p Page) Markdown() string { return p.render(table.Page{Markdown: true}) }
 
-func (p Page) render(heading string, escape func(string) string, layout func(*table.Table) string) string {
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s%s\n\nWhy: %s.\n\n", heading, p.title, escape(p.reason))
+func (p Page) render(out table.Page) string {
+	out.Title(p.title)
+	out.Say("Why: " + p.reason + ".")
 	if p.figures != nil {
-		fmt.Fprintln(&b, layout(p.figures))
+		out.Table("", p.figures)
 	}
-	for _, note := range p.notes {
-		fmt.Fprintf(&b, "- %s\n", escape(note))
-	}
-	return b.String()
+	out.List(p.notes...)
+	return out.String()
 }
 
 func (p *Page) note(format string, args ...any) {
