@@ -37,8 +37,12 @@ type Driver struct {
 // or looks the result up; Run fills in the result's Model.
 //
 // An error names the strategy and the task, and wraps its cause. The episode
-// then still holds the earlier attempts and all overhead, since they were paid
-// for. Run leaves the episode's CacheAware cost to the caller.
+// then still holds all that was paid for: the overhead, the earlier attempts, and
+// the one that went wrong if it came with a cost or usage. That one has no
+// outcome, so do not score such an episode.
+//
+// Run leaves the episode's CacheAware cost, which a gate needs, to the caller. If
+// the attempts' costs are as billed, it is [schema.Episode.Cost].
 func (d Driver) Run(ctx context.Context, task Task, attempt func(ctx context.Context, model string) (schema.Attempt, error)) (schema.Episode, error) {
 	episode := schema.Episode{Task: task.Name, Strategy: d.Name, Attempts: []schema.Attempt{}}
 	for !episode.Passed() {
@@ -48,11 +52,13 @@ func (d Driver) Run(ctx context.Context, task Task, attempt func(ctx context.Con
 			return episode, err
 		}
 		result, err := attempt(ctx, decision.Model)
+		result.Model, result.Passed = decision.Model, result.Passed && err == nil
+		if err == nil || result.Cost.OK() || result.Usage.OK() {
+			episode.Attempts = append(episode.Attempts, result)
+		}
 		if err != nil {
 			return episode, d.wrap(task, fmt.Errorf("model %q: %w", decision.Model, err))
 		}
-		result.Model = decision.Model
-		episode.Attempts = append(episode.Attempts, result)
 	}
 	return episode, nil
 }

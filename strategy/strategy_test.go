@@ -152,3 +152,17 @@ func TestCascadeChargesAPickThatAbstains(t *testing.T) {
 		t.Errorf("decision %+v", d)
 	}
 }
+
+func TestDriverKeepsWhatAFaultyAttemptCost(t *testing.T) {
+	ungraded := errors.New("the verifier crashed")
+	driver := strategy.Driver{Name: "mine", Strategy: strategy.Ladder{}, Models: letters("ab")}
+	episode, err := driver.Run(t.Context(), strategy.Task{Name: "job"}, func(_ context.Context, model string) (schema.Attempt, error) {
+		if model == "a" {
+			return schema.Attempt{Cost: schema.Some(schema.Dollars(1))}, nil
+		}
+		return schema.Attempt{Cost: schema.Some(schema.Dollars(4)), Passed: true}, ungraded
+	})
+	if !errors.Is(err, ungraded) || episode.Cost() != schema.Some(schema.Dollars(5)) || episode.Passed() || episode.Attempts[1].Model != "b" {
+		t.Errorf("got %+v and %v", episode, err)
+	}
+}
