@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -169,8 +170,12 @@ func (s *study) chooseRecipes() error {
 		}
 		taken, s.recipes = append(taken, entry.Name), append(s.recipes, supplied(entry.Name, entry.Trainer))
 	}
-	if !slices.Contains(taken, s.opts.Baseline) {
-		return fmt.Errorf("the baseline %q is not a strategy: the built-in ones are %s", s.opts.Baseline, strings.Join(Names(), ", "))
+	if name := s.opts.Baseline; !slices.Contains(taken, name) {
+		if _, ok := s.columns[name]; !ok {
+			return fmt.Errorf("the baseline %q is neither a model nor a strategy: the models are %s, and the built-in strategies %s",
+				name, strings.Join(slices.Sorted(maps.Keys(s.columns)), ", "), strings.Join(Names(), ", "))
+		}
+		s.recipes = append(s.recipes, fixed(name, strategy.Ladder{Models: []string{name}}))
 	}
 	if lack := s.lacks(needsLabel); lack != "" && s.opts.Label.Key != difficultyLabel {
 		return fmt.Errorf("no task has %s", lack)

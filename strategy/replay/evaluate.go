@@ -84,7 +84,7 @@ func (s *study) describe() *Result {
 			"A model that is tried again repeats its recorded outcome and cost.",
 		},
 		Folds: s.opts.Folds, Splits: s.opts.Splits, Resamples: s.opts.Resamples, Seed: s.opts.Seed, Level: s.opts.Level,
-		Gamma: s.gamma(), Baseline: s.opts.Baseline,
+		Gamma: s.gamma(), Baseline: s.opts.Baseline, BestModel: s.bestModel(),
 		Models: s.whole.models, OrderedBy: "mean_cost",
 		Rank: s.whole.rank.Order(), Evidence: slices.Clone(s.whole.rank.Models), Bands: s.whole.rank.Bands, Finding: s.whole.rank.Finding,
 		Cells: s.whole.filled.Count(), Violations: s.violations, Tasks: s.census, Spend: s.observed.Spend,

@@ -278,3 +278,22 @@ func TestATargetOfZeroIsNotSweptAsTheDefault(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// The dearest model, c at $4, solves two tasks. b solves three for $2 each, and the
+// cascade solves the same three for 1 + 1 + 3 + 7.
+func TestStrategiesAreComparedWithAModel(t *testing.T) {
+	rows := grid("PPP", "PPF", "FPP", "FFF")
+	r := evaluate(t, rows, replay.Options{Only: []string{"price-cascade"}})
+	cascade := summary(t, r, "price-cascade")
+	values := func(c replay.Comparison) [2]float64 {
+		ratio, _ := c.CostRatio.Get()
+		return [2]float64{c.PassRate.Value, ratio.Value}
+	}
+	equal(t, "best model", r.BestModel, replay.BestModel{Name: "b", Totals: replay.Totals{Passes: 3, Cost: schema.Dollars(8)}})
+	equal(t, "against the dearest", values(cascade.Versus), [2]float64{0.25, 0.75})
+	equal(t, "against the best", values(cascade.VersusBestModel), [2]float64{0, 1.5})
+	equal(t, "the text", strings.Contains(r.String(), "is b: it solves 3 for $8.00.\nstrategy         points vs b"), true)
+
+	r = evaluate(t, rows, replay.Options{Only: []string{"price-cascade"}, Baseline: "a"})
+	equal(t, "against a", values(summary(t, r, "price-cascade").Versus), [2]float64{0.25, 3})
+}

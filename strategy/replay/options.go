@@ -49,7 +49,8 @@ type Options struct {
 	// one that lacks the text, labels or tasks that it needs is left out.
 	Require []string
 
-	// Baseline is what each strategy is compared with. The default is always-frontier.
+	// Baseline names the strategy, or else the model, that each strategy is compared
+	// with. The default is always-frontier, the dearest model.
 	Baseline string
 
 	// These configure the built-in strategies that learn.

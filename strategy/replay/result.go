@@ -21,6 +21,8 @@ type Result struct {
 	Gamma     float64 `json:"gamma"`
 	Baseline  string  `json:"baseline"`
 
+	BestModel BestModel `json:"best_model"`
+
 	// Models are cheapest first, by "list_price" or "mean_cost" as OrderedBy says.
 	Models    []string `json:"models"`
 	OrderedBy string   `json:"ordered_by"`
@@ -51,6 +53,14 @@ type Result struct {
 	Sweep   []SweepPoint `json:"sweep,omitempty"`
 
 	study *study
+}
+
+// BestModel is the model that solves the most scored tasks alone, and of those the
+// cheapest. It is picked with hindsight, so it is a harder baseline than the
+// strategy best-single, which must pick out of fold.
+type BestModel struct {
+	Name string `json:"name"`
+	Totals
 }
 
 // TaskCensus says which tasks were scored.
@@ -105,7 +115,9 @@ type Summary struct {
 	Pareto      bool `json:"pareto"`
 	ParetoPlain bool `json:"pareto_plain"`
 
-	Versus      Comparison   `json:"versus_baseline"`
+	Versus          Comparison `json:"versus_baseline"`
+	VersusBestModel Comparison `json:"versus_best_model"`
+
 	Imputed     ImputedShare `json:"imputed"`
 	Splits      Spread       `json:"splits"`
 	Sensitivity *Sensitivity `json:"sensitivity,omitzero"` // nil if no scored task is a violation, or all are
@@ -120,7 +132,7 @@ type CPSC struct {
 	RoutingPolicy schema.Opt[metrics.Estimate] `json:"routing_policy"`
 }
 
-// Comparison sets a strategy against the baseline, paired by task.
+// Comparison sets a strategy against a baseline, paired by task.
 type Comparison struct {
 	PassRate  metrics.Estimate             `json:"pass_rate_difference"`
 	CostRatio schema.Opt[metrics.Estimate] `json:"cost_ratio"` // cache-aware; missing if the baseline is free

@@ -38,7 +38,36 @@ func (s *study) summarise(runs []*run) []Summary {
 	baseline := slices.IndexFunc(runs, func(r *run) bool { return r.name == s.opts.Baseline })
 	s.addIntervals(summaries, all, baseline)
 	s.addSensitivity(summaries, all, baseline)
+	versus := s.compare(append(all, s.alone(s.bestModel().Name)), len(all))
+	for i := range summaries {
+		summaries[i].VersusBestModel = versus[i]
+	}
 	return summaries
+}
+
+func (s *study) bestModel() (best BestModel) {
+	for column, model := range s.observed.Models {
+		own := BestModel{Name: model.Name}
+		for _, t := range s.scored {
+			own.add(totalsOf(schema.Episode{Attempts: []schema.Attempt{s.whole.filled.Cells[t][column].Attempt}}))
+		}
+		if column == 0 || own.Passes > best.Passes || own.Passes == best.Passes && own.Cost.Less(best.Cost) {
+			best = own
+		}
+	}
+	return best
+}
+
+// alone returns what a comparison reads of one model that is given every task.
+func (s *study) alone(model string) (by series) {
+	for _, t := range s.scored {
+		cell, passed := s.whole.filled.Cells[t][s.columns[model]], 0.0
+		if cell.Passed {
+			passed = 1
+		}
+		by.passed, by.cacheAware = append(by.passed, passed), append(by.cacheAware, costOf(cell.Attempt).Dollars())
+	}
+	return by
 }
 
 func (s *study) summary(r *run, bestReward []float64) (Summary, series) {

@@ -15,30 +15,24 @@ import (
 // String returns the main findings as tables for a terminal. Warnings are not
 // among them. The layout may change between releases; the JSON form does not.
 func (r *Result) String() string {
-	return join(r.heading(), r.strategyTable(), r.ladderText(), r.sweepTable(), r.imputationText(), r.rankTable(), lines(r.Assumptions...))
+	return render(r.heading, r.strategyTable, r.bestModelTable, r.ladderText, r.sweepTable, r.imputationText, r.rankTable, func(p *table.Page) { p.Say(r.Assumptions...) })
 }
 
 // Details returns the tables that [Result.String] leaves out: each strategy's
 // diagnostics, the capability bands and the whole ladder frontier.
 func (r *Result) Details() string {
-	return join(r.diagnosticTable(), r.spreadTable(), r.bandTable(), r.frontierTable())
+	return render(r.diagnosticTable, r.spreadTable, r.bandTable, r.frontierTable)
 }
 
-func join(sections ...string) string {
-	return strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n")
-}
-
-func lines(texts ...string) string {
-	var b strings.Builder
-	for _, text := range texts {
-		if text != "" {
-			b.WriteString(table.Plain(text) + "\n")
-		}
+func render(sections ...func(*table.Page)) string {
+	var p table.Page
+	for _, add := range sections {
+		add(&p)
 	}
-	return b.String()
+	return p.String()
 }
 
-func (r *Result) heading() string {
+func (r *Result) heading(p *table.Page) {
 	kept, finding := "kept", ""
 	if r.Tasks.UnsolvableExcluded {
 		kept = "excluded"
@@ -47,14 +41,14 @@ func (r *Result) heading() string {
 		finding = "FINDING: " + r.Finding + "."
 	}
 	spaced := strings.NewReplacer("_", " ").Replace
-	return lines(
+	p.Say(
 		fmt.Sprintf("Protocol %s, on %s cost. %s, ordered by %s.", r.Protocol.Name, spaced(string(r.Protocol.Cost)), words.Count(len(r.Models), "model"), spaced(r.OrderedBy)),
 		fmt.Sprintf("%d of %d tasks scored out of fold (%d folds, split 1 of %d, seed %d); %d unsolvable, %s. Intervals are %s.",
 			r.Tasks.Scored, r.Tasks.Total, r.Folds, r.Splits, r.Seed, r.Tasks.Unsolvable, kept, words.Level(r.Level)),
 		finding)
 }
 
-func (r *Result) strategyTable() string {
+func (r *Result) strategyTable(p *table.Page) {
 	t := table.New("strategy", "passes", "cost", "cost per success", "points vs "+r.Baseline, "cost ratio", "sessions", "pareto", "imputed")
 	for _, s := range r.Strategies {
 		var mark string
@@ -69,13 +63,29 @@ func (r *Result) strategyTable() string {
 		}
 		t.Add(s.Name, s.Passes, dollars(s.Cost), perSuccess(s), gain, ratio, hundredths(s.SessionsMean), mark, words.Percent(1-s.Imputed.MeasuredShare))
 	}
-	return t.Text()
+	p.Table("", t)
 }
 
-func (r *Result) ladderText() string {
+// bestModelTable is there because the dearest model is often not the best, and a
+// saving against it then flatters every router.
+func (r *Result) bestModelTable(p *table.Page) {
+	best := r.BestModel
+	title := fmt.Sprintf("The best single model, picked with hindsight, is %s: it solves %s.", best.Name, outcome(best.Totals))
+	if baseline, _ := r.Strategy(r.Baseline); baseline.Totals == best.Totals {
+		p.Say(title + " The baseline does the same.")
+		return
+	}
+	t := table.New("strategy", "points vs "+best.Name, "cost ratio")
+	for _, s := range r.Strategies {
+		t.Add(s.Name, interval(s.VersusBestModel.PassRate, points), optInterval(s.VersusBestModel.CostRatio, hundredths, "-"))
+	}
+	p.Table(title, t)
+}
+
+func (r *Result) ladderText(p *table.Page) {
 	s, ok := r.Strategy(bestLadder)
 	if !ok || r.Ladders == nil {
-		return ""
+		return
 	}
 	same, all := 0, 0
 	for _, choice := range r.Ladders.Choices {
@@ -83,24 +93,24 @@ func (r *Result) ladderText() string {
 			same = choice.Folds
 		}
 	}
-	return lines(
+	p.Say(
 		fmt.Sprintf("Best ladder for a %s solve rate: %s (chosen by %d of %d training folds).", words.Percent(r.Ladders.Target), rungs(r.Ladders.Best.Models), same, all),
 		fmt.Sprintf("Out of fold, the search solved a mean of %.1f tasks (%d to %d across splits) for %s (%s to %s).",
 			s.Splits.MeanPasses, s.Splits.MinPasses, s.Splits.MaxPasses, dollars(s.Splits.MeanCost), dollars(s.Splits.MinCost), dollars(s.Splits.MaxCost)))
 }
 
-func (r *Result) sweepTable() string {
+func (r *Result) sweepTable(p *table.Page) {
 	if len(r.Sweep) == 0 {
-		return ""
+		return
 	}
 	t := table.New(r.Sweep[0].Name+" at threshold", "passes", "pass rate", "cost", "cost per success", "measured")
-	for _, p := range r.Sweep {
-		t.Add(p.Threshold, p.Passes, interval(p.PassRate, words.Percent), dollars(p.Cost), perSuccess(p.Summary), words.Percent(p.Imputed.MeasuredShare))
+	for _, s := range r.Sweep {
+		t.Add(s.Threshold, s.Passes, interval(s.PassRate, words.Percent), dollars(s.Cost), perSuccess(s.Summary), words.Percent(s.Imputed.MeasuredShare))
 	}
-	return t.Text()
+	p.Table("", t)
 }
 
-func (r *Result) imputationText() string {
+func (r *Result) imputationText(p *table.Page) {
 	violations, flipped := "No task has two observed models, so monotonicity is unchecked.", ""
 	if rate, ok := r.Violations.Rate.Get(); ok {
 		violations = fmt.Sprintf("A model failed where a weaker one passed on %d of %d tasks: %s.", len(r.Violations.Tasks), r.Violations.Checked, interval(rate, words.Percent))
@@ -121,14 +131,13 @@ func (r *Result) imputationText() string {
 		flipped = fmt.Sprintf("Without those tasks, the comparison with %s changes side for: %s.", r.Baseline, strings.Join(names, ", "))
 	}
 	c := r.Cells
-	text := lines(fmt.Sprintf("Cells: %d real, %d imputed, %d unknown; %d were censored.", c.Real, c.Imputed, c.Unknown, c.Censored), violations, flipped)
+	p.Say(fmt.Sprintf("Cells: %d real, %d imputed, %d unknown; %d were censored.", c.Real, c.Imputed, c.Unknown, c.Censored), violations, flipped)
 	if imputed {
-		return join(text, bounds.Text())
+		p.Table("", bounds)
 	}
-	return text
 }
 
-func (r *Result) rankTable() string {
+func (r *Result) rankTable(p *table.Page) {
 	t := table.New("rank, weakest first", "copeland", "pass rate", "real", "imputed", "unknown", "weakest solver of", "best there")
 	for i, stratum := range r.Strata {
 		winners := cmp.Or(strings.Join(stratum.Winners[:min(2, len(stratum.Winners))], ", "), "-")
@@ -145,10 +154,10 @@ func (r *Result) rankTable() string {
 		}
 		t.Add(e.Model, score, interval(e.PassRate, words.Percent), e.Cells.Real, e.Cells.Imputed, e.Cells.Unknown, stratum.Tasks, winners)
 	}
-	return t.Text()
+	p.Table("", t)
 }
 
-func (r *Result) diagnosticTable() string {
+func (r *Result) diagnosticTable(p *table.Page) {
 	t := table.New("strategy", "pass rate", "cache-aware", "with context", "reward", "regret", "accuracy", "p95 sessions", "cost cv")
 	for _, s := range r.Strategies {
 		context, cv := "-", "-"
@@ -161,35 +170,35 @@ func (r *Result) diagnosticTable() string {
 		t.Add(s.Name, interval(s.PassRate, words.Percent), dollars(s.CacheAware), context, hundredths(s.Reward),
 			interval(s.Regret, hundredths), words.Percent(s.Accuracy), s.SessionsP95, cv)
 	}
-	return t.Text()
+	p.Table("", t)
 }
 
-func (r *Result) spreadTable() string {
+func (r *Result) spreadTable(p *table.Page) {
 	t := table.New(fmt.Sprintf("over %d splits", r.Splits), "mean passes", "range", "mean cost", "range")
 	for _, s := range r.Strategies {
 		p := s.Splits
 		t.Add(s.Name, fmt.Sprintf("%.1f", p.MeanPasses), fmt.Sprintf("%d to %d", p.MinPasses, p.MaxPasses), dollars(p.MeanCost), dollars(p.MinCost)+" to "+dollars(p.MaxCost))
 	}
-	return t.Text()
+	p.Table("", t)
 }
 
-func (r *Result) bandTable() string {
+func (r *Result) bandTable(p *table.Page) {
 	t := table.New("band", "pass rates", "prices", "weakest solver of", "models")
 	for i, b := range r.Bands {
 		t.Add(i+1, words.Percent(b.MinRate.Value)+" to "+words.Percent(b.MaxRate.Value), optDollars(b.MinPrice)+" to "+optDollars(b.MaxPrice), words.Percent(b.TaskShare), strings.Join(b.Models, ", "))
 	}
-	return t.Text()
+	p.Table("", t)
 }
 
-func (r *Result) frontierTable() string {
+func (r *Result) frontierTable(p *table.Page) {
 	if r.Ladders == nil {
-		return ""
+		return
 	}
 	t := table.New("in sample", "out of fold", "ladder")
 	for _, p := range r.Ladders.Frontier {
 		t.Add(outcome(Totals{p.Passes, p.Cost}), outcome(p.HeldOut), rungs(p.Models))
 	}
-	return t.Text()
+	p.Table("", t)
 }
 
 func rungs(models []string) string { return strings.Join(models, " > ") }
