@@ -104,7 +104,7 @@ func hasCost(e schema.Episode) bool {
 func (r *Result) admit(name string, tasks []string, episodes map[string]schema.Episode) arm {
 	a, coverage := arm{name: name}, Coverage{Arm: name, Tasks: len(tasks)}
 	var absent, unpriced []string
-	replayed := false
+	replayed, lack := false, "costs but no cache-aware total (Episode.CacheAware)"
 	for _, task := range tasks {
 		e, ok := episodes[task]
 		if !ok {
@@ -113,6 +113,9 @@ func (r *Result) admit(name string, tasks []string, episodes map[string]schema.E
 		}
 		if !hasCost(e) {
 			unpriced = append(unpriced, task)
+			if e.CacheAware.OK() || !e.Cost().OK() {
+				lack = "no recorded cost"
+			}
 		}
 		if e.Measured() {
 			coverage.Measured++
@@ -124,7 +127,7 @@ func (r *Result) admit(name string, tasks []string, episodes map[string]schema.E
 		r.Blockers = append(r.Blockers, fmt.Sprintf("%s has no episode for %s", name, some(absent)))
 	}
 	if len(unpriced) > 0 {
-		r.Blockers = append(r.Blockers, fmt.Sprintf("%s has no recorded cost for %s", name, some(unpriced)))
+		r.Blockers = append(r.Blockers, fmt.Sprintf("%s has %s for %s", name, lack, some(unpriced)))
 	}
 	if replayed {
 		r.Warn(schema.Warningf("replayed_cascade", "%s is a replayed cascade, which assumes a free, perfect verifier and a fresh context for each attempt", name))

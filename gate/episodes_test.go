@@ -182,7 +182,7 @@ func TestUnfitEvidenceIsUntested(t *testing.T) {
 		"a missing total": {func(e []schema.Episode) []schema.Episode {
 			e[1].CacheAware = schema.Opt[schema.USD]{}
 			return e
-		}, gate.Untested, "", "router has no recorded cost for t001"},
+		}, gate.Untested, "", "router has costs but no cache-aware total (Episode.CacheAware) for t001"},
 		"a missing attempt cost": {func(e []schema.Episode) []schema.Episode {
 			e[2].Attempts[0].Cost = schema.Opt[schema.USD]{}
 			return e

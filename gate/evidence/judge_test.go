@@ -66,6 +66,7 @@ func TestVersion1VerdictsStillCheck(t *testing.T) {
 	for stored, files := range map[string]evidence.Files{
 		"testdata/verdict-v1-summary.json":  summary("testdata/summary.csv"),
 		"testdata/verdict-v1-episodes.json": episodes("testdata/episodes.jsonl"),
+		"testdata/verdict-v1-no-total.json": episodes(edited(t, "testdata/episodes.jsonl", `"cache_aware"`, `"later"`)),
 	} {
 		r := judge(t, files)
 		if err := r.Check(stored); err != nil {
