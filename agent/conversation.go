@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/assay-eval/assay/agent/internal/tools"
@@ -45,7 +46,11 @@ func (c *conversation) Work(ctx context.Context, message string) error {
 	c.tell(message)
 	for {
 		reply, err := c.ask(ctx)
+		failure, _ := errors.AsType[*Error](err)
 		switch {
+		case failure != nil && failure.Class == MalformedCall: // the server kept the reply back
+			c.loop.trajectory.note("The server could not read a tool call: " + failure.Message)
+			err = c.askAgain(Message{}, c.prompts.Unreadable, schema.StopMalformed)
 		case err != nil:
 		case reply.Truncated:
 			err = c.discard(reply.Message, c.prompts.CutOff, schema.StopOutputCap)
@@ -53,6 +58,8 @@ func (c *conversation) Work(ctx context.Context, message string) error {
 			err = c.discard(reply.Message, c.prompts.Unreadable, schema.StopMalformed)
 		case len(reply.Message.Calls) > 0:
 			err = c.act(ctx, reply.Message)
+		case strings.TrimSpace(reply.Message.Text) == "": // most often a call that the server lost
+			err = c.discard(reply.Message, c.prompts.Unreadable, schema.StopMalformed)
 		default:
 			c.request.Messages, c.strikes = append(c.request.Messages, reply.Message), 0
 			return nil
@@ -84,14 +91,19 @@ func (c *conversation) promptBound() int64 {
 	return grownBound(c.counted, c.request.Messages[c.sent:])
 }
 
-// discard answers a reply that cannot be acted on. Only its text stays in the
-// conversation, since providers reject half a call or half a signed thought.
+// discard answers a reply that cannot be acted on.
 func (c *conversation) discard(reply Message, sentence string, stop schema.Stop) error {
 	c.loop.current.Extra.NotRun = string(stop)
+	return c.askAgain(reply, sentence, stop)
+}
+
+// askAgain keeps only a reply's words in the conversation, since providers reject
+// half a call or half a signed thought.
+func (c *conversation) askAgain(reply Message, sentence string, stop schema.Stop) error {
 	if err := c.strike(stop); err != nil {
 		return err
 	}
-	c.request.Messages = append(c.request.Messages, Message{Role: Assistant, Text: reply.Text})
+	c.request.Messages = append(c.request.Messages, Message{Role: Assistant, Text: reply.Text, Reasoning: reply.Reasoning})
 	c.tell(sentence)
 	return nil
 }

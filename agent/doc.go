@@ -11,9 +11,10 @@
 // # The loop
 //
 // A step is one reply of a model. A scaffold runs its tool calls in order, and
-// takes a reply with none as a submission. After a rejected submission the agent
-// is told one neutral sentence, and goes on in the same conversation and sandbox.
-// Nothing that it sees mentions a benchmark, a verifier or a limit on the attempt.
+// takes a reply with text and no call as a submission. After a rejected submission
+// the agent is told one neutral sentence, and goes on in the same conversation and
+// sandbox. Nothing that it sees mentions a benchmark, a verifier or a limit on the
+// attempt.
 //
 // # Limits
 //
@@ -31,8 +32,10 @@
 //  5. The tools run, or the submission is graded, even on the last allowed step.
 //     If the last allowed submission is rejected, the stop is submission_cap,
 //     or failed when only one was allowed.
-//  6. If that makes three replies in a row that were cut off or unreadable, the
-//     stop is output_cap if the last was cut off, and otherwise malformed.
+//  6. If that makes three replies in a row that were cut off, unreadable or empty,
+//     the stop is output_cap if the last was cut off, and otherwise malformed. A
+//     call that the server rejects as a [MalformedCall] is one of the three,
+//     though it is a failed try and no step.
 //  7. If the clock has run out, the stop is wall_clock. If the conversation
 //     fills the model's ContextLimit, it is context_limit.
 //

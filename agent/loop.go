@@ -84,6 +84,8 @@ func (l *loop) failed(err error) *StopError {
 	switch {
 	case failure != nil && failure.Class == Refusal:
 		return &StopError{schema.StopRefused, err}
+	case failure != nil && failure.Class == MalformedCall:
+		return &StopError{schema.StopMalformed, err}
 	case failure != nil && failure.Class == ContextOverflow && l.tally.Steps() > 0:
 		return &StopError{schema.StopContextLimit, err}
 	case failure != nil && failure.Class == ContextOverflow:

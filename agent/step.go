@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/assay-eval/assay/schema"
@@ -82,10 +83,11 @@ func (l *loop) answered(reply Response, call schema.Call) {
 }
 
 // unanswered ends the attempt, unless another request could do better: an agent
-// may shorten its conversation, or leave out what was rejected.
+// may shorten its conversation, leave out what was rejected, or ask again for a
+// tool call that the server could not read.
 func (l *loop) unanswered(ex Exchange, err error) error {
 	failure, ok := errors.AsType[*Error](err)
-	if !ok || failure.Class != ContextOverflow && failure.Class != Invalid {
+	if !ok || !slices.Contains([]Class{ContextOverflow, Invalid, MalformedCall}, failure.Class) {
 		return l.stop(l.failed(err))
 	}
 	if len(ex.Calls) == 0 { // it was never sent, since agents may not ask for it

@@ -82,6 +82,67 @@ func TestNoFaultFailsAModelOrHidesSpend(t *testing.T) {
 	}
 }
 
+// scripted answers each request with the next reply, and then solves the task.
+func scripted(api string, replies ...agenttest.Reply) *agenttest.Server {
+	replies = append(replies, agenttest.Reply{Calls: []agent.ToolCall{adapters[api].solve}}, agenttest.Reply{})
+	return agenttest.NewServer(func(r agenttest.Request) agenttest.Reply { return replies[min(r.Number, len(replies))-1] })
+}
+
+func verbatim(status int, body string, events ...string) agenttest.Reply {
+	return agenttest.Reply{Verbatim: &agenttest.Verbatim{Status: status, Body: body, Events: events}}
+}
+
+func TestWhoseFailureItIs(t *testing.T) {
+	var (
+		empty     = agenttest.Reply{Text: " \n", Reasoning: "Hm."}
+		work      = agenttest.Reply{Calls: []agent.ToolCall{{Name: "bash", Arguments: `{"command":"true"}`}}}
+		broken    = verbatim(400, `{"error":{"code":"tool_use_failed","message":"Failed to call a function."}}`)
+		overflow  = verbatim(400, `{"error":{"message":"The input (9001 tokens) is longer than the model's context length (8192 tokens)."}}`)
+		limited   = verbatim(0, "", `{"type":"error","error":{"code":429,"type":"rate_limit_error"}}`)
+		cutByHost = verbatim(0, "", `{"choices":[{"delta":{"content":"I"},"finish_reason":"network_error"}],"usage":{"prompt_tokens":9,"completion_tokens":1}}`)
+	)
+	for name, c := range map[string]struct {
+		api                string
+		replies            []agenttest.Reply
+		stop               schema.Stop
+		steps, submissions int
+		unsettled          bool
+	}{
+		"an empty reply":              {"gemini", []agenttest.Reply{empty}, schema.StopPassed, 3, 1, false},
+		"three of them":               {"anthropic", []agenttest.Reply{empty, empty, empty}, schema.StopMalformed, 3, 0, false},
+		"a call the server rejects":   {"openai-chat", []agenttest.Reply{broken, broken, work, broken}, schema.StopPassed, 3, 1, true},
+		"three in a row":              {"openai-chat", []agenttest.Reply{broken, broken, broken}, schema.StopMalformed, 0, 0, true},
+		"an overflow":                 {"openai-chat", []agenttest.Reply{work, overflow}, schema.StopContextLimit, 1, 0, false},
+		"an unknown finish":           {"openai-chat", []agenttest.Reply{cutByHost}, schema.StopPassed, 2, 1, false},
+		"a rate limit with no output": {"openai", []agenttest.Reply{limited, limited}, schema.StopPassed, 2, 1, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			result, _, err := attempt(t, c.api, scripted(c.api, c.replies...))
+			r := result.Row
+			if r.Stop != c.stop || r.Steps.Or(-1) != c.steps || r.Submissions.Or(-1) != c.submissions || r.Cost.Unsettled.IsZero() == c.unsettled {
+				t.Errorf("stop %s after %v steps and %v submissions, with %v unsettled: %v", r.Stop, r.Steps, r.Submissions, r.Cost.Unsettled, err)
+			}
+		})
+	}
+}
+
+func TestACutOffThoughtGoesBackToAServerThatWantsIt(t *testing.T) {
+	result, _, err := attempt(t, "openai-chat", agenttest.NewServer(func(r agenttest.Request) agenttest.Reply {
+		switch {
+		case r.Step == 1:
+			return verbatim(0, "", `{"choices":[{"delta":{"reasoning_content":"First"},"finish_reason":"length"}],"usage":{"prompt_tokens":9,"completion_tokens":256}}`)
+		case !bytes.Contains(r.Body, []byte(`"reasoning_content":"First"`)):
+			return verbatim(400, `{"error":{"message":"The reasoning_content in the thinking mode must be passed back to the API."}}`)
+		case r.Step == 2:
+			return agenttest.Reply{Calls: []agent.ToolCall{adapters["openai-chat"].solve}}
+		}
+		return agenttest.Reply{}
+	}))
+	if !result.Row.Passed {
+		t.Errorf("stop %s: %v", result.Row.Stop, err)
+	}
+}
+
 func TestAnEchoedKeyIsStoredNowhere(t *testing.T) {
 	for api := range adapters {
 		result, log, err := attempt(t, api, agenttest.NewServer(func(r agenttest.Request) agenttest.Reply {
