@@ -58,11 +58,26 @@ func findHeader(head []byte, judge Judge) (delimiter rune, above int) {
 	return delimiter, above
 }
 
+// below returns the first records below the header.
+func (r *Reader) below(limit int) [][]string {
+	records := sample(r.head, r.csv.Comma, r.above+1+limit)
+	return records[min(r.above+1, len(records)):]
+}
+
+// First returns the cells of the first record that is not blank, if there is one.
+func (r *Reader) First() []string {
+	for _, fields := range r.below(headerWithin) {
+		if filled(fields) > 0 {
+			return fields
+		}
+	}
+	return nil
+}
+
 // Mark returns the decimal marks that those columns show in the first records.
 // If they show none, a table with commas between its cells uses a point.
 func (r *Reader) Mark(columns ...int) (mark Mark) {
-	records := sample(r.head, r.csv.Comma, r.above+1+markWithin)
-	for _, fields := range records[min(r.above+1, len(records)):] {
+	for _, fields := range r.below(markWithin) {
 		for _, i := range columns {
 			if i < len(fields) {
 				mark |= markOf(strings.TrimSpace(fields[i]))
@@ -73,15 +88,4 @@ func (r *Reader) Mark(columns ...int) (mark Mark) {
 		return Point
 	}
 	return mark
-}
-
-// First returns the cells of the first record that is not blank, if there is one.
-func (r *Reader) First() []string {
-	records := sample(r.head, r.csv.Comma, r.above+1+headerWithin)
-	for _, fields := range records[min(r.above+1, len(records)):] {
-		if filled(fields) > 0 {
-			return fields
-		}
-	}
-	return nil
 }

@@ -1,6 +1,10 @@
 // Package savedtable reads CSV and TSV tables as people and spreadsheets save
 // them: with any of four delimiters, titles above the header, blank rows, and
 // decimal commas.
+//
+// Package encoding/csv splits the records. What is here is the forms and limits
+// that docs/formats.md promises under "Your own tables", which no library covers:
+// finding the header and the delimiter, and refusing a number that reads two ways.
 package savedtable
 
 import (

@@ -16,8 +16,10 @@ import (
 type member struct{ key, value []byte }
 
 // A scanner splits JSON objects into members. Rows are wide, flat and mostly
-// null, so it walks the outer level itself, several times faster than a general
-// decoder, and hands escapes and nested values to one.
+// null, so it walks the outer level itself, and hands escapes and nested values to
+// a general decoder. BenchmarkScanner holds the reason: that is over twice as fast
+// as the decoder alone, and scanning is half the work of scoring a large file. It
+// also lets a column judge Python's NaN, and JSON Lines go on after a bad line.
 type scanner struct {
 	members []member
 	leads   []lead

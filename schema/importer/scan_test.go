@@ -3,13 +3,17 @@ package importer
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"testing/iotest"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/assay-eval/assay/internal/refdata"
 )
 
 // FuzzScanner holds the scanner to what a general decoder accepts and reads.
@@ -74,4 +78,42 @@ func TestObjectsSpanTheBuffer(t *testing.T) {
 			t.Fatalf("buffer of %d: got %v at the end", size, err)
 		}
 	}
+}
+
+// BenchmarkScanner splits ShallowSWE's published rows into members, beside the
+// general decoder doing the same.
+func BenchmarkScanner(b *testing.B) {
+	data, err := os.ReadFile(refdata.Path(b, "shallowswe/site/rollouts.json"))
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Run("assay", func(b *testing.B) {
+		b.SetBytes(int64(len(data)))
+		var s scanner
+		for b.Loop() {
+			for rest := data; bytes.IndexByte(rest, '{') >= 0; {
+				rest = rest[bytes.IndexByte(rest, '{'):]
+				n, err := s.object(rest)
+				if rest = rest[n:]; err != nil {
+					b.Fatal(err)
+				}
+			}
+		}
+	})
+	b.Run("jsontext", func(b *testing.B) {
+		b.SetBytes(int64(len(data)))
+		for b.Loop() {
+			dec := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
+			for err = nil; err == nil; {
+				if dec.StackDepth() < 2 || dec.PeekKind() == '}' {
+					_, err = dec.ReadToken()
+				} else if _, err = dec.ReadValue(); err == nil {
+					_, err = dec.ReadValue()
+				}
+			}
+			if !errors.Is(err, io.EOF) {
+				b.Fatal(err)
+			}
+		}
+	})
 }
