@@ -35,10 +35,11 @@ func Decode(path string, data []byte, v any) error {
 // over the unknown keys for which free returns true.
 func DecodeExcept(path string, data []byte, v any, free func(key []string) bool) error {
 	err := toml.NewDecoder(bytes.NewReader(data)).DisallowUnknownFields().Decode(v)
-	if err == nil {
-		return nil
+	strict, unknown := errors.AsType[*toml.StrictMissingError](err)
+	if faults := check(path, data, reflect.TypeOf(v), err != nil && !unknown); faults != nil || err == nil {
+		return faults
 	}
-	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+	if unknown {
 		faults := make([]error, len(strict.Errors))
 		for i := range strict.Errors {
 			if !free(strict.Errors[i].Key()) {
@@ -46,9 +47,6 @@ func DecodeExcept(path string, data []byte, v any, free func(key []string) bool)
 			}
 		}
 		return errors.Join(faults...)
-	}
-	if faults := wrongTypes(path, data, reflect.TypeOf(v)); faults != nil {
-		return faults
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		return located(path, bad, strings.TrimPrefix(bad.Error(), "toml: "))

@@ -17,19 +17,21 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-// maxFaults is the most values of the wrong type that one error lists.
+// maxFaults is the most that one error lists.
 const maxFaults = 10
 
-// wrongTypes explains a failed decoding, if values of the wrong type caused it.
-// The decoder's own errors speak of Go types, and do not expose what they expected.
-func wrongTypes(path string, data []byte, root reflect.Type) error {
-	c := checker{path: path}
+// check walks a document for what the decoder gets wrong or cannot say, as
+// docs/formats.md promises. It ignores the case of keys, so that a second spelling
+// would override the first. And if it failed on a value of the wrong type, it stops
+// there, speaks of Go types, and does not expose what it expected.
+func check(path string, data []byte, root reflect.Type, failed bool) error {
+	c := checker{path: path, failed: failed, spelt: map[string]string{}, items: map[string]int{}}
 	c.parser.Reset(data)
 	top := place{target: concrete(root)}
 	table := top
 	for c.parser.NextExpression() {
 		if node := c.parser.Expression(); node.Kind == unstable.KeyValue {
-			c.value(c.follow(table, node), node.Value())
+			c.value(c.set(c.follow(table, node)), node.Value())
 		} else {
 			table = c.header(c.follow(top, node), node.Kind)
 		}
@@ -41,27 +43,47 @@ func wrongTypes(path string, data []byte, root reflect.Type) error {
 type checker struct {
 	path   string
 	parser unstable.Parser
+	failed bool // so types are checked too
 	faults []error
+
+	spelt map[string]string // the key that set each place, by its id
+	items map[string]int    // how many tables each list has so far, by its id
 }
 
 // A place is where a value goes.
 type place struct {
 	target reflect.Type // nil if there is nothing to check
 	key    string
+	id     string // the same for every spelling of the key, and unique to a list's item
 	item   int    // from 1, within a list
 	offset uint32 // in the document
 }
 
+func (c *checker) report(at place, cause string) {
+	if len(c.faults) < maxFaults {
+		line := 1 + bytes.Count(c.parser.Data()[:at.offset], []byte("\n"))
+		c.faults = append(c.faults, fmt.Errorf("%s:%d: %s: %s", c.path, line, at.key, cause))
+	}
+}
+
+// set notes that the place is given a value.
+func (c *checker) set(at place) place {
+	if first, twice := c.spelt[at.id]; twice && first != at.key && at.id != "" {
+		c.report(at, "it is set already, as "+first+": case does not matter in a key, so remove one")
+	}
+	c.spelt[at.id] = at.key
+	return at
+}
+
 func (c *checker) fault(at place, found string) {
-	if len(c.faults) == maxFaults {
+	if !c.failed {
 		return
 	}
 	want := expected(at.target)
 	if at.item > 0 {
 		want += fmt.Sprintf(" as item %d", at.item)
 	}
-	line := 1 + bytes.Count(c.parser.Data()[:at.offset], []byte("\n"))
-	c.faults = append(c.faults, fmt.Errorf("%s:%d: %s: expected %s, found %s", c.path, line, at.key, want, found))
+	c.report(at, "expected "+want+", found "+found)
 }
 
 var bareKey = regexp.MustCompile(`^[\w-]+$`)
@@ -72,6 +94,7 @@ func (c *checker) follow(at place, node *unstable.Node) place {
 	for parts := node.Key(); at.target != nil && parts.Next(); {
 		name := string(parts.Node().Data)
 		at.item, at.offset = 0, parts.Node().Raw.Offset
+		at.id += "#" + strconv.Itoa(c.items[at.id])
 		switch table := tableOf(at.target); {
 		case table == nil && inMap:
 			c.fault(at, "a table: put a key that has a dot in quotes")
@@ -81,8 +104,10 @@ func (c *checker) follow(at place, node *unstable.Node) place {
 			return place{}
 		case table.Kind() == reflect.Map:
 			at.target, inMap = concrete(table.Elem()), true
+			at.id += strconv.Quote(name)
 		default:
 			at.target, inMap = field(table, name), false
+			at.id += strconv.Quote(strings.ToLower(name))
 		}
 		if !bareKey.MatchString(name) {
 			name = strconv.Quote(name)
@@ -100,6 +125,9 @@ func (c *checker) header(at place, kind unstable.Kind) place {
 		c.fault(at, found(kind))
 	case kind == unstable.ArrayTable && isTable(at.target):
 		c.fault(at, found(kind)+": use single brackets")
+	case kind == unstable.ArrayTable:
+		c.items[at.id]++
+		return c.set(at)
 	default:
 		return at
 	}
@@ -115,11 +143,12 @@ func (c *checker) value(at place, node *unstable.Node) {
 	case node.Kind == unstable.Array && at.target.Kind() == reflect.Slice:
 		at.target = concrete(at.target.Elem())
 		for at.item = 1; children.Next(); at.item++ {
+			c.items[at.id]++
 			c.value(at, children.Node())
 		}
 	case node.Kind == unstable.InlineTable && isTable(at.target):
 		for children.Next() {
-			c.value(c.follow(at, children.Node()), children.Node().Value())
+			c.value(c.set(c.follow(at, children.Node())), children.Node().Value())
 		}
 	case node.Kind == unstable.Array || node.Kind == unstable.InlineTable:
 		c.fault(at, found(node.Kind))
@@ -130,7 +159,7 @@ func (c *checker) value(at place, node *unstable.Node) {
 
 func (c *checker) scalar(at place, node *unstable.Node) {
 	switch {
-	case fits(at.target, string(c.parser.Raw(node.Raw))):
+	case !c.failed || fits(at.target, string(c.parser.Raw(node.Raw))):
 	case node.Kind == unstable.String && at.target.Kind() != reflect.Slice && fits(at.target, string(node.Data)):
 		c.fault(at, "text: remove the quotes")
 	case node.Kind == unstable.Integer && fits(at.target, "1"), node.Kind == unstable.Float && fits(at.target, "1.5"):

@@ -2,6 +2,7 @@ package tomlfile_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/assay-eval/assay/internal/tomlfile"
@@ -67,6 +68,25 @@ func TestAWrongTypeIsToldInTheUsersWords(t *testing.T) {
 	} {
 		if got := fmt.Sprint(tomlfile.Decode("a.toml", []byte(text), new(settings))); got != "a.toml:"+want {
 			t.Errorf("%q:\n got %s\nwant a.toml:%s", text, got, want)
+		}
+	}
+}
+
+func TestASecondSpellingNeverOverridesAKey(t *testing.T) {
+	for text, want := range map[string]string{
+		"max_usd = 5\nMax_USD = 500":                                      "a.toml:2: Max_USD: it is set already, as max_usd",
+		"[limits]\nsteps = 1\n[Limits]\nsteps = 9":                        "a.toml:4: Limits.steps: it is set already, as limits.steps",
+		"limits = {steps = 1, STEPS = 9}":                                 "a.toml:1: limits.STEPS: it is set already, as limits.steps",
+		"[[models]]\nname = 'a'\nName = 'b'":                              "a.toml:3: models.Name: it is set already, as models.name",
+		"[[models]]\n[[Models]]":                                          "a.toml:2: Models: it is set already, as models",
+		"images.a = 'x'\nImages.a = 'y'":                                  "a.toml:2: Images.a: it is set already, as images.a",
+		"Max_USD = 5":                                                     "<nil>",
+		"[[models]]\nname='a'\n[[models]]\nName='b'":                      "<nil>",
+		"models = [{name = 'a'}, {Name = 'b'}]":                           "<nil>",
+		"images = {a = 'x', A = 'y'}\nfree = {a = {b = 1, B = 2}, A = 3}": "<nil>",
+	} {
+		if got := fmt.Sprint(tomlfile.Decode("a.toml", []byte(text), new(settings))); !strings.HasPrefix(got, want) {
+			t.Errorf("%q:\n got %s\nwant %s", text, got, want)
 		}
 	}
 }
