@@ -13,12 +13,16 @@ import (
 // and each model from a sheet of another day says when its price was read.
 func (s *Sheet) With(added *Sheet) (*Sheet, error) {
 	c, more := s.Contents(), added.Contents()
-	if c.Gateway != "" && !strings.EqualFold(c.Gateway, more.Gateway) {
-		return nil, fmt.Errorf(`the sheet holds the prices of the gateway %q, and the new ones are not that gateway's: `+
-			`keep them in a sheet of their own, or remove "gateway" from this one`, c.Gateway)
-	}
 	for _, name := range slices.Sorted(maps.Keys(more.Models)) {
 		l := more.Models[name]
+		gateway := more.Gateway
+		if len(l.Quotes) > 0 {
+			gateway = l.Quotes[0].Channel
+		}
+		if c.Gateway != "" && !strings.EqualFold(c.Gateway, gateway) {
+			return nil, fmt.Errorf(`the sheet holds the prices of the gateway %q, and that of %q is not from there: `+
+				`keep it in a sheet of its own, or remove "gateway" from this one`, c.Gateway, name)
+		}
 		if more.Date != c.Date {
 			l.AsOf = cmp.Or(l.AsOf, more.Date)
 		}

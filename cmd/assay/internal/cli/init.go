@@ -11,6 +11,7 @@ import (
 	"github.com/assay-eval/assay/experiment/setup"
 	"github.com/assay-eval/assay/internal/scaffold"
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 )
 
 func (e Env) initCommand() *cobra.Command {
@@ -45,7 +46,7 @@ It never overwrites a file.`,
 			write := s.Write
 			next := fmt.Sprintf("assay run %s --out %s", typed(filepath.Join(dir, experimentFile)), typed(filepath.Join(dir, "run")))
 			if len(s.Keys) > 0 {
-				next += "   # with " + strings.Join(s.Keys, " and ") + " set"
+				next += "   # with " + words.List(s.Keys) + " set"
 			}
 			if asTask {
 				write, next = scaffold.Task, "assay audit "+typed(dir)
