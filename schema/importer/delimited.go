@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/internal/savedtable"
 )
+
+var openingLine = regexp.MustCompile(`(?m)^[{[]\s*$`)
 
 // delimited is the source of a CSV or TSV table.
 func delimited(table *savedtable.Reader, c *record) source {
@@ -32,8 +35,9 @@ func (r *reader) readDelimited(in *input) error {
 	} else if err != nil {
 		return err
 	}
+	const isJSON = "this is JSON with other text above it: remove that text"
 	if len(table.Header) > 0 && strings.HasPrefix(table.Header[0], `{"`) {
-		return fmt.Errorf("%s: this is JSON with other text above it: remove that text", table.Origin)
+		return fmt.Errorf("%s: %s", table.Origin, isJSON)
 	}
 	c, err := withHeader(table.Header)
 	if err != nil {
@@ -41,6 +45,9 @@ func (r *reader) readDelimited(in *input) error {
 	}
 	c.origin = table.Origin
 	bound := bind(c, r.opts.Columns)
+	if bound["task"] == nil && openingLine.Match(in.head[:min(len(in.head), 4096)]) {
+		return unrecognised(in.path, isJSON)
+	}
 	models, err := r.wideModels(c, bound, table.First())
 	if err != nil {
 		return err

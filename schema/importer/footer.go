@@ -23,7 +23,7 @@ var (
 
 func isOneOf(words []string, text string) bool {
 	text = strings.Trim(text, " :*=-()")
-	return slices.ContainsFunc(words, func(word string) bool { return len(word) == len(text) && strings.EqualFold(word, text) })
+	return slices.Contains(words, strings.ToLower(text))
 }
 
 func isSummaryWord(name string) bool {
@@ -38,12 +38,22 @@ func hasSummaryWord(name string) bool {
 
 // A tally adds up the costs above a row.
 type tally struct {
-	sum float64
-	n   int
+	sum     float64
+	n, paid int  // all, and those above zero
+	summary bool // they are of a model with a name such as "Average"
 }
 
+func (t *tally) add(cost float64) {
+	if t.sum, t.n = t.sum+cost, t.n+1; cost > 0 {
+		t.paid++
+	}
+}
+
+// totals reports whether a cost is their exact sum, and unlikely to be so by chance.
+func (t *tally) totals(cost float64) bool { return t.paid > 3 && math.Abs(cost-t.sum) < 1e-9*t.sum }
+
 // gives reports whether a cost is their sum or mean, as a spreadsheet would round it.
-func (t tally) gives(cost float64) bool {
+func (t *tally) gives(cost float64) bool {
 	near := func(want float64) bool { return math.Abs(cost-want) <= 0.01*want }
 	return t.sum > 0 && (near(t.sum) || near(t.sum/float64(t.n)))
 }
@@ -51,14 +61,17 @@ func (t tally) gives(cost float64) bool {
 // checkFooter keeps a summary of the rows above from counting as a task. Its name
 // and its figures must both show it to be one; where only one does, the user decides.
 func (p *plain) checkFooter(row *schema.Row) {
-	name := row.Task.Name
+	all, own, name := &p.aboveAll, p.above[row.Model.Name], row.Task.Name
+	if own == nil {
+		own = &tally{summary: p.bound["model"] != nil && isSummaryWord(row.Model.Name)}
+		p.above[strings.Clone(row.Model.Name)] = own
+	}
 	if name == "" {
 		name = cmp.Or(p.c.cells...)
-	} else if isSummaryWord(row.Model.Name) && p.bound["model"] != nil && !isSummaryWord(name) {
+	} else if own.summary && !isSummaryWord(name) {
 		name = row.Model.Name
 	}
 	cost, costed := row.Cost.Recorded.Get()
-	all, own := p.above[""], p.above[row.Model.Name]
 	if hasSummaryWord(name) {
 		plainly := isSummaryWord(name) && (isOneOf(totalWords, name) || strings.ContainsFunc(name, unicode.IsUpper))
 		adds := costed && (plainly || all.n > 1) && (all.gives(cost.Dollars()) || own.gives(cost.Dollars()))
@@ -71,9 +84,11 @@ func (p *plain) checkFooter(row *schema.Row) {
 		case plainly || adds:
 			p.c.fail(`the row %q may sum up others: remove it, or if it is a task, set Options.Columns["task"] = %q`, name, p.get("task").column)
 		}
+	} else if costed && own.totals(cost.Dollars()) {
+		p.warn("possible_summary_row", "%s: the row %q costs as much as all those above it; if it is their total, remove it", p.c.origin, name)
 	}
 	if costed && p.c.err == nil {
-		p.above[""] = tally{all.sum + cost.Dollars(), all.n + 1}
-		p.above[row.Model.Name] = tally{own.sum + cost.Dollars(), own.n + 1}
+		all.add(cost.Dollars())
+		own.add(cost.Dollars())
 	}
 }

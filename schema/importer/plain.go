@@ -22,12 +22,13 @@ type plain struct {
 	spellings map[string]string // the first of each name, by its lower case without spaces
 	modelless int               // the latest line whose policy was named after the file
 
-	model string           // of every row, in a table with columns for each model
-	above map[string]tally // by model, and under "" for all
+	model    string            // of every row, in a table with columns for each model
+	above    map[string]*tally // by model
+	aboveAll tally
 }
 
 func (r *reader) newPlain(chosen map[string]string) *plain {
-	return &plain{reader: r, chosen: chosen, models: map[string]string{}, spellings: map[string]string{}, above: map[string]tally{}}
+	return &plain{reader: r, chosen: chosen, models: map[string]string{}, spellings: map[string]string{}, above: map[string]*tally{}}
 }
 
 // rebind keeps up with JSON records, which may bring new keys at any line.
@@ -37,7 +38,12 @@ func (p *plain) rebind(c *record) {
 	}
 }
 
-func (p *plain) get(role string) value { return p.c.get(p.bound[role]...) }
+func (p *plain) get(role string) value {
+	if names := p.bound[role]; names != nil {
+		return p.c.get(names...)
+	}
+	return value{record: p.c} // as for most roles in most tables
+}
 
 func (p *plain) row(c *record) (schema.Row, numbering) {
 	p.rebind(c)

@@ -53,7 +53,8 @@ func TestShapesThatCannotBeRead(t *testing.T) {
 		"task,s passed,s cost,l passed,l cost\na,1,1,1,x\n":           `r:2: l cost: "x" is not a number`,
 		`{"small":{"a":true},"big":{"a":false}}`:                      "results need one row for each task",
 		"{\"m\":{\n\"a\":" + record + ",\n\"b\":{\"passed\":\"?\"}}}": `r:3: passed: "?"`,
-		byTask: "it is not plain which is the task",
+		"// July\n{\n  \"a\": 1,\n  \"b\": 2\n}":                      "this is JSON with other text above it",
+		byTask:                                                        "it is not plain which is the task",
 	} {
 		mustFail(t, importer.Options{}, save(t, "r", text), want)
 	}
@@ -73,6 +74,7 @@ func TestSummaryRows(t *testing.T) {
 		mustFail(t, importer.Options{}, path, "r.csv:5: the row", "may sum up others")
 		equal(t, len(mustRead(t, importer.Options{Columns: map[string]string{"task": "task"}}, path)), 4)
 	}
+	readWarned(t, save(t, "r.csv", table+"d,m,0,3\nYhteensä,m,1,13"), `r.csv:6: the row "Yhteensä" costs as much as all`)
 	for _, task := range []string{"sum,m,1,4", "Two Sum,m,1,4", "cart-total,m,1,10"} {
 		equal(t, len(mustRead(t, importer.Options{}, save(t, "r.csv", table+task))), 4)
 	}
