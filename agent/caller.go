@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assay-eval/assay/internal/modelname"
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
@@ -30,7 +31,8 @@ type Caller struct {
 	Client ModelClient
 
 	// Model is the configuration that Client was made with. Every reply must come
-	// from its Resolved, or else its Name, and from its Upstream if it has one.
+	// from its Resolved, or else its Name or a dated form of that, and from its
+	// Upstream if it has one.
 	Model schema.Model
 
 	// Prices prices each call. It may be nil only where no Meter or dollar limit
@@ -137,6 +139,10 @@ func (p prepared) try(ctx context.Context, req Request, step int, prompt int64, 
 		p.Logger.WarnContext(ctx, "a call cost more than its worst case by the price sheet", "code", "overcharged",
 			"model", p.Model.Name, "charge", bill.Charge, "worst", bill.Worst)
 	}
+	if mismatch, ok := errors.AsType[*Error](err); ok && mismatch.Class == Mismatch {
+		// A run's meter knows which dated name answered before.
+		bill.Call.Fault, failure, err = string(Mismatch), mismatch, nil
+	}
 	ex.calls, ex.cost, ex.unpriced = append(ex.calls, bill.Call), bill.Tokens, bill.Unpriced
 	if err != nil {
 		return nil, fmt.Errorf("record a call's cost: %w", err)
@@ -152,7 +158,7 @@ func (p prepared) check(reply Response, failure *Error) *Error {
 	}
 	want := cmp.Or(p.Model.Resolved, p.Model.Name)
 	switch {
-	case reply.Resolved != "" && reply.Resolved != want:
+	case reply.Resolved != "" && reply.Resolved != want && (p.Model.Resolved != "" || !modelname.Answers(want, reply.Resolved)):
 		return &Error{Class: Mismatch, Message: fmt.Sprintf(
 			"expected the model %q, and %q answered: if that is the one you mean, set resolved = %[2]q", want, reply.Resolved)}
 	case reply.Upstream != "" && p.Model.Upstream != "" && !strings.EqualFold(reply.Upstream, p.Model.Upstream):

@@ -174,7 +174,9 @@ func TestResolvedModelAndUpstream(t *testing.T) {
 		fault          string
 	}{
 		{served: [2]string{"m", "Anyone"}},
-		{served: [2]string{"m-2026-01-01"}, fault: "model_mismatch"},
+		{served: [2]string{"m-2026-01-01"}},
+		{served: [2]string{"m-mini-2026-01-01"}, fault: "model_mismatch"},
+		{expect: [2]string{"m-2026-01-01"}, served: [2]string{"m-2026-02-02"}, fault: "model_mismatch"},
 		{expect: [2]string{"m-2026-01-01"}, served: [2]string{"m-2026-01-01"}},
 		{expect: [2]string{"m-2026-01-01"}, served: [2]string{"m"}, fault: "model_mismatch"},
 		{expect: [2]string{"", "deepinfra"}, served: [2]string{"m", "DeepInfra"}},

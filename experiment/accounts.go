@@ -4,8 +4,47 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
+
+// accounted prices an attempt's row, and squares it with the calls that its meter
+// saw and what they were charged.
+func (p *Plan) accounted(row schema.Row, calls []schema.Call, charged schema.USD) schema.Row {
+	seen := metered(schema.Row{}, calls).Cost
+	row = p.priced(row, beyond(charged, larger(row.Cost.Judge, seen.Judge).Add(larger(row.Cost.Unsettled, seen.Unsettled))))
+	row.Cost.Unreserved = beyond(spend.Charge(row.Cost), charged)
+	// Only the wall has seen all of a judge's calls, and reservations left open.
+	row.Cost.Judge, row.Cost.Unsettled = larger(row.Cost.Judge, seen.Judge), larger(row.Cost.Unsettled, seen.Unsettled)
+	return row
+}
+
+// priced gives a row its list price. One with a cost and no tokens can have none,
+// and that cost is its recorded one: as the row states it, or else as it was settled.
+func (p *Plan) priced(row schema.Row, settled schema.USD) schema.Row {
+	var zero schema.USD
+	c := &row.Cost
+	lump := cmp.Or(c.Recorded.Or(zero), c.Gateway.Or(zero), c.List.Or(zero), settled)
+	counted := func(call schema.Call) bool { return call.Usage.OK() }
+	tokens := row.Usage.Or(schema.Usage{}).Total() > 0 || slices.ContainsFunc(row.Calls, counted)
+	if tokens || lump.IsZero() && (row.Usage.OK() || !c.Recorded.OK()) {
+		return p.Sheet.PriceRow(row)
+	}
+	row.Usage, c.List, c.Recorded, c.Unpriced = schema.Opt[schema.Usage]{}, schema.Opt[schema.USD]{}, schema.Some(lump), ""
+	waive(&row)
+	return row
+}
+
+// beyond returns how much more a is than b. Prices that were rounded call by call
+// differ from their total's by less than it takes notice of.
+func beyond(a, b schema.USD) schema.USD {
+	if more := a.Sub(b); schema.Nanos(1000).Less(more) {
+		return more
+	}
+	return schema.USD{}
+}
+
+func larger(a, b schema.USD) schema.USD { return schema.Nanos(max(a.Nanos(), b.Nanos())) }
 
 // waive records a free tier at no cost, unless its provider reported a charge. Its
 // list price is what it is worth, and no evidence of a bill.
@@ -40,7 +79,7 @@ func metered(row schema.Row, calls []schema.Call) schema.Row {
 	for _, c := range calls {
 		row.Cost.Unsettled = row.Cost.Unsettled.Add(c.Unsettled)
 		cost := recorded(c)
-		if c.Step == judgeStep {
+		if c.Role() == schema.CallJudge {
 			row.Cost.Judge = row.Cost.Judge.Add(cost.Or(schema.USD{}))
 			continue
 		}
@@ -57,7 +96,7 @@ func metered(row schema.Row, calls []schema.Call) schema.Row {
 func rebuilt(row schema.Row, calls []schema.Call) schema.Row {
 	var itemised []schema.Call
 	for _, c := range calls {
-		lump := c.Step == 0 || c.Step > 0 && c.Unsettled.IsZero() && recorded(c).OK()
+		lump := c.Role() == schema.CallLump || c.Role() == schema.CallStep && c.Unsettled.IsZero() && recorded(c).OK()
 		if !lump || c.Usage.OK() {
 			itemised = append(itemised, c)
 		} else {

@@ -20,6 +20,8 @@ type book struct {
 	rows   []schema.Row
 	byCell map[cellKey][]int
 	images map[string]schema.ID // the first that each task ran in
+
+	unreserved schema.USD // the most of any row
 }
 
 func newBook(plan *Plan) *book {
@@ -62,9 +64,17 @@ func (b *book) add(row schema.Row) {
 	key := keyOf(&row)
 	b.byCell[key] = append(b.byCell[key], len(b.rows))
 	b.rows = append(b.rows, row)
+	b.unreserved = larger(b.unreserved, row.Cost.Unreserved)
 	if observed(&row) && b.images[row.Task.Name].IsZero() {
 		b.images[row.Task.Name] = row.Task.Image
 	}
+}
+
+// mostUnreserved returns the most that one attempt has spent without reserving it.
+func (b *book) mostUnreserved() schema.USD {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.unreserved
 }
 
 // otherImage reports whether the row's task ran in another image before.

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
@@ -26,6 +27,10 @@ type Summary struct {
 	// is the part of it that is the worst case of calls whose usage never arrived.
 	Spent, Unsettled schema.USD
 
+	// Unreserved is the part of Spent that an [Attempter] reported without having
+	// reserved it, and that the wall could therefore not hold.
+	Unreserved schema.USD
+
 	// Stopped is why the collection ended early, if it did. It matches
 	// [spend.ErrWall] or [ErrAborted], or is the context's or the disk's error.
 	Stopped error
@@ -41,26 +46,30 @@ func (s Summary) Finished() bool { return s.Done == s.Planned }
 // more attempts would only repeat.
 var ErrAborted = errors.New("the run was aborted")
 
+// errOtherModel halts a run at once, until the attempt's row says more.
+var errOtherModel = fmt.Errorf("%w: a call was answered by another model or upstream than the one expected", ErrAborted)
+
 // The run gives up when a policy, with no success of that kind in between, has
-// had maxFalseStarts attempts that got no reply from its model, or maxBarren cells
-// whose every attempt ended in a fault. The cells must span barrenTasks tasks, if
+// had maxFalseStarts attempts that got no reply from its model, or maxFaultyCells cells
+// whose every attempt ended in a fault. The cells must span minFaultyTasks tasks, if
 // there are so many, so that one bad task stops no other.
 const (
 	maxFalseStarts = 5
-	maxBarren      = 5
-	barrenTasks    = 3
+	maxFaultyCells = 5
+	minFaultyTasks = 3
 )
 
 // collection is the state that the workers of one collection share.
 type collection struct {
 	*Run
-	workers *semaphore.Weighted
-	slots   map[*provider]*semaphore.Weighted
+	workers  *semaphore.Weighted
+	slots    map[*provider]*semaphore.Weighted
+	admitted *admission // for what attempts may spend without reserving
 
 	mu          sync.Mutex
 	summary     Summary
 	falseStarts map[string]int      // by policy
-	barren      map[string][]string // the tasks of such cells, by policy
+	faultyCells map[string][]string // the tasks of such cells, by policy
 }
 
 // collect brings the ledger in line with the cells that are wanted, and then
@@ -77,17 +86,18 @@ func (r *Run) collect(ctx context.Context, s scope, work func(*collection)) (Sum
 	}
 	if n := len(changes.retire[reasonRaised]); n > 0 {
 		r.log.Warn("the step cap was raised, so every cell that met the old one is run again whole; "+
-			"with few replicates this still favours those cells, and only a new folder does not", "rows", n)
+			"with few replicates this still favours those cells, and only a new folder does not", "code", "step_cap_raised", "rows", n)
 	}
 	c := &collection{
 		Run: r, workers: semaphore.NewWeighted(int64(r.plan.config.Workers)),
-		slots: map[*provider]*semaphore.Weighted{}, falseStarts: map[string]int{}, barren: map[string][]string{},
-		summary: Summary{Broken: maps.Clone(r.broken)},
+		slots: map[*provider]*semaphore.Weighted{}, falseStarts: map[string]int{}, faultyCells: map[string][]string{},
+		admitted: newAdmission(r), summary: Summary{Broken: maps.Clone(r.broken)},
 	}
 	for _, p := range r.plan.Policies {
 		c.slots[p.provider] = semaphore.NewWeighted(int64(p.provider.limit))
 	}
 	work(c)
+	c.halt(r.carryPins())
 	if !c.summary.Finished() {
 		c.halted(ctx)
 	}
@@ -102,7 +112,7 @@ func (c *collection) update(change func(*Summary)) {
 	defer c.mu.Unlock()
 	change(&c.summary)
 	totals := c.wall.Totals()
-	c.summary.Spent, c.summary.Unsettled = totals.Spent, totals.Unsettled
+	c.summary.Spent, c.summary.Unsettled, c.summary.Unreserved = totals.Spent, totals.Unsettled, totals.Unreserved
 	if c.progress != nil {
 		c.progress(c.summary)
 	}
@@ -114,7 +124,7 @@ func (c *collection) done() { c.update(func(s *Summary) { s.Done++ }) }
 func (c *collection) halt(cause error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.summary.Stopped == nil {
+	if c.summary.Stopped == nil || cause != nil && errors.Is(c.summary.Stopped, errOtherModel) {
 		c.summary.Stopped = cause
 	}
 }
@@ -134,6 +144,7 @@ func (c *collection) fill(ctx context.Context, cell Cell) (schema.Row, bool) {
 	if row, ok := c.book.filled(cell); ok {
 		return row, true
 	}
+	defer c.replies[cell.Policy].wait(ctx)()
 	// The provider's slot comes first, so that waiting for it idles no worker.
 	for _, slots := range []*semaphore.Weighted{c.slots[c.plan.policies[cell.Policy].provider], c.workers} {
 		if slots.Acquire(ctx, 1) != nil {
@@ -142,11 +153,7 @@ func (c *collection) fill(ctx context.Context, cell Cell) (schema.Row, bool) {
 		defer slots.Release(1)
 	}
 	for try := 0; try <= c.plan.reruns && !c.halted(ctx); try++ {
-		row, err := c.attempt(ctx, cell, func() { c.started(cell.Policy) })
-		c.halt(err)
-		c.halt(c.fatal(row))
-		c.halt(c.fruitless(row, try == c.plan.reruns))
-		c.update(func(s *Summary) { s.Attempts++ })
+		c.try(ctx, cell, try == c.plan.reruns)
 		if row, ok := c.book.filled(cell); ok {
 			return row, true
 		}
@@ -154,21 +161,62 @@ func (c *collection) fill(ctx context.Context, cell Cell) (schema.Row, bool) {
 	return schema.Row{}, false
 }
 
-// fruitless stops a run that pays for attempts and can score none, as when its
+// try makes one attempt, if the most that any has spent without reserving fits
+// under the wall once more.
+func (c *collection) try(ctx context.Context, cell Cell, last bool) {
+	unreserved := c.book.mostUnreserved()
+	leave := c.admitted.enter(unreserved)
+	if leave == nil {
+		c.halt(c.noRoom(unreserved))
+		return
+	}
+	defer leave()
+	if c.halted(ctx) {
+		return
+	}
+	row, err := c.attempt(ctx, cell, func(call schema.Call) { c.settled(cell.Policy, call) })
+	c.halt(err)
+	c.halt(c.fatal(row))
+	c.halt(c.onlyFaults(row, last))
+	c.update(func(s *Summary) { s.Attempts++ })
+}
+
+func (c *collection) noRoom(unreserved schema.USD) error {
+	why := ""
+	if !unreserved.IsZero() {
+		why = fmt.Sprintf(", and an attempt has spent %v without reserving it", unreserved)
+	}
+	return fmt.Errorf("%w: %v of %v is spent%s, so raise max_usd to go on", spend.ErrWall, c.wall.Totals().Spent, c.plan.MaxUSD, why)
+}
+
+// settled acts on a call of an attempt that is still under way.
+func (c *collection) settled(policy string, call schema.Call) {
+	// A lump sum has no usage.
+	answered := call.Usage.OK() || call.Resolved != "" || !recorded(call).Or(schema.USD{}).IsZero()
+	switch {
+	case call.Model != "": // a side call says nothing of the policy's own model
+	case call.Fault == string(agent.Mismatch):
+		c.halt(errOtherModel)
+	case call.Fault == "" && answered:
+		c.started(policy)
+	}
+}
+
+// onlyFaults stops a run that pays for attempts and can score none, as when its
 // judge is set up wrongly or the provider rejects every second call.
-func (c *collection) fruitless(row schema.Row, lastTry bool) error {
+func (c *collection) onlyFaults(row schema.Row, lastTry bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if observed(&row) {
-		delete(c.barren, row.Policy)
+		delete(c.faultyCells, row.Policy)
 		return nil
 	}
 	if !lastTry || row.Stop == schema.StopInterrupted {
 		return nil
 	}
-	tasks := append(c.barren[row.Policy], row.Task.Name)
-	c.barren[row.Policy] = tasks
-	if len(tasks) < maxBarren || len(slices.Compact(slices.Sorted(slices.Values(tasks)))) < min(barrenTasks, len(c.Tasks())) {
+	tasks := append(c.faultyCells[row.Policy], row.Task.Name)
+	c.faultyCells[row.Policy] = tasks
+	if len(tasks) < maxFaultyCells || len(slices.Compact(slices.Sorted(slices.Values(tasks)))) < min(minFaultyTasks, len(c.Tasks())) {
 		return nil
 	}
 	return fmt.Errorf("%w: every attempt at %d cells of %q in a row ended in a fault, the last with %s: %s", ErrAborted, len(tasks), row.Policy, row.Stop, row.Detail)
@@ -177,6 +225,7 @@ func (c *collection) fruitless(row schema.Row, lastTry bool) error {
 // started ends a run of false starts. A reply to an attempt that is still under
 // way does so too: with many workers, the attempts that fail are the first to end.
 func (c *collection) started(policy string) {
+	c.replies[policy].arrive()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.falseStarts[policy] = 0
@@ -191,6 +240,8 @@ func (c *collection) fatal(row schema.Row) error {
 		return fmt.Errorf("%w: a provider refused the credentials in an attempt of %q: %s", ErrAborted, row.Policy, row.Detail)
 	case schema.StopQuota:
 		return fmt.Errorf("%w: an account ran out of quota in an attempt of %q: %s", ErrAborted, row.Policy, row.Detail)
+	case schema.StopModelMismatch:
+		return fmt.Errorf("%w: another model answered in an attempt of %q: %s", ErrAborted, row.Policy, row.Detail)
 	case schema.StopInterrupted:
 		return nil
 	}

@@ -16,9 +16,7 @@
 //
 // # The spend wall
 //
-// Every paid call first reserves its worst case in a journal on disk, and settles
-// for what it cost afterwards. A call waits while only other reservations are in
-// its way, and is refused once it could take the run over Config.MaxUSD. A
-// reservation that a crash leaves open counts in full. An attempt that the wall
-// cuts short is excluded, never failed.
+// Every paid call first reserves its worst case at a wall of package
+// pricing/spend, whose journal is in the run's folder and whose limit is
+// Config.MaxUSD. An attempt that the wall cuts short is excluded, never failed.
 package experiment

@@ -46,6 +46,9 @@ type manifest struct {
 	Network  bool              `json:"network,omitzero"`
 	Images   map[string]string `json:"images,omitempty"`
 
+	// Pins holds the name in each model's first reply, by the model's identity.
+	Pins map[string]string `json:"pins,omitempty"`
+
 	unknown json.RawMessage
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/pricing"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/task"
 )
@@ -17,11 +18,12 @@ type Attempter interface {
 	// Attempt reserves through the meter before it spends anything: call by call,
 	// or in lump sums, such as Job.Worst, where the calls are made out of the
 	// meter's reach. A lump sum is settled with a call that has no Step or Usage. A
-	// reservation that is left unsettled is charged in full.
+	// reservation that is left unsettled is charged in full. What the row reports
+	// beyond all that is counted afterwards, as its Cost.Unreserved.
 	//
 	// A fault is best reported as the row's Stop. After an error with no Stop, the
 	// run makes an excluded row from what the meter saw.
-	Attempt(ctx context.Context, job Job, meter agent.Meter) (Result, error)
+	Attempt(ctx context.Context, job Job, meter spend.Meter) (Result, error)
 }
 
 // A Preparer is an [Attempter] that has work to do before anything is spent.
@@ -61,7 +63,7 @@ type Resumer interface {
 	// Resume waits for an attempt that an earlier process left, and returns as
 	// Attempt would have. It is called for all such attempts at once, before
 	// Prepare. If the attempt cannot be found, its error matches [ErrLost].
-	Resume(ctx context.Context, attempt Unfinished, meter agent.Meter) (Result, error)
+	Resume(ctx context.Context, attempt Unfinished, meter spend.Meter) (Result, error)
 }
 
 // Unfinished is an attempt that has used its meter and has no row.
@@ -73,7 +75,7 @@ type Unfinished struct {
 	Spent, Unsettled schema.USD
 
 	// Settle ends its latest reservation. It is nil if none is open.
-	Settle agent.Settle
+	Settle spend.Settle
 }
 
 // ErrLost is matched by an [Attempter]'s error when the machine or process that
@@ -101,6 +103,10 @@ type Job struct {
 	// KeepArtifacts asks for Result.Artifacts.
 	KeepArtifacts bool `json:"keep_artifacts,omitzero"`
 
+	// First says that the policy's other attempts wait for this one's first reply.
+	// They start once a call or a lump sum is settled, or else when this one ends.
+	First bool `json:"first,omitzero"`
+
 	// Prices lists the job's model and judge.
 	Prices *pricing.Sheet `json:"prices"`
 
@@ -110,7 +116,7 @@ type Job struct {
 }
 
 // Access says which model to call and where. Its API is the provider's name in
-// an experiment file.
+// an experiment file. In a [Job], its Resolved may be the name that the run pinned.
 type Access struct {
 	Model     schema.Model `json:"model"`
 	BaseURL   string       `json:"base_url,omitzero"`
@@ -126,6 +132,9 @@ type Result struct {
 	// Row holds what was observed. The run adds which cell it belongs to, its
 	// identities, its list price and its provenance.
 	Row schema.Row `json:"row"`
+
+	// Judge names the model that answered as the judge, if the meter did not see.
+	Judge string `json:"judge,omitzero"`
 
 	Trajectory []byte `json:"trajectory,omitempty"` // JSON, in the ATIF format
 	Diff       []byte `json:"diff,omitempty"`

@@ -5,13 +5,10 @@ import (
 	"fmt"
 
 	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/verifier"
 )
-
-// judgeStep is the step under which a judge's calls are settled, which tells them
-// from the attempt's own if only the wall's journal survives.
-const judgeStep = -1
 
 // modelJudge scores criteria with a model whose calls go through the wall.
 type modelJudge struct{ caller agent.Caller }
@@ -32,11 +29,14 @@ func (j modelJudge) Judge(ctx context.Context, q verifier.Question) (verifier.Ju
 	return judgement, err
 }
 
-func judgeMeter(meter agent.Meter) agent.Meter {
-	return tappedMeter{meter, func(call *schema.Call, charge schema.USD) {
-		call.Step = judgeStep
-		if !recorded(*call).OK() {
+// judgeMeter marks a judge's calls, which tells them from the attempt's own if only
+// the wall's journal survives.
+func judgeMeter(meter spend.Meter) spend.Meter {
+	return wrappedMeter{meter, func(settle spend.Settle, call schema.Call, charge schema.USD) error {
+		call.Kind, call.Step = schema.CallJudge, -1 // a meter that knows no Kind goes by the step
+		if !recorded(call).OK() {
 			call.Unsettled = charge // the sheet lacks a rate, and only a bound is known
 		}
+		return settle(call, charge)
 	}}
 }

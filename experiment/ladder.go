@@ -104,16 +104,21 @@ func (c *collection) ladder(ctx context.Context) {
 	climbs = slices.DeleteFunc(climbs, func(climb climb) bool { return len(climb.left(c.book)) == 0 })
 	c.update(func(s *Summary) { s.Planned, s.Done = planned, planned-len(climbs) })
 
-	purse := newPurse(c)
+	admitted := newAdmission(c.Run)
 	var climbing sync.WaitGroup
 	var refusal error
 	for _, climb := range climbs {
 		worst := c.plan.worstOf(climb.left(c.book)).Or(schema.USD{})
-		if refusal = purse.take(worst); refusal != nil || c.halted(ctx) {
+		leave := admitted.enter(worst)
+		if leave == nil {
+			refusal = fmt.Errorf("%w: %v of %v is spent, and the next task could cost %v on the whole ladder: %s",
+				spend.ErrWall, c.wall.Totals().Spent, c.plan.MaxUSD, worst, ladderAdvice)
+		}
+		if leave == nil || c.halted(ctx) {
 			break
 		}
 		climbing.Go(func() {
-			defer purse.giveBack(worst)
+			defer leave()
 			if c.climb(ctx, climb) {
 				c.done()
 			}
@@ -137,44 +142,4 @@ func (c *collection) climb(ctx context.Context, climb climb) bool {
 		}
 	}
 	return true
-}
-
-// purse admits climbs. Each call is still reserved at the wall.
-type purse struct {
-	*collection
-	freed    *sync.Cond
-	climbing int
-	promised schema.USD
-}
-
-func newPurse(c *collection) *purse {
-	return &purse{collection: c, freed: sync.NewCond(new(sync.Mutex))}
-}
-
-// take waits for a worker and for room. It refuses only once nothing is under
-// way, when the spend is what a single worker would have seen.
-func (p *purse) take(worst schema.USD) error {
-	p.freed.L.Lock()
-	defer p.freed.L.Unlock()
-	for {
-		limit, limited := p.plan.MaxUSD.Get()
-		spent := p.wall.Totals().Spent
-		fits := !limited || !limit.Less(spent.Add(p.promised).Add(worst))
-		switch {
-		case fits && p.climbing < p.plan.config.Workers:
-			p.climbing, p.promised = p.climbing+1, p.promised.Add(worst)
-			return nil
-		case p.climbing == 0:
-			return fmt.Errorf("%w: %v of %v is spent, and the next task could cost %v on the whole ladder: %s",
-				spend.ErrWall, spent, limit, worst, ladderAdvice)
-		}
-		p.freed.Wait()
-	}
-}
-
-func (p *purse) giveBack(worst schema.USD) {
-	p.freed.L.Lock()
-	defer p.freed.L.Unlock()
-	p.climbing, p.promised = p.climbing-1, p.promised.Sub(worst)
-	p.freed.Signal()
 }

@@ -133,10 +133,11 @@ func TestMissingKeyOrAdapterIsFoundFirst(t *testing.T) {
 func TestInterruptionIsCleanAndResumable(t *testing.T) {
 	l := newLab(t, 1)
 	ctx, interrupt := context.WithCancel(t.Context())
-	var waiting atomic.Int32
+	var calls atomic.Int32
 	p := newProvider(t, solve, func(request context.Context) {
-		if ctx.Err() == nil {
-			if waiting.Add(1) == 2 {
+		// The second worker starts only once a call has been answered.
+		if n := calls.Add(1); n > 1 && ctx.Err() == nil {
+			if n == 3 {
 				interrupt()
 			}
 			<-request.Done()
@@ -148,7 +149,7 @@ func TestInterruptionIsCleanAndResumable(t *testing.T) {
 	if !errors.Is(got.Stopped, context.Canceled) || got.Unsettled != usd(0.1) || len(rows) != 2 || rows[0].Stop != schema.StopInterrupted {
 		t.Fatalf("got %+v", got)
 	}
-	if got := l.runLocal(t.Context(), settings); !got.Finished() || got.Spent != usd(0.16) {
+	if got := l.runLocal(t.Context(), settings); !got.Finished() || got.Spent != usd(0.17) {
 		t.Errorf("got %+v", got)
 	}
 }

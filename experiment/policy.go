@@ -40,6 +40,9 @@ func modelKey(i int) string { return fmt.Sprintf("models[%d]", i+1) }
 // addPolicies reads the judge and the models.
 func (p *Plan) addPolicies(f *faults) {
 	c := &p.config
+	if p.Sheet != nil {
+		p.listAliases(f)
+	}
 	if c.Judge != nil {
 		judge := c.Judge.access("judge", f)
 		p.judge = &judge

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"path"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment/internal/stored"
 	"github.com/assay-eval/assay/internal/version"
 	"github.com/assay-eval/assay/pricing/spend"
@@ -20,35 +22,69 @@ import (
 )
 
 // attempt makes one attempt at the cell, and records it. An error means that the
-// folder cannot be written, and the wall is then shut. It calls answered after
-// each reply.
-func (r *Run) attempt(ctx context.Context, cell Cell, answered func()) (schema.Row, error) {
+// folder cannot be written, and the wall is then shut. It calls settled once the
+// wall has counted each call.
+func (r *Run) attempt(ctx context.Context, cell Cell, settled func(schema.Call)) (schema.Row, error) {
 	rerun, _ := r.book.past(cell)
 	head := r.stamp(schema.Row{Stop: schema.StopInterrupted, Started: time.Now().UTC()}, cell, rerun)
 	job := r.plan.job(cell)
-	job.ID, job.Run = head.ID, r.label
-
+	job.ID, job.Run, job.First = head.ID, r.label, r.replies[cell.Policy].awaited()
+	if job.Model = r.pinned(job.Model); job.Judge != nil {
+		job.Judge = new(r.pinned(*job.Judge))
+	}
 	account := r.wall.Account(head.ID, &head)
-	result, err := r.attempter.Attempt(ctx, job, tappedMeter{account, func(call *schema.Call, _ schema.USD) {
-		if call.Fault == "" && (call.Usage.OK() || !call.List.Or(schema.USD{}).IsZero()) { // a lump sum has no usage
-			answered()
-		}
-	}})
+	result, err := r.attempter.Attempt(ctx, job, r.watched(account, head, settled))
 	return r.conclude(ctx, account, head, cell, result, err)
+}
+
+// watched returns the meter of an attempt, which holds each reply to its pin.
+func (r *Run) watched(account spend.Meter, head schema.Row, settled func(schema.Call)) spend.Meter {
+	return wrappedMeter{account, func(settle spend.Settle, call schema.Call, charge schema.USD) error {
+		if !call.Excess.IsZero() {
+			r.warnOnce("output_limit_ignored", "a reply in an attempt of %q was longer than max_output_tokens allows: "+
+				"it is billed in full, and later calls reserve its excess too", head.Policy)
+		}
+		mismatch := r.pinCall(head.Model, call)
+		if mismatch != nil {
+			call.Fault = string(mismatch.Class)
+		}
+		defer settled(call)
+		if err := settle(call, charge); err != nil || mismatch == nil {
+			return err
+		}
+		return mismatch
+	}}
+}
+
+// A wrappedMeter has a function stand in for each settlement.
+type wrappedMeter struct {
+	spend.Meter
+	around func(settle spend.Settle, call schema.Call, charge schema.USD) error
+}
+
+func (m wrappedMeter) Reserve(ctx context.Context, worst schema.USD) (spend.Settle, error) {
+	settle, err := m.Meter.Reserve(ctx, worst)
+	if err != nil {
+		return nil, err
+	}
+	return func(call schema.Call, charge schema.USD) error { return m.around(settle, call, charge) }, nil
 }
 
 // conclude closes an attempt's account, and records what its attempter returned.
 func (r *Run) conclude(ctx context.Context, account *spend.Account, head schema.Row, cell Cell, result Result, err error) (schema.Row, error) {
-	calls, _ := account.Close()
+	calls, charged := account.Close()
 	if result.Row.Stop == "" {
+		reported := spend.Charge(r.plan.priced(r.stamp(result.Row, cell, head.Rerun), schema.USD{}).Cost)
 		result.Row = rebuilt(schema.Row{Started: head.Started, Finished: time.Now().UTC()}, calls)
+		// What the attempter says that it spent is not lost with its row.
+		result.Row.Cost.Unsettled = result.Row.Cost.Unsettled.Add(beyond(reported, charged))
 		result.Row.Stop, result.Row.Detail = stopOf(ctx, err), fmt.Sprint(cmp.Or(err, errNoStop))
 	}
-	// Only the wall has seen all of a judge's calls, and reservations left open.
-	seen, cost := metered(schema.Row{}, calls).Cost, &result.Row.Cost
-	cost.Judge, cost.Unsettled = larger(cost.Judge, seen.Judge), larger(cost.Unsettled, seen.Unsettled)
-	row := r.plan.Sheet.PriceRow(r.stamp(result.Row, cell, head.Rerun))
-	if cancelled := ctx.Err() != nil; cancelled && row.Stop == schema.StopInterrupted && len(calls) == 0 {
+	r.pinResult(head.Model, &result)
+	row := r.plan.accounted(r.stamp(result.Row, cell, head.Rerun), calls, charged)
+	if !row.Cost.Unreserved.IsZero() {
+		_ = account.Book(row.Cost.Unreserved) // a failed write shuts the wall
+	} else if ctx.Err() != nil && row.Stop == schema.StopInterrupted && len(calls) == 0 {
 		return row, nil // it never began
 	}
 	if err := r.store(&row, result); err != nil {
@@ -60,29 +96,12 @@ func (r *Run) conclude(ctx context.Context, account *spend.Account, head schema.
 	return row, nil
 }
 
-func larger(a, b schema.USD) schema.USD { return schema.Nanos(max(a.Nanos(), b.Nanos())) }
-
-// tappedMeter shows each call to a function, which may change it, before settling.
-type tappedMeter struct {
-	spend.Meter
-	tap func(call *schema.Call, charge schema.USD)
-}
-
-func (m tappedMeter) Reserve(ctx context.Context, worst schema.USD) (spend.Settle, error) {
-	settle, err := m.Meter.Reserve(ctx, worst)
-	if err != nil {
-		return nil, err
-	}
-	return func(call schema.Call, charge schema.USD) error {
-		m.tap(&call, charge)
-		return settle(call, charge)
-	}, nil
-}
-
 var errNoStop = errors.New("the attempter gave no reason for stopping")
 
 func stopOf(ctx context.Context, err error) schema.Stop {
-	switch {
+	switch failure, _ := errors.AsType[*agent.Error](err); {
+	case failure != nil && failure.Class == agent.Mismatch:
+		return schema.StopModelMismatch
 	case errors.Is(err, spend.ErrWall):
 		return schema.StopSpendWall
 	case ctx.Err() != nil || errors.Is(err, ErrLost):
@@ -108,7 +127,7 @@ func (r *Run) stamp(row schema.Row, cell Cell, rerun int) schema.Row {
 	}
 	p := &row.Provenance
 	p.Runner, p.RunnerVersion, p.Run = cmp.Or(p.Runner, "assay"), cmp.Or(p.RunnerVersion, version.String()), r.id
-	p.Billing, p.Serving = policy.billing, policy.serving
+	p.Billing, p.Serving, p.Pin = policy.billing, policy.serving, r.datedPin(policy.Model)
 	waive(&row)
 	p.Channel, p.LatencySource = policy.channel(row), cmp.Or(p.LatencySource, "client_wall_clock")
 	return row
@@ -148,15 +167,24 @@ func (r *Run) report(ctx context.Context, row schema.Row) {
 	if r.book.final(row) || slices.Contains(expected, row.Stop) {
 		r.log.InfoContext(ctx, "an attempt ended", append(attrs, "row", row.ID, "usd", row.Cost.List)...)
 	} else {
-		r.log.WarnContext(ctx, "an attempt is excluded", append(attrs, "cause", row.Detail)...)
+		// A provider's rejection can be long, and every attempt meets the same one.
+		level := slog.LevelWarn
+		if _, given := r.warned.LoadOrStore([2]string{row.Policy, row.Detail}, true); given && row.Stop == schema.StopProviderFault {
+			level = slog.LevelInfo
+		}
+		r.log.Log(ctx, level, "an attempt is excluded", append(attrs, "code", "attempt_excluded", "cause", row.Detail)...)
 	}
 	if r.book.otherImage(&row) {
-		r.warnOnce("task %q ran in another image than in its first attempts, so its rows may not be comparable", row.Task.Name)
+		r.warnOnce("image_changed", "task %q ran in another image than in its first attempts, so its rows may not be comparable", row.Task.Name)
+	}
+	if !row.Cost.Unreserved.IsZero() {
+		r.warnOnce("unreserved_spend", "attempts of %q report spend that they did not reserve through the meter: "+
+			"it counts toward max_usd, but the attempts under way can take the run over", row.Policy)
 	}
 	if row.Cost.Unpriced != "" {
-		r.warnOnce(`attempts of %q have no price (%s): complete the sheet, and give it to "assay score --prices"`, row.Policy, row.Cost.Unpriced)
+		r.warnOnce("unpriced_attempts", "attempts of %q have no price (%s): complete the sheet, and score the run with it", row.Policy, row.Cost.Unpriced)
 	}
 	if row.Provenance.Billing == schema.BillingFree && row.Provenance.Channel == schema.BillingPaid {
-		r.warnOnce("%q is listed as free, yet its calls were billed", row.Policy)
+		r.warnOnce("free_model_billed", "%q is listed as free, yet its calls were billed", row.Policy)
 	}
 }

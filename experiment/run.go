@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"github.com/assay-eval/assay/experiment/internal/stored"
+	"github.com/assay-eval/assay/internal/overwrite"
 	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
@@ -53,6 +54,10 @@ type Run struct {
 
 	collecting sync.Mutex
 	warned     sync.Map
+	replies    map[string]*firstReply // by policy
+
+	pinning  sync.Mutex
+	manifest manifest
 }
 
 // Open starts a run in dir, or takes up the one that is there. It refuses a plan
@@ -60,12 +65,18 @@ type Run struct {
 // cut short, and checks keys, sandboxes and tasks. It starts no attempt, and
 // waits for those that a [Resumer] still has under way.
 func Open(ctx context.Context, plan *Plan, dir string, opts Options) (_ *Run, err error) {
-	r := &Run{plan: plan, dir: dir, attempter: opts.Attempter, progress: opts.Progress}
+	r := &Run{plan: plan, dir: dir, attempter: opts.Attempter, progress: opts.Progress, replies: map[string]*firstReply{}}
+	for _, policy := range plan.Policies {
+		r.replies[policy.Name] = newFirstReply()
+	}
 	defer func() {
 		if err != nil {
 			r.Close()
 		}
 	}()
+	if err := overwrite.CheckFolder(dir); err != nil {
+		return nil, err
+	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
@@ -101,7 +112,7 @@ func (r *Run) writeFolder(logger *slog.Logger) error {
 		return changed(r.dir, err)
 	}
 	r.altered = len(before.differences(m)) > 0
-	r.id = m.Run
+	r.id, r.manifest = m.Run, m
 	if r.label, err = m.sandboxLabel(r.dir); err != nil {
 		return err
 	}
@@ -133,6 +144,7 @@ func (r *Run) openWall(ctx context.Context) (err error) {
 	if r.wall, err = spend.Open(filepath.Join(r.dir, spendFile), r.plan.MaxUSD.Or(spend.NoLimit()), r.book.rows...); err != nil {
 		return err
 	}
+	r.pinFromRows()
 	lost := r.wall.Lost()
 	if len(lost) == 0 {
 		return nil
@@ -146,13 +158,13 @@ func (r *Run) openWall(ctx context.Context) (err error) {
 		lost[i] = r.plan.Sheet.PriceRow(row)
 		r.book.add(lost[i])
 	}
-	r.log.Warn("the last process ended during some attempts, which are excluded and will be run again", "attempts", len(lost))
+	r.log.Warn("the last process ended during some attempts, which are excluded and will be run again", "code", "attempts_lost", "attempts", len(lost))
 	return r.ledger.Append(lost...)
 }
 
 func (r *Run) prepare(ctx context.Context) (err error) {
-	for _, warning := range r.plan.Warnings {
-		r.log.Warn(warning)
+	for _, warning := range r.plan.CodedWarnings {
+		r.log.Warn(warning.Text, "code", warning.Code)
 	}
 	if p, ok := r.attempter.(Preparer); ok {
 		r.broken, err = p.Prepare(ctx, Preparation{
@@ -164,7 +176,7 @@ func (r *Run) prepare(ctx context.Context) (err error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.broken)) {
-		r.log.Warn("a broken task is left out", "task", name, "cause", r.broken[name])
+		r.log.Warn("a broken task is left out", "code", "broken_task", "task", name, "cause", r.broken[name])
 	}
 	if len(r.Tasks()) == 0 {
 		return fmt.Errorf("every task failed the pre-flight check, such as %q: %s", r.plan.Tasks[0].Name, r.broken[r.plan.Tasks[0].Name])
@@ -203,9 +215,9 @@ func (r *Run) Close() error {
 }
 
 // warnOnce logs a warning the first time that it is given.
-func (r *Run) warnOnce(format string, args ...any) {
+func (r *Run) warnOnce(code, format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	if _, given := r.warned.LoadOrStore(text, true); !given {
-		r.log.Warn(text)
+		r.log.Warn(text, "code", code)
 	}
 }

@@ -14,7 +14,7 @@ import (
 // takeUp waits for the attempts that ran on after their process ended, and
 // records each as that process would have.
 func (r *Run) takeUp(ctx context.Context, resumer Resumer, lost []schema.Row) error {
-	r.log.Warn("the last process ended during some attempts, which are being picked up before any other starts", "attempts", len(lost))
+	r.log.Warn("the last process ended during some attempts, which are being picked up before any other starts", "code", "attempts_resumed", "attempts", len(lost))
 	accounts := r.wall.Reopen()
 	var all errgroup.Group
 	for i, head := range lost {
@@ -45,7 +45,7 @@ func (r *Run) resume(ctx context.Context, resumer Resumer, head schema.Row, acco
 		Task: head.Task.Name, Policy: head.Label(), Phase: head.Phase, Cohort: head.Cohort, Replicate: head.Replicate,
 		Limits: head.Limits, Pressure: head.Task.Pressure, Calibration: head.Calibration, Labels: head.Labels,
 	}
-	result, err := resumer.Resume(ctx, attempt, account)
+	result, err := resumer.Resume(ctx, attempt, r.watched(account, head, func(schema.Call) {}))
 	_, err = r.conclude(ctx, account.Account, head, cell, result, err)
 	return err
 }

@@ -6,14 +6,14 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
 // throttled returns a meter that keeps this machine's calls to a provider within
 // its concurrency. The run admits no more attempts than that, but any of them,
 // and those of other providers, may be calling a judge there.
-func (l *Local) throttled(access Access, meter agent.Meter) agent.Meter {
+func (l *Local) throttled(access Access, meter spend.Meter) spend.Meter {
 	if access.Concurrency <= 0 || meter == nil {
 		return meter
 	}
@@ -25,11 +25,11 @@ func (l *Local) throttled(access Access, meter agent.Meter) agent.Meter {
 // A throttle waits in the meter, where no attempt's clock runs and no call can be
 // taken to have hung.
 type throttle struct {
-	agent.Meter
+	spend.Meter
 	slots *semaphore.Weighted
 }
 
-func (t throttle) Reserve(ctx context.Context, worst schema.USD) (agent.Settle, error) {
+func (t throttle) Reserve(ctx context.Context, worst schema.USD) (spend.Settle, error) {
 	// The slot comes first, so that whoever holds money can always go on to free it.
 	if t.slots.Acquire(ctx, 1) != nil {
 		return nil, context.Cause(ctx)

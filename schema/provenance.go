@@ -9,6 +9,9 @@ type Provenance struct {
 	Resolved      string `json:"resolved,omitzero"` // the model that the provider named
 	Evidence      string `json:"evidence,omitzero"` // its source's evidence or release class
 
+	// Pin is the dated name that its run held the model's alias to. See [Row.PoolID].
+	Pin string `json:"pin,omitzero"`
+
 	// Billing is what the listing is entitled to, and Channel what its calls
 	// showed. A promotion, or a hole in the accounts, makes them differ.
 	Billing Billing `json:"billing,omitzero"`
@@ -17,6 +20,16 @@ type Provenance struct {
 	// A timing means little without these two.
 	Serving       Serving `json:"serving,omitzero"`
 	LatencySource string  `json:"latency_source,omitzero"` // such as "client_wall_clock"
+}
+
+// PoolID returns what must be equal for rows to be pooled as one policy: PolicyID,
+// or a digest of that and the pin if there is one, since an alias can move to
+// another model.
+func (r Row) PoolID() ID {
+	if r.Provenance.Pin == "" {
+		return r.PolicyID
+	}
+	return Digest([]byte(r.PolicyID.String() + " " + r.Provenance.Pin))
 }
 
 // Billing says whether calls are paid for. The empty value means unknown.

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -15,7 +15,7 @@ var errGivenUp = lost("the coordinator has given the attempt up")
 // one reservation, and none while it waits for the next, so attempts cannot
 // block each other for good.
 type account struct {
-	meter  agent.Meter
+	meter  spend.Meter
 	ctx    context.Context // ends when it is closed
 	cancel context.CancelCauseFunc
 
@@ -24,7 +24,7 @@ type account struct {
 
 	// These belong to the claim that is being answered, if one is.
 	settled tally
-	open    agent.Settle
+	open    spend.Settle
 }
 
 // A claim is a request on its way through the wall.
@@ -34,7 +34,7 @@ type claim struct {
 	grant    grant
 }
 
-func newAccount(meter agent.Meter, settled tally, open agent.Settle) *account {
+func newAccount(meter spend.Meter, settled tally, open spend.Settle) *account {
 	a := &account{meter: meter, settled: settled, open: open, last: &claim{answered: make(chan struct{})}}
 	a.ctx, a.cancel = context.WithCancelCause(context.Background())
 	close(a.last.answered)
@@ -79,7 +79,7 @@ func (a *account) renew(r request) (schema.USD, error) {
 	}
 	amount := r.Want
 	open, err := a.meter.Reserve(a.ctx, amount)
-	if errors.Is(err, agent.ErrSpendWall) && r.Need.Less(amount) {
+	if errors.Is(err, spend.ErrWall) && r.Need.Less(amount) {
 		amount = r.Need
 		open, err = a.meter.Reserve(a.ctx, amount)
 	}
@@ -95,7 +95,7 @@ func (a *account) settle(ctx context.Context, spent tally) (err error) {
 	charge, unsettled := spent.USD.Sub(a.settled.USD), spent.Unsettled.Sub(a.settled.Unsettled)
 	settle := a.open
 	if settle == nil {
-		if charge.IsZero() {
+		if charge.IsZero() && spent.Resolved == a.settled.Resolved {
 			return nil
 		}
 		// The allowance is in no journal that we have, yet the money is gone.
@@ -104,7 +104,9 @@ func (a *account) settle(ctx context.Context, spent tally) (err error) {
 		}
 	}
 	a.open, a.settled = nil, spent
-	return settle(schema.Call{List: schema.Some(charge.Sub(unsettled)), Unsettled: unsettled}, charge)
+	return settle(schema.Call{
+		Kind: schema.CallLump, List: schema.Some(charge.Sub(unsettled)), Unsettled: unsettled, Excess: spent.Excess, Resolved: spent.Resolved,
+	}, charge)
 }
 
 // close refuses all later requests, and waits for the one in hand.

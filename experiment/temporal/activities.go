@@ -39,12 +39,14 @@ func (w *runner) attempt(ctx context.Context, o order) (report, tally) {
 		}
 		return g.USD, g.Refusal.err()
 	})
+	meter.first = job.First
 	w.log.Info("an attempt began", "task", o.Task, "model", job.Model.Model.Label(), "row", o.Attempt)
 	result, err := w.attempter.Attempt(ctx, job, meter)
 	spent := meter.total()
 	// A local run takes this from the wall, which here sees only lump sums.
-	if judged := meter.judged(); result.Row.Cost.Judge.Less(judged) {
-		result.Row.Cost.Judge = judged
+	judge := meter.judged()
+	if result.Judge = judge.model; result.Row.Cost.Judge.Less(judge.cost) {
+		result.Row.Cost.Judge = judge.cost
 	}
 	w.log.Info("an attempt ended", "row", o.Attempt, "stop", result.Row.Stop, "usd", spent.USD)
 	if err != nil && ctx.Err() == nil {

@@ -14,9 +14,9 @@ import (
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/versioned"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -58,7 +58,7 @@ func (c *Cluster) coordinator(run string) (*coordinator, error) {
 
 // Attempt implements [experiment.Attempter] for a run that [Cluster.Prepare] has
 // seen. When ctx ends, it stops the attempt and still returns what was spent.
-func (c *Cluster) Attempt(ctx context.Context, job experiment.Job, meter agent.Meter) (experiment.Result, error) {
+func (c *Cluster) Attempt(ctx context.Context, job experiment.Job, meter spend.Meter) (experiment.Result, error) {
 	co, err := c.coordinator(job.Run)
 	if err != nil {
 		return experiment.Result{}, err
@@ -85,12 +85,12 @@ func (c *Cluster) Attempt(ctx context.Context, job experiment.Job, meter agent.M
 }
 
 // Resume implements [experiment.Resumer].
-func (c *Cluster) Resume(ctx context.Context, u experiment.Unfinished, meter agent.Meter) (experiment.Result, error) {
+func (c *Cluster) Resume(ctx context.Context, u experiment.Unfinished, meter spend.Meter) (experiment.Result, error) {
 	co, err := c.coordinator(u.Run)
 	if err != nil {
 		return experiment.Result{}, err
 	}
-	a := newAccount(meter, tally{u.Spent, u.Unsettled}, u.Settle)
+	a := newAccount(meter, tally{USD: u.Spent, Unsettled: u.Unsettled}, u.Settle)
 	return co.follow(ctx, u.ID, a, func(id string) (receipt, error) { return co.await(ctx, id, "") })
 }
 

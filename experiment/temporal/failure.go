@@ -3,8 +3,8 @@ package temporal
 import (
 	"errors"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/pricing/spend"
 )
 
 // A failure is an error that keeps, between machines, what a run acts on.
@@ -18,7 +18,7 @@ func failureOf(err error) *failure {
 	if err == nil {
 		return nil
 	}
-	return &failure{Text: err.Error(), Wall: errors.Is(err, agent.ErrSpendWall), Lost: errors.Is(err, experiment.ErrLost)}
+	return &failure{Text: err.Error(), Wall: errors.Is(err, spend.ErrWall), Lost: errors.Is(err, experiment.ErrLost)}
 }
 
 // lost returns an error that has an attempt recorded as interrupted.
@@ -27,7 +27,7 @@ func lost(why string) error { return &failure{Text: why, Lost: true} }
 func (f *failure) Error() string { return f.Text }
 
 func (f *failure) Is(target error) bool {
-	return f.Wall && target == agent.ErrSpendWall || f.Lost && target == experiment.ErrLost
+	return f.Wall && target == spend.ErrWall || f.Lost && target == experiment.ErrLost
 }
 
 // err returns nil for a nil failure.

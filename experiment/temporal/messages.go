@@ -56,6 +56,9 @@ type report struct {
 type tally struct {
 	USD       schema.USD `json:"usd"`
 	Unsettled schema.USD `json:"unsettled,omitzero"` // the part whose usage never arrived
+
+	Excess   schema.USD `json:"excess,omitzero"`   // the most of any call
+	Resolved string     `json:"resolved,omitzero"` // the model that answered last
 }
 
 // A request gives up an attempt's allowance, and asks for a new one.

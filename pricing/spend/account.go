@@ -52,7 +52,7 @@ func (a *Account) Reserve(ctx context.Context, worst schema.USD) (Settle, error)
 	a.reserved++
 	number := a.reserved
 	if err := a.wall.write(entry{Event: reserve, Account: a.id, Number: number, USD: held, Row: a.head}); err != nil {
-		a.wall.release(held, settlement{})
+		a.wall.release(worst, settlement{})
 		return nil, err
 	}
 	a.head = nil
@@ -66,12 +66,12 @@ func (a *Account) opened(number int, worst, held schema.USD) Settle {
 			call.Unsettled, charge = worst, worst
 		}
 		over := larger(charge.Sub(worst), call.Excess)
-		a.wall.widen(over) // at once, since other calls go out during the write
+		a.wall.count(settlement{over: over}) // at once, since other calls go out during the write
 		if call.Unsettled == worst && !worst.IsZero() {
 			// A call of unknown size may have overrun as others have.
 			call.Unsettled, charge = held, larger(charge, held)
 		}
-		return a.settle(number, held, settlement{call: call, charge: charge, over: over})
+		return a.settle(number, worst, settlement{call: call, charge: charge, over: over})
 	}
 	a.open[number] = func(call schema.Call) error {
 		call.Unsettled = worst
@@ -80,14 +80,17 @@ func (a *Account) opened(number int, worst, held schema.USD) Settle {
 	return settle
 }
 
-func (a *Account) settle(number int, held schema.USD, s settlement) error {
+func (a *Account) settle(number int, worst schema.USD, s settlement) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.open[number] == nil {
 		return fmt.Errorf("reservation %d of %s is settled already", number, a.id)
 	}
 	delete(a.open, number)
-	return a.record(number, held, s)
+	// The money is freed only after the write: until then a crash would count
+	// the whole reservation, which must still fit beside later ones.
+	defer a.wall.release(worst, s)
+	return a.record(number, s)
 }
 
 // Book counts money that was spent with no reservation. It cannot be refused, and
@@ -99,21 +102,20 @@ func (a *Account) Book(amount schema.USD) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.reserved++
-	return a.record(a.reserved, schema.USD{}, settlement{call: schema.Call{List: schema.Some(amount)}, charge: amount, unreserved: true})
+	s := settlement{call: schema.Call{List: schema.Some(amount)}, charge: amount, unreserved: true}
+	a.wall.count(s)
+	return a.record(a.reserved, s)
 }
 
 // record writes a settlement down, with a.mu held.
-func (a *Account) record(number int, held schema.USD, s settlement) error {
+func (a *Account) record(number int, s settlement) error {
 	if a.spent = a.spent.Add(s.charge); a.itemised {
 		a.calls = append(a.calls, s.call)
 	}
-	// The money is freed only after the write: until then a crash would count
-	// the whole reservation, which must still fit beside later ones.
 	err := a.wall.write(entry{
 		Event: settle, Account: a.id, Number: number, USD: s.charge, Over: s.over, Unreserved: s.unreserved, Row: a.head, Call: &s.call,
 	})
 	a.head = nil
-	a.wall.release(held, s)
 	return err
 }
 

@@ -48,7 +48,7 @@ func (w *Wall) reopen(past *replayed) Reopened {
 	for _, number := range slices.Sorted(maps.Keys(past.open)) {
 		held := past.open[number]
 		w.totals.Spent, w.totals.Unsettled, w.held = w.totals.Spent.Sub(held), w.totals.Unsettled.Sub(held), w.held.Add(held)
-		a.spent = a.spent.Sub(held)
+		a.spent, w.calls = a.spent.Sub(held), w.calls+1
 		r.Settle = a.opened(number, held, held)
 	}
 	r.Spent = a.spent

@@ -23,7 +23,8 @@ type Wall struct {
 
 	mu      sync.Mutex
 	totals  Totals
-	held    schema.USD // by calls in flight
+	held    schema.USD // the worst cases of the calls in flight
+	calls   int        // in flight
 	waiting []*claim   // in order of arrival, so that a large claim cannot starve
 	closed  error
 }
@@ -56,9 +57,10 @@ func (w *Wall) Reserve(ctx context.Context, worst schema.USD) (Settle, error) {
 
 // claim is a wish to hold money.
 type claim struct {
-	worst  schema.USD
-	held   schema.USD
-	answer chan error
+	worst   schema.USD
+	held    schema.USD // with the margin
+	granted bool
+	answer  chan error
 }
 
 // Totals returns the spend so far, leaving out calls in flight.
@@ -111,23 +113,26 @@ func (w *Wall) hold(ctx context.Context, worst schema.USD) (schema.USD, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.waiting = slices.DeleteFunc(w.waiting, func(other *claim) bool { return other == c })
-	w.held = w.held.Sub(c.held) // it may have been granted meanwhile
+	if c.granted { // meanwhile
+		w.held, w.calls = w.held.Sub(worst), w.calls-1
+	}
 	w.serve()
 	return schema.USD{}, context.Cause(ctx)
 }
 
-// widen raises the margin.
-func (w *Wall) widen(over schema.USD) {
+// count adds to the totals, and frees no hold.
+func (w *Wall) count(s settlement) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.totals.Margin = larger(w.totals.Margin, over)
+	w.totals.add(s)
+	w.serve()
 }
 
 // release turns a hold into spend.
-func (w *Wall) release(held schema.USD, s settlement) {
+func (w *Wall) release(worst schema.USD, s settlement) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.held = w.held.Sub(held)
+	w.held, w.calls = w.held.Sub(worst), w.calls-1
 	w.totals.add(s)
 	w.serve()
 }
@@ -151,10 +156,11 @@ func (w *Wall) serve() {
 			c.answer <- w.closed
 		case w.limit.Less(w.totals.Spent.Add(need)):
 			c.answer <- fmt.Errorf("%w: %v of %v is spent, and the next call could cost %v", ErrWall, w.totals.Spent, w.limit, need)
-		case w.limit.Less(w.totals.Spent.Add(w.held).Add(need)):
-			return
+		case w.limit.Less(w.totals.Spent.Add(w.held).Add(w.totals.Margin.Scale(float64(w.calls))).Add(need)):
+			return // a margin that has just grown holds for the calls in flight too
 		default:
-			c.held, w.held = need, w.held.Add(need)
+			c.held, c.granted = need, true
+			w.held, w.calls = w.held.Add(c.worst), w.calls+1
 			c.answer <- nil
 		}
 		w.waiting = w.waiting[1:]

@@ -50,12 +50,14 @@ type record struct {
 type Terms struct {
 	Steps int       `json:"steps,omitzero"` // a raised step cap, for rows that never met the old one
 	Sheet schema.ID `json:"sheet,omitzero"` // a sheet that gives the rows the same prices
+	Pin   string    `json:"pin,omitzero"`   // a model's dated name, for rows from before its first reply
 }
 
 // Apply gives the row the new terms.
 func (t Terms) Apply(r *schema.Row) {
 	r.Limits.Steps = cmp.Or(t.Steps, r.Limits.Steps)
 	r.Cost.Sheet = cmp.Or(t.Sheet, r.Cost.Sheet)
+	r.Provenance.Pin = cmp.Or(t.Pin, r.Provenance.Pin)
 }
 
 // locate returns the ledger of a run's folder, and any other path as it is.
