@@ -130,11 +130,11 @@ type identities map[string]schema.ID
 
 func (ids identities) check(r schema.Row) error {
 	id, seen := ids[r.Label()]
-	if seen && id != r.PolicyID {
+	if seen && id != r.PoolID() {
 		return fmt.Errorf("its policy has the identity %s here and %s in another row, and unequal identities are never pooled",
-			r.PolicyID.Short(), id.Short())
+			r.PoolID().Short(), id.Short())
 	}
-	ids[r.Label()] = r.PolicyID
+	ids[r.Label()] = r.PoolID()
 	return nil
 }
 

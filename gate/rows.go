@@ -53,7 +53,7 @@ func scoredRows(rows []schema.Row) (scored map[string]schema.Row, replaced int, 
 		if len(scored) == 0 {
 			first = r
 		}
-		if r.Label() != first.Label() || r.PolicyID != first.PolicyID {
+		if r.Label() != first.Label() || r.PoolID() != first.PoolID() {
 			return nil, 0, fmt.Errorf("it mixes two policies or identities, %s and %s", first.Label(), r.Label())
 		}
 		if _, twice := scored[r.Task.Name]; twice {

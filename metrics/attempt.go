@@ -85,7 +85,7 @@ type identity struct {
 	policyID, modelID schema.ID
 }
 
-func identityOf(r *schema.Row) identity { return identity{r.Label(), r.PolicyID, r.ModelID} }
+func identityOf(r *schema.Row) identity { return identity{r.Label(), r.PoolID(), r.ModelID} }
 
 func (i identity) id() schema.ID { return cmp.Or(i.policyID, i.modelID) }
 

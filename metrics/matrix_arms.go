@@ -54,7 +54,7 @@ func (b matrixBuilder) placeArms(entries []matrixEntry, defaults map[string]stri
 // splitIdentities keeps rows with unequal identities in separate columns.
 func (b matrixBuilder) splitIdentities(entries []matrixEntry) {
 	type place struct{ column, arm string }
-	identity := func(e matrixEntry) schema.ID { return cmp.Or(e.PolicyID, e.ModelID) }
+	identity := func(e matrixEntry) schema.ID { return cmp.Or(e.PoolID(), e.ModelID) }
 	first, split := map[place]schema.ID{}, map[string]bool{}
 	for _, e := range entries {
 		id, at := identity(e), place{e.column, e.arm}

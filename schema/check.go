@@ -124,7 +124,7 @@ func (c *checker) checkDuplicate() {
 		if !r.standing() {
 			return
 		}
-		key = attemptKey{"", r.Task.Name, r.Label(), r.Phase, r.Cohort, r.PolicyID, r.Replicate, r.Rerun}
+		key = attemptKey{"", r.Task.Name, r.Label(), r.Phase, r.Cohort, r.PoolID(), r.Replicate, r.Rerun}
 	}
 	if first := c.attempts[key]; first != nil {
 		c.report(FaultDuplicate, "replicate %d of %s is a duplicate of %s", r.Replicate, r.describe(), first.place())
@@ -161,7 +161,7 @@ func (c *checker) checkIdentities() {
 		id            ID
 	}{
 		{task, "digests", r.Task.Digest}, {task, "verifiers", r.Task.Verifier}, {task, "images", r.Task.Image},
-		{policy, "model identities", r.ModelID}, {policy, "policy identities", r.PolicyID}, {policy, "prompts", r.Agent.Prompt},
+		{policy, "model identities", r.ModelID}, {policy, "policy identities", r.PoolID()}, {policy, "prompts", r.Agent.Prompt},
 	} {
 		if !t.id.IsZero() {
 			c.single(FaultMixedIdentities, trait{t.subject, t.name, ""}, t.id.String())

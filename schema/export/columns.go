@@ -81,7 +81,7 @@ var standard = []column{
 	{"stop_detail", func(r row) string { return r.Detail }},
 	{"attempt_id", func(r row) string { return r.ID }},
 	{"model_identity", func(r row) string { return r.ModelID.String() }},
-	{"policy_identity", func(r row) string { return r.PolicyID.String() }},
+	{"policy_identity", func(r row) string { return r.PoolID().String() }},
 	{"task_identity", func(r row) string { return r.Task.Digest.String() }},
 	{"sheet_identity", func(r row) string { return r.Cost.Sheet.String() }},
 }
