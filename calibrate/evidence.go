@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 )
@@ -30,6 +31,10 @@ type Evidence struct {
 	// Reprice holds other sheets under which to recompute the candidates' costs,
 	// B_t, R_t and the ranking together.
 	Reprice []*pricing.Sheet
+
+	// Rules are those of the ranking, which decides who is given more replicates.
+	// Leave them unset, except to go on with or recompute a stored calibration.
+	Rules metrics.Rules
 }
 
 // pool is the rows that a plan uses, checked and grouped.

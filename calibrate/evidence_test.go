@@ -29,7 +29,7 @@ func TestRowsThatMayNotBeUsedAreRefused(t *testing.T) {
 		{"the same trajectory", func(s, c *schema.Row) { s.Trajectory, c.Trajectory = "t/1.json", "t/1.json" }, "took part in selection"},
 		{"the same start", func(s, c *schema.Row) { s.Started, c.Started = noon, noon }, "took part in selection"},
 		{"made too early", func(s, c *schema.Row) { s.Started, c.Started = noon, noon.Add(-time.Hour) }, "began before"},
-		{"under permissive limits", func(s, c *schema.Row) { c.Limits = s.Limits }, "under the frozen limits"},
+		{"under permissive limits", func(s, c *schema.Row) { c.Limits = s.Limits }, "needs fresh attempts under exactly those"},
 		{"under a raised budget", func(_, c *schema.Row) { c.Limits = limits(2, 20, 0.2) }, "the frozen limits are 2 submissions, 20 steps and $0.10"},
 		{"another identity", func(s, _ *schema.Row) { s.PolicyID = schema.Digest(nil) }, "never pooled"},
 		{"a revised task", func(s, c *schema.Row) { s.Task.Digest, c.Task.Digest = schema.Digest(nil), schema.Digest([]byte("x")) }, "revised task"},

@@ -94,6 +94,6 @@ func (c *calibration) measure(rows []schema.Row, opts metrics.Options) (*metrics
 	for i := range rows {
 		rows[i].Phase, rows[i].Cohort = "", "" // whatever their sources called this phase
 	}
-	opts.Floor = schema.Some(c.plan.Scoring.Reliability)
+	opts.Floor, opts.Rules = schema.Some(c.plan.Scoring.Reliability), c.in.Rules
 	return metrics.Score(rows, schema.RepairLoop(), opts)
 }

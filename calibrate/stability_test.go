@@ -39,7 +39,12 @@ func TestRankingAndStabilityWorkedByHand(t *testing.T) {
 	near(t, "escalation", cheap.CPSC.Escalation.Or(none).Value, 0.04+(0.01+0.08)/9)
 	same(t, "recommended", result.Ranking.Recommendation.Policy, "cheap")
 
-	// The tasks are all alike, so the only uncertainty is that of R_t.
+	// The tasks are all alike, so to a plain bootstrap the only uncertainty is that of R_t.
+	plain, err := metrics.Score(result.Ranked, schema.RepairLoop(), metrics.Options{Interval: metrics.Studentized})
+	if err != nil {
+		t.Fatal(err)
+	}
+	cheap, _ = plain.Policy("cheap")
 	if realized, e := cheap.CPSC.Realized.Or(none), cheap.CPSC.Escalation.Or(none); realized.High > realized.Value*1.0001 || e.High < e.Value*1.02 {
 		t.Errorf("realized is %v and escalation %v: the interval of R_t was not carried over", realized, e)
 	}
@@ -168,8 +173,9 @@ func TestExtensionIsAppliedOnce(t *testing.T) {
 	result, _ := mustCollect(t, plan, nil)
 	cheap, _ := result.Ranking.Policy("cheap")
 	steady, _ := result.Ranking.Policy("steady")
-	same(t, "extended", result.Extended, []string{"cheap"})
-	same(t, "attempts", []int{cheap.Attempts, steady.Attempts}, []int{60, 30})
+	// Three tasks cannot tell $0.051 from $0.056, and they still cannot afterwards.
+	same(t, "extended", result.Extended, []string{"cheap", "steady"})
+	same(t, "attempts", []int{cheap.Attempts, steady.Attempts}, []int{60, 60})
 	same(t, "warnings", result.Warnings, nil)
 }
 

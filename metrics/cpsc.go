@@ -12,29 +12,6 @@ import (
 // noSuccesses is what stands in place of a cost per success without any.
 const noSuccesses = "no verified successes"
 
-// charge returns what a priced attempt on the task is charged.
-func (t *task) charge(a *attempt, v Variant) schema.USD {
-	cost := a.cost.Or(schema.USD{})
-	switch {
-	case a.passed():
-	case v == ReferenceBudget:
-		return t.Budget.Or(schema.USD{})
-	case v == Escalation:
-		return cost.Add(t.Replacement.Or(schema.USD{}))
-	}
-	return cost
-}
-
-// supports reports whether the task has the failure charge that v needs.
-func (t *task) supports(v Variant) bool {
-	return (v != ReferenceBudget || t.Budget.OK()) && (v != Escalation || t.Replacement.OK())
-}
-
-// charge returns the mean charge of the cell's attempts, in dollars.
-func (c *cell) charge(v Variant) float64 {
-	return c.mean(func(a *attempt) float64 { return c.task.charge(a, v).Dollars() })
-}
-
 // ratioOf returns the CPSC of some scored and priced cells, task by task.
 func ratioOf(cells []*cell, v Variant) stat.Ratio {
 	return stat.Ratio{

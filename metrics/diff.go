@@ -129,8 +129,8 @@ func Diff(oldRows, newRows []schema.Row, protocol schema.Protocol, opts Options,
 // task by task, whatever has changed in their set-up. The older sample's options,
 // weights and failure charges apply to both.
 //
-// The intervals are widened for the number of policies, so that when nothing has
-// changed, the chance of any [Regressed] is at most 1 - Options.Level.
+// The intervals are widened to hold together at Options.Level, so that more
+// policies do not bring more false alarms.
 func (s *Sample) Diff(newer *Sample, margins Margins) (*Drift, error) {
 	margins, err := margins.withDefaults()
 	if err != nil {

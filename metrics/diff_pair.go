@@ -24,8 +24,8 @@ func newDiffer(before, after *Sample, margins Margins, policies int) differ {
 	for _, t := range before.tasks {
 		df.byName[t.Name] = t
 	}
-	// Each policy has two ways to regress, and each is one tail of an interval.
-	df.opts.Level = 1 - (1-float64(before.opts.level()))/float64(policies)
+	// Bonferroni's bound, over each policy's two intervals.
+	df.opts.Level = 1 - (1-float64(before.opts.level()))/float64(2*policies)
 	df.opts.Progress = before.opts.Progress.Add(after.opts.Progress)
 	df.sheets, df.notes, df.warnings = slices.Clone(before.sheets), slices.Clone(before.notes), nil
 	for _, sheet := range after.sheets {
@@ -38,9 +38,7 @@ func newDiffer(before, after *Sample, margins Margins, policies int) differ {
 			df.notes = append(df.notes, note)
 		}
 	}
-	if policies > 1 {
-		df.notes = append(df.notes, fmt.Sprintf("The intervals are widened so that those of all %d policies hold together at %s.", policies, before.analysis().Confidence()))
-	}
+	df.notes = append(df.notes, fmt.Sprintf("The level is raised so that all the intervals hold together at %s.", before.analysis().Confidence()))
 	for i, side := range []*Sample{before, after} {
 		for _, w := range side.warnings {
 			df.warnings = append(df.warnings, schema.Warningf(w.Code, "in the %s results, %s", [...]string{"old", "new"}[i], w.Text))

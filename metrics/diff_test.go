@@ -46,7 +46,7 @@ func TestDiffVerdicts(t *testing.T) {
 		"one task":                  {passing(1, 1, 1), passing(0, 1, 1), metrics.CannotTell},
 		"the same 200":              {passing(190, 200, 1), passing(190, 200, 1), metrics.Unchanged},
 		"a sure but small fall":     {passing(950, 1000, 1), passing(930, 1000, 1.1), metrics.Unchanged},
-		"a fall near the margin":    {passing(190, 200, 1), passing(181, 200, 1), metrics.CannotTell},
+		"a fall near the margin":    {passing(190, 200, 1), passing(182, 200, 1), metrics.CannotTell},
 		"twice the cost":            {passing(36, 36, 1), passing(36, 36, 2), metrics.Regressed},
 		"half the cost":             {passing(36, 36, 2), passing(36, 36, 1), metrics.Improved},
 		"cheaper, and maybe worse":  {passing(36, 36, 4), passing(33, 36, 1), metrics.CannotTell},
@@ -70,13 +70,13 @@ func TestDiffVerdicts(t *testing.T) {
 
 func TestDiffMarginsAndUnfinishedRuns(t *testing.T) {
 	same := passing(18, 18, 1)
-	// With no task lost of 18, Tango's bound is z² / (18 + z²), or 17.6 points.
-	wide := metrics.Margins{SolveRate: schema.Some(0.18), Cost: schema.Some(1.0)}
+	// With no task lost of 18, Tango's bound is z² / (18 + z²): 21.8 points at 97.5%.
+	wide := metrics.Margins{SolveRate: schema.Some(0.22), Cost: schema.Some(2.0)}
 	equal(t, "within wide margins", mustDiff(t, same, same, metrics.Options{}, wide).Verdict, metrics.Unchanged)
 	unfinished := metrics.Options{Progress: metrics.Progress{Planned: 36, Done: 18}}
 	equal(t, "unfinished", mustDiff(t, same, same, unfinished, wide).Verdict, metrics.CannotTell)
 	equal(t, "unfinished and far worse", mustDiff(t, same, passing(1, 18, 1), unfinished, wide).Verdict, metrics.Regressed)
-	wide.SolveRate = schema.Some(0.17)
+	wide.SolveRate = schema.Some(0.21)
 	equal(t, "just outside them", mustDiff(t, same, same, metrics.Options{}, wide).Verdict, metrics.CannotTell)
 
 	_, err := metrics.Diff(same, same, schema.RepairLoop(), metrics.Options{}, metrics.Margins{SolveRate: schema.Some(5.0)})

@@ -40,7 +40,9 @@ func (p *PolicyDrift) decide(m Margins) {
 	if p.Cost != nil {
 		findings = append(findings, p.Cost.finding(m))
 	}
-	some := func(v Verdict) bool { return slices.ContainsFunc(findings, func(f finding) bool { return f.verdict == v }) }
+	some := func(v Verdict) bool {
+		return slices.ContainsFunc(findings, func(f finding) bool { return f.verdict == v })
+	}
 	switch {
 	case some(Regressed):
 		p.Verdict = Regressed

@@ -89,26 +89,6 @@ func (s *Sample) policy(name string) (*policy, error) {
 	return nil, fmt.Errorf("there is no policy %q: the rows have %s", name, quoted(names))
 }
 
-// PolicyOf says what became of one of the rows that [Collect] was given: the
-// name of the policy that it is part of, scored or not, or false if the options
-// left it out.
-func (s *Sample) PolicyOf(row schema.Row) (name string, ok bool) {
-	id := identityOf(&row)
-	alike := func(a *attempt) bool {
-		return a.identity == id && a.phase == row.Phase && a.void == row.Void
-	}
-	for _, p := range s.policies {
-		if p.label != id.label {
-			continue
-		}
-		i, found := slices.BinarySearchFunc(p.cells, row.Task.Name, func(c *cell, task string) int { return cmp.Compare(c.task.Name, task) })
-		if found && slices.ContainsFunc(p.cells[i].all, alike) {
-			return p.name, true
-		}
-	}
-	return "", false
-}
-
 // withCells returns the sample with each cell replaced by f's, or dropped if
 // that is nil.
 func (s *Sample) withCells(f func(*policy, *cell) *cell) *Sample {

@@ -2,6 +2,7 @@ package calibration
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"os"
@@ -28,19 +29,20 @@ func Analyze(c Config, rows []schema.Row, sheet *pricing.Sheet, dir string) (*ca
 		return nil, err
 	}
 	in := calibrate.Evidence{Rows: rows, Sheet: sheet, Reprice: sheets}
-	result, err := calibrate.Analyze(c.Plan, in)
-	if err != nil || dir == "" {
-		return result, err
-	}
-	if err := checkFolder(dir); err != nil {
-		return nil, err
+	if dir == "" {
+		return calibrate.Analyze(c.Plan, in)
 	}
 	reg, err := newRegistration(c.Plan, in)
-	if err != nil {
+	if err = cmp.Or(c.Plan.Validate(), err, checkFolder(dir)); err != nil {
 		return nil, err
 	}
 	reg.Imported = true
 	was, err := reg.registered(dir)
+	if err != nil {
+		return nil, err
+	}
+	in.Rules = cmp.Or(was, &reg).evidence().Rules
+	result, err := calibrate.Analyze(c.Plan, in)
 	if err != nil {
 		return nil, err
 	}

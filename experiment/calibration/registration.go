@@ -1,6 +1,7 @@
 package calibration
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/assay-eval/assay/experiment/internal/stored"
 	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/internal/versioned"
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -27,6 +29,9 @@ type registration struct {
 	Version int            `json:"version"`
 	ID      schema.ID      `json:"id"` // of the plan
 	Plan    calibrate.Plan `json:"plan"`
+
+	// Rules rank the candidates. A folder that names none began under the first.
+	Rules metrics.Rules `json:"rules,omitzero"`
 
 	// Imported says that the rows were collected elsewhere, and copied in.
 	Imported bool `json:"imported,omitzero"`
@@ -45,7 +50,7 @@ type unsound struct {
 
 func newRegistration(plan calibrate.Plan, in calibrate.Evidence) (registration, error) {
 	id, err := plan.ID()
-	reg := registration{Version: registrationVersion, ID: id, Plan: plan, Tasks: in.Tasks}
+	reg := registration{Version: registrationVersion, ID: id, Plan: plan, Rules: metrics.CurrentRules, Tasks: in.Tasks}
 	if in.Sheet != nil {
 		reg.Sheet = in.Sheet.Digest()
 	}
@@ -59,7 +64,7 @@ func (r *registration) setUnsound(broken map[string]string) {
 }
 
 func (r registration) evidence() calibrate.Evidence {
-	in := calibrate.Evidence{Tasks: r.Tasks, Unsound: map[string]string{}}
+	in := calibrate.Evidence{Tasks: r.Tasks, Unsound: map[string]string{}, Rules: cmp.Or(r.Rules, metrics.Rules1)}
 	for _, u := range r.Unsound {
 		in.Unsound[u.Task] = u.Detail
 	}

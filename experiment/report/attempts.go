@@ -58,6 +58,9 @@ func (f *findings) attempt(r schema.Row, share int) attempt {
 	if cost, ok := f.score.CostBasis.Of(r).Get(); ok {
 		a.Heading += ", " + words.Dollars(cost.Dollars())
 	}
+	if c, _ := f.sample.Charge(r); c.Of(f.score.Variant).OK() && c.Of(f.score.Variant) != c.Realized {
+		a.Heading += ", charged " + words.Dollars(c.Of(f.score.Variant).Or(schema.USD{}).Dollars())
+	}
 	if steps, ok := r.Steps.Get(); ok {
 		a.Heading += ", " + words.Count(steps, "step")
 	}

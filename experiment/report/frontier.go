@@ -10,28 +10,31 @@ import (
 
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
-	"github.com/assay-eval/assay/schema"
-	"github.com/assay-eval/assay/strategy/replay"
 )
-
-const bestLadder = "best-ladder"
 
 func chain(models []string) string { return strings.Join(models, " → ") }
 
-// ladderSentence speaks up only when a real ladder beats the model that it is
-// measured against.
+// ladder returns the score of the best ladder, if that is more than one model.
+func (r *routing) ladder() (metrics.Policy, bool) {
+	if r == nil || r.Ladders == nil || len(r.Ladders.Best.Models) < 2 {
+		return metrics.Policy{}, false
+	}
+	return r.strategies.Policy(bestLadder)
+}
+
+// ladderSentence speaks up only when a real ladder beats the recommended policy.
+// A ladder's failures are charged what they cost, so the policy's must be too.
 func (f *findings) ladderSentence() string {
-	if f.routing == nil || f.routing.Ladders == nil || len(f.routing.Ladders.Best.Models) < 2 {
-		return ""
-	}
-	s, ok := f.routing.Strategy(bestLadder)
+	s, _ := f.routing.ladder()
+	best, _ := f.score.Policy(f.score.Recommendation.Policy)
 	cost, solved := s.CPSC.RoutingPolicy.Get()
-	if !ok || !solved || cost.High >= f.score.Recommendation.CPSC.Or(metrics.Estimate{Value: math.Inf(1)}).Value {
+	if !solved || cost.High >= best.CPSC.Realized.Or(metrics.Estimate{Value: math.Inf(1)}).Value {
 		return ""
 	}
-	return fmt.Sprintf("If failures can be detected, a ladder of models (%s) solves %s (%s) for %s per success (%s), replayed out of fold on one replicate of %s.",
-		chain(f.routing.Ladders.Best.Models), words.Percent(s.PassRate.Value), words.Span(s.PassRate.Low, s.PassRate.High, words.Percent),
-		words.Dollars(cost.Value), words.Span(cost.Low, cost.High, words.Dollars), words.Count(f.routing.Tasks.Scored, "task"))
+	rate, _ := s.SolveRate.Get()
+	return fmt.Sprintf("If failures can be detected, a ladder of models (%s) solves %s (%s) for %s per success (%s), replayed out of fold on %s.",
+		chain(f.routing.Ladders.Best.Models), words.Percent(rate.Value), words.Span(rate.Low, rate.High, words.Percent),
+		words.Dollars(cost.Value), words.Span(cost.Low, cost.High, words.Dollars), words.Count(s.Tasks, "task"))
 }
 
 func (f *findings) frontier() section {
@@ -83,7 +86,7 @@ func (f *findings) briefName(name string) string {
 
 // meanCost is the basket-weighted cost of an attempt.
 func meanCost(p metrics.Policy) (float64, bool) {
-	if realized, ok := p.CPSC.Realized.Get(); ok {
+	if realized, ok := cmp.Or(p.CPSC.Realized, p.CPSC.RoutingPolicy).Get(); ok {
 		return realized.Value * p.SolveRate.Or(metrics.Estimate{}).Value, true
 	}
 	spend, ok := p.Spend.Get()
@@ -92,50 +95,67 @@ func meanCost(p metrics.Policy) (float64, bool) {
 
 // ladderData is empty unless the ladders share the ranking's cost basis.
 func (f *findings) ladderData() (data []datum) {
-	if f.routing == nil || f.routing.Ladders == nil || f.routing.Protocol.Cost != f.score.CostBasis {
+	if f.routing == nil || f.routing.Protocol.Cost != f.score.CostBasis {
 		return nil
 	}
-	tasks := float64(f.routing.Tasks.Scored)
-	add := func(t replay.Totals, name, class string) *datum {
-		cost, rate := t.Cost.Dollars()/tasks, float64(t.Passes)/tasks
+	add := func(p metrics.Policy, name, class string) *datum {
+		cost, _ := meanCost(p)
+		rate := p.SolveRate.Or(metrics.Estimate{}).Value
 		data = append(data, datum{cost: cost, rate: rate, low: rate, high: rate, class: class,
 			title: fmt.Sprintf("%s: %s solved at %s a task", name, words.Percent(rate), words.Dollars(cost))})
 		return &data[len(data)-1]
 	}
-	for _, point := range f.routing.Ladders.Frontier {
-		add(point.HeldOut, "a search for the solve rate of "+chain(point.Models), "ladder")
+	for _, s := range f.routing.searches {
+		add(s.Policy, "a search for the solve rate of "+chain(s.models), "ladder")
 	}
-	if s, ok := f.routing.Strategy(bestLadder); ok {
-		add(s.Totals, bestLadder, "chosen").name = bestLadder
+	if s, ok := f.routing.ladder(); ok {
+		add(s, bestLadder, "chosen").name = bestLadder
 	}
 	return data
 }
 
 func (f *findings) addLadders(s *section) {
 	r := f.routing
-	g := newGrid("Strategy", "Solved", "Solve rate", "Cost", "Per success", "Sessions", "Attempts measured")
-	for _, st := range r.Strategies {
-		name := text(st.Name)
-		if st.Name == bestLadder && r.Ladders != nil {
-			name.Sub = chain(r.Ladders.Best.Models)
-		} else if st.Name == "oracle" {
-			name.Sub = "a bound that no router can reach"
-		}
-		g.add(name, whole(st.Passes), estimate(schema.Some(st.PassRate), words.Percent), money(schema.Some(st.Cost)),
-			estimate(st.CPSC.RoutingPolicy, words.Dollars), number(st.SessionsMean, plain), number(st.Imputed.MeasuredShare, words.Percent))
+	notes := slices.Concat(r.Assumptions, r.Warnings)
+	if r.Ladders != nil && len(r.Ladders.Best.Models) == 1 {
+		notes = slices.Insert(notes, 0, fmt.Sprintf("No ladder does better than %s alone.", r.Ladders.Best.Models[0]))
 	}
-	s.add(block{Heading: "Routing", Table: g, List: slices.Concat(r.Assumptions, r.Warnings), Text: fmt.Sprintf(
-		"A ladder tries models in turn until one passes. These are replayed on the first replicate of each task that has a result for every model (%d of %d), unweighted, at %s, with caps counted as unknown outcomes.",
-		r.Tasks.Scored, r.Tasks.Total, basisName(r.Protocol.Cost))})
-	if r.Ladders == nil {
+	s.add(block{Heading: "Routing", Table: f.strategyGrid(), List: notes, Text: fmt.Sprintf(
+		"A ladder tries models in turn until one passes. These are replayed on %s of the tasks that have a result for every model (%d of %d), "+
+			"under the %s protocol, at %s, with the ranking's weights.",
+		words.Count(r.rounds, "replicate"), r.strategies.Policies[0].Tasks, len(f.score.Tasks), r.Protocol.Name, basisName(r.Protocol.Cost))})
+	if len(r.searches) == 0 {
 		return
 	}
-	g = newGrid("Ladder", "Solved in sample", "Cost in sample", "Solved out of fold", "Cost out of fold")
-	for _, p := range r.Ladders.Frontier {
-		g.add(text(chain(p.Models)), whole(p.Passes), money(schema.Some(p.Cost)), whole(p.HeldOut.Passes), money(schema.Some(p.HeldOut.Cost)))
+	g := newGrid("Ladder", "Solve rate in sample", "Solved out of fold", "Solve rate out of fold", "Cost out of fold")
+	for _, p := range r.searches {
+		g.add(text(chain(p.models)), number(p.target, words.Percent), solved(p.Policy), estimate(p.SolveRate, words.Percent), money(p.Spend))
 	}
 	s.add(block{Heading: "Every ladder on the frontier", Folded: true, Table: g,
-		Text: "In-sample figures flatter a ladder. The out-of-fold ones are those of a search that aims at its solve rate."})
+		Text: "These were found on the first replicate, which flatters them. The out-of-fold figures are those of a search that aims at that solve rate."})
+}
+
+func (f *findings) strategyGrid() *grid {
+	r := f.routing
+	g := newGrid("Strategy", "Solved", "Solve rate", "Cost", "Per success", "Sessions", "Attempts measured")
+	for _, st := range r.Strategies {
+		p, _ := r.strategies.Policy(st.Name)
+		model, ok := f.shown(p)
+		if !ok {
+			continue
+		}
+		name := text(st.Name)
+		switch name.Sub = model; {
+		case st.Name == bestLadder && model == "":
+			name.Sub = "a search out of fold; on all tasks it finds " + chain(r.Ladders.Best.Models)
+		case st.Name == "oracle":
+			name.Sub = "a bound that no router can reach"
+		}
+		count := r.attempts[st.Name]
+		g.add(name, solved(p), estimate(p.SolveRate, words.Percent), money(p.Spend), estimate(p.CPSC.RoutingPolicy, words.Dollars),
+			number(float64(count.all)/float64(p.Attempts), plain), number(1-float64(count.imputed)/float64(max(count.all, 1)), words.Percent))
+	}
+	return g
 }
 
 func (f *findings) capability() section {
@@ -147,7 +167,7 @@ func (f *findings) capability() section {
 	for _, stratum := range r.Strata {
 		b.add(cmp.Or(stratum.Model, "no model"), float64(stratum.Tasks))
 	}
-	s.add(block{Bars: b.laidOut(), Text: "Tasks by the weakest model that solves them, weakest model first."})
+	s.add(block{Bars: b.laidOut(), Text: "Tasks by the weakest model that solves them at the first replicate, weakest model first."})
 	c := r.Cells
 	census := fmt.Sprintf("Of %d task and model cells, %d are measured, %d (%s) imputed and %d unknown.",
 		c.Real+c.Imputed+c.Unknown, c.Real, c.Imputed, words.Percent(float64(c.Imputed)/float64(c.Real+c.Imputed+c.Unknown)), c.Unknown)

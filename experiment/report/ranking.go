@@ -23,6 +23,9 @@ func basisName(b schema.CostBasis) string {
 func (f *findings) answer() answer {
 	r, best := f.score, f.score.Recommendation
 	a := answer{Verdict: strings.ReplaceAll(string(best.Verdict), "_", " "), Sentence: best.Sentence, Warnings: r.Warnings}
+	if r.Provisional {
+		a.Verdict = "provisional: " + a.Verdict
+	}
 	attempts, spend := 0, schema.Some(schema.USD{})
 	for _, p := range r.Policies {
 		attempts, spend = attempts+p.Attempts, schema.Sum(spend, p.Spend)
@@ -81,6 +84,9 @@ func (f *findings) policyCell(p metrics.Policy) cell {
 	case !p.Eligible:
 		remarks = append(remarks, p.Ineligible)
 	}
+	if best.Policy == "" && slices.ContainsFunc(f.score.Frontier, func(q metrics.FrontierPolicy) bool { return q.Name == p.Name }) {
+		remarks = append(remarks, "cheapest at its solve rate")
+	}
 	if p.Coverage < f.score.Coverage-1e-9 { // what every policy lacks is said once, as a warning
 		remarks = append(remarks, "covers "+words.Percent(p.Coverage)+" of the basket")
 	}
@@ -102,14 +108,18 @@ func (f *findings) ranking() section {
 	for _, v := range others {
 		g.Head = append(g.Head, "Per success, "+variantName(v))
 	}
-	g.Head = append(g.Head, "Chance cheapest", "Spend")
+	odds := f.some(func(p metrics.Policy) bool { return p.ProbCheapest.OK() })
+	if odds {
+		g.Head = append(g.Head, "Chance cheapest")
+	}
+	g.Head = append(g.Head, "Spend")
 	scale := f.costScale()
 	for _, p := range r.Policies {
-		rank, solved := missing(""), cell{Text: fmt.Sprintf("%d/%d", p.Successes, p.Attempts), Key: fmt.Sprint(p.Successes)}
+		rank := missing("")
 		if p.Rank > 0 {
 			rank = whole(p.Rank)
 		}
-		row := []cell{rank, f.policyCell(p), f.costCell(p, r.Variant, scale), estimate(p.SolveRate, words.Percent), solved}
+		row := []cell{rank, f.policyCell(p), f.costCell(p, r.Variant, scale), estimate(p.SolveRate, words.Percent), solved(p)}
 		if partial && p.Credit == nil {
 			row = append(row, missing(""))
 		} else if partial {
@@ -118,12 +128,19 @@ func (f *findings) ranking() section {
 		for _, v := range others {
 			row = append(row, f.costCell(p, v, scale))
 		}
-		g.add(append(row, optional(p.ProbCheapest, words.Percent), money(p.Spend))...)
+		if odds {
+			row = append(row, optional(p.ProbCheapest, words.Percent))
+		}
+		g.add(append(row, money(p.Spend))...)
 	}
 	s.add(block{Table: g, List: unavailable, Text: fmt.Sprintf(
 		"Cheapest first, by %s cost per success, with %s intervals over tasks. To be recommended, a policy must solve %s.",
 		variantName(r.Variant), r.Confidence(), words.Percent(r.Floor))})
 	return s
+}
+
+func solved(p metrics.Policy) cell {
+	return cell{Text: fmt.Sprintf("%d/%d", p.Successes, p.Attempts), Key: fmt.Sprint(p.Successes)}
 }
 
 // otherVariants returns those, beside the ranking one, that some policy has, and

@@ -26,7 +26,7 @@ type Options struct {
 	Scoring metrics.Options
 
 	// Routing configures the replay behind the ladders. By default it evaluates
-	// only the fixed baselines and the best ladder, on the ranking's cost basis.
+	// only the fixed baselines and the best ladder, and reads rows as the ranking does.
 	Routing replay.Options
 
 	// Calibration, if set, adds its caps, funnel and warnings. The rows should be
@@ -42,7 +42,7 @@ type findings struct {
 	protocol    schema.Protocol
 	score       *metrics.Result
 	comparison  *metrics.Comparison // nil unless two policies are scored
-	routing     *replay.Result      // nil if the rows cannot be replayed
+	routing     *routing            // nil if the rows cannot be replayed
 	noRouting   string              // why
 	calibration *calibrate.Result
 }
@@ -93,22 +93,8 @@ func analyse(ctx context.Context, rows []schema.Row, protocol schema.Protocol, o
 		return nil, err
 	}
 	// Many good rankings cannot be replayed, such as those of models that share no task.
-	if f.routing, err = replay.Evaluate(ctx, f.rows, f.routingOptions(opts)); err != nil {
+	if f.routing, err = f.replay(ctx, opts); err != nil {
 		f.noRouting = err.Error()
 	}
 	return f, ctx.Err()
-}
-
-func (f *findings) routingOptions(opts Options) replay.Options {
-	o := opts.Routing
-	if o.Protocol == (schema.Protocol{}) {
-		o.Protocol = schema.Routing()
-		o.Protocol.Cost = f.score.CostBasis
-	}
-	if o.Only == nil {
-		o.Only = []string{"always-cheap", "always-frontier", "price-cascade", bestLadder}
-	}
-	o.Level = cmp.Or(o.Level, opts.Scoring.Level)
-	o.Seed, o.Resamples = cmp.Or(o.Seed, opts.Scoring.Seed), cmp.Or(o.Resamples, opts.Scoring.Resamples)
-	return o
 }

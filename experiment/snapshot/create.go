@@ -11,8 +11,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/overwrite"
 	"github.com/assay-eval/assay/internal/version"
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -98,11 +100,15 @@ func (b *builder) build(opts Options, attachments []attachment) (*Manifest, erro
 			return nil, err
 		}
 	}
+	progress, err := experiment.ReadProgress(b.src)
+	if err != nil {
+		return nil, err
+	}
 	m := &Manifest{
 		Version: manifestVersion, Assay: cmp.Or(opts.version, version.String()), Commit: opts.Commit,
-		Protocol: opts.Protocol.Name, Declared: opts.Declared,
+		Protocol: opts.Protocol.Name, Rules: metrics.CurrentRules, Progress: progress, Declared: opts.Declared,
 	}
-	summary, figures, err := derive(b.dir, m)
+	r, figures, err := derive(b.dir, m)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b.src, err)
 	}
@@ -113,7 +119,7 @@ func (b *builder) build(opts Options, attachments []attachment) (*Manifest, erro
 			return nil, err
 		}
 	}
-	m.Summary = summary
+	m.Summary = r.summarise()
 	for _, name := range slices.Sorted(maps.Keys(b.files)) {
 		m.Files = append(m.Files, b.files[name])
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assay-eval/assay/calibrate"
 	"github.com/assay-eval/assay/experiment/calibration"
+	"github.com/assay-eval/assay/internal/stream"
 	"github.com/assay-eval/assay/internal/table"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
@@ -37,37 +38,47 @@ type release struct {
 	sheet    schema.ID // of the one that it holds
 	rows     []schema.Row
 	result   *calibrate.Result // nil for a run that is not a calibration
+
+	scoring  metrics.Options
+	ranked   []schema.Row    // as the ranking counts them
+	ranking  *metrics.Result // nil for a calibration that has none
+	repriced int             // rows that today's rules price otherwise
 }
 
 // derive computes every figure of the snapshot in dir from its rows, prices and
 // plan. Making a snapshot and verifying one both come here.
-func derive(dir string, m *Manifest) (Summary, map[string][]byte, error) {
+func derive(dir string, m *Manifest) (*release, map[string][]byte, error) {
 	r := &release{dir: dir, declared: m.Declared, commit: m.Commit}
+	r.scoring = metrics.Options{Rules: cmp.Or(m.Rules, metrics.Rules1), Progress: m.Progress}
 	contents, err := ledger.Read(dir)
 	if err != nil {
-		return Summary{}, nil, err
+		return nil, nil, err
 	}
 	r.rows = contents.Rows
 	if r.protocol, err = schema.ParseProtocol(m.Protocol); err != nil {
-		return Summary{}, nil, err
+		return nil, nil, err
 	}
 	if err := r.checkPrices(); err != nil {
-		return Summary{}, nil, err
+		return nil, nil, err
 	}
-	figures, charged, err := r.score()
+	figures, err := r.score()
 	if err != nil {
-		return Summary{}, nil, err
+		return nil, nil, err
 	}
-	files := map[string][]byte{chargesFile: r.charges(charged), exclusionsFile: r.exclusions()}
+	files := map[string][]byte{exclusionsFile: r.exclusions()}
+	if files[chargesFile], err = r.charges(r.scoring.Rules); err != nil {
+		return nil, nil, err
+	}
 	for name, figure := range figures {
 		if files[name], err = encode(figure); err != nil {
-			return Summary{}, nil, fmt.Errorf("%s: %w", name, err)
+			return nil, nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	return r.summarise(), files, nil
+	return r, files, nil
 }
 
-// checkPrices prices each row's tokens again by the sheet that it names.
+// checkPrices prices each row's tokens again by the sheet that it names. Any
+// snapshot may hold rows that the first release priced.
 func (r *release) checkPrices() error {
 	sheet, err := calibration.ReadSheet(r.dir)
 	if sheet == nil {
@@ -78,57 +89,64 @@ func (r *release) checkPrices() error {
 		if row.Cost.Sheet != r.sheet {
 			continue
 		}
-		if again := sheet.PriceRow(row).Cost.List; !again.Equal(row.Cost.List) {
+		switch again := sheet.PriceRow(row).Cost.List; {
+		case again.Equal(row.Cost.List):
+		case firstPrice(sheet, row).Equal(row.Cost.List):
+			r.repriced++
+		default:
 			return fmt.Errorf("%s:%d: the row's list price is %v, but its tokens come to %v", ledger.FileName, row.Origin.Line, row.Cost.List, again)
 		}
 	}
 	return nil
 }
 
-// score returns the JSON figures by file, and the rows that the ranking charges.
-func (r *release) score() (figures map[string]any, charged []schema.Row, err error) {
+// score returns the JSON figures by file.
+func (r *release) score() (figures map[string]any, err error) {
 	if _, err := os.Stat(filepath.Join(r.dir, calibration.PlanFile)); errors.Is(err, fs.ErrNotExist) {
-		scores, err := metrics.Score(r.rows, r.protocol, metrics.Options{})
-		return map[string]any{scoresFile: scores}, r.rows, err
+		r.ranked = r.rows
+		r.ranking, err = metrics.Score(r.rows, r.protocol, r.scoring)
+		return map[string]any{scoresFile: r.ranking}, err
 	}
 	if r.protocol != schema.RepairLoop() {
-		return nil, nil, fmt.Errorf("a calibration counts attempts by the repair-loop protocol, not %q", r.protocol.Name)
+		return nil, fmt.Errorf("a calibration counts attempts by the repair-loop protocol, not %q", r.protocol.Name)
 	}
 	if r.result, err = calibration.Recompute(r.dir); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
+	r.ranked, r.ranking = r.result.Ranked, r.result.Ranking
 	figures = map[string]any{calibration.ResultFile: r.result}
 	if r.result.Policy != nil {
 		figures[calibration.PolicyFile] = r.result.Policy
 	}
-	if r.result.Ranking != nil {
-		figures[scoresFile] = r.result.Ranking
+	if r.ranking != nil {
+		figures[scoresFile] = r.ranking
 	}
-	return figures, r.result.Ranked, nil
+	return figures, nil
 }
 
-// charges lists what each scored row cost, and what each convention charges it.
-func (r *release) charges(rows []schema.Row) []byte {
+// charges lists what each scored row cost, and what each variant charges it.
+func (r *release) charges(rules metrics.Rules) ([]byte, error) {
 	t := table.New("id", "task", "policy", "replicate", "passed", "stop", "list_usd", "recorded_usd", "overrun_usd",
 		"reference_budget_usd", "realized_usd", "escalation_usd")
-	listed := r.protocol.Cost == schema.ListPrice && slices.ContainsFunc(rows, func(row schema.Row) bool { return row.Cost.List.OK() })
-	for _, row := range rows {
-		if !r.protocol.Outcome(row).Scored() {
-			continue
-		}
-		cost := row.Cost.Recorded
-		if listed {
-			cost = row.Cost.List
-		}
-		budget, escalation := cost, cost
-		if !row.Passed {
-			frozen := cmp.Or(row.Calibration, &schema.Calibration{})
-			budget, escalation = cmp.Or(frozen.Budget, row.Limits.USD), schema.Sum(cost, frozen.Replacement)
-		}
-		t.Add(row.ID, row.Task.Name, row.Label(), row.Replicate, row.Passed, row.Stop, amount(row.Cost.List), amount(row.Cost.Recorded),
-			amount(schema.Some(row.Cost.Overrun)), amount(budget), amount(cost), amount(escalation))
+	if len(r.ranked) == 0 {
+		return t.StoredCSV(), nil
 	}
-	return t.StoredCSV()
+	sample, err := metrics.Collect(stream.Of(r.ranked), r.protocol, metrics.Options{Rules: rules})
+	if err != nil {
+		return nil, err
+	}
+	charge := sample.Charge
+	if rules == metrics.Rules1 {
+		charge = firstCharges(r.protocol, r.ranked)
+	}
+	for _, row := range r.ranked {
+		if r.protocol.Outcome(row).Scored() {
+			c, _ := charge(row)
+			t.Add(row.ID, row.Task.Name, row.Label(), row.Replicate, row.Passed, row.Stop, amount(row.Cost.List), amount(row.Cost.Recorded),
+				amount(schema.Some(row.Cost.Overrun)), amount(c.ReferenceBudget), amount(c.Realized), amount(c.Escalation))
+		}
+	}
+	return t.StoredCSV(), nil
 }
 
 // exclusions lists every row that does not count.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/assay-eval/assay/internal/versioned"
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -26,6 +27,13 @@ type Manifest struct {
 	Assay    string `json:"assay"`           // the version of Assay that made it
 	Commit   string `json:"commit,omitzero"` // of the repository that holds the tasks, as declared
 	Protocol string `json:"protocol"`
+
+	// Rules derived its figures. A snapshot that names none was made under the first.
+	// A calibration's ranking keeps the rules that the calibration began under.
+	Rules metrics.Rules `json:"rules,omitzero"`
+
+	// Progress is set if the run still wanted cells.
+	Progress metrics.Progress `json:"progress,omitzero"`
 
 	Declared Declared `json:"declared"`
 	Summary

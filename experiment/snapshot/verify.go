@@ -23,8 +23,8 @@ type Verification struct {
 	Manifest *Manifest `json:"manifest"`
 	Faults   []Fault   `json:"faults"`
 
-	// Warnings name what could not be checked, since another release may have
-	// made the snapshot: sentences worded otherwise, and fields added since.
+	// Warnings name what has changed since the release that made the snapshot:
+	// sentences worded otherwise, fields added, and figures corrected.
 	Warnings      []string        `json:"warnings,omitempty"`
 	CodedWarnings schema.Warnings `json:"coded_warnings,omitempty"` // the same, each with its code
 }
@@ -39,8 +39,8 @@ type Fault struct {
 // manifest, and that every figure follows from its rows, prices and plan. Files
 // whose names start with a dot, as version control adds, may be there too.
 //
-// A snapshot verifies in every later release, which may add fields and reword
-// sentences but never changes a figure.
+// A snapshot verifies in every later release, under the rules that derived it. A
+// warning names the figures that today's rules give otherwise.
 //
 // It proves that the snapshot is consistent, not who made it: compare the
 // manifest's ID with the published one for that. An error means that dir is no
@@ -106,13 +106,13 @@ func (v *Verification) checkFiles(dir string) {
 
 // checkFigures catches what hashes cannot: figures edited and hashed again.
 func (v *Verification) checkFigures(dir string, manifest []byte) {
-	summary, figures, err := derive(dir, v.Manifest)
+	r, figures, err := derive(dir, v.Manifest)
 	if err != nil {
 		v.fault(ledger.FileName, "the figures cannot be recomputed: "+err.Error())
 		return
 	}
 	again := *v.Manifest
-	again.Summary = summary
+	again.Summary = r.summarise()
 	if figures[ManifestFile], err = encode(&again); err != nil {
 		v.fault(ManifestFile, err.Error())
 		return
@@ -138,4 +138,5 @@ func (v *Verification) checkFigures(dir string, manifest []byte) {
 			v.fault(f.Path, "the rows give no such file")
 		}
 	}
+	v.warn("snapshot_old_rules", ManifestFile, "earlier rules derived these, and today's give other figures, so score its rows again", r.outdated(figures[chargesFile]))
 }
