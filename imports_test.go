@@ -34,10 +34,11 @@ var mayReach = map[string]string{
 	"verifier":          "sandbox schema/task",
 	"verifier/audit":    "verifier sandbox schema/task",
 	"agent":             "verifier sandbox schema/task pricing pricing/spend",
+	"agent/program":     "agent agent/proxy verifier sandbox schema/task pricing pricing/spend",
 	"agent/proxy":       "agent verifier sandbox schema/task pricing pricing/spend",
 }
 
-// sdkOwners lists the only packages, beside the command, that may link each SDK.
+// sdkOwners lists the only packages, beside the command and experiment/standard, that may link each SDK.
 var sdkOwners = map[string]string{
 	"github.com/openai/":                "agent/openai",
 	"github.com/anthropics/":            "agent/anthropic",
@@ -96,7 +97,7 @@ func TestOnlyAdaptersLinkAnSDK(t *testing.T) {
 	for pkg, deps := range imports(t, "Deps") {
 		for sdk, owner := range sdkOwners {
 			links := slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, sdk) })
-			if links && pkg != "cmd/assay" && !strings.HasPrefix(pkg, owner) {
+			if links && pkg != "cmd/assay" && pkg != "experiment/standard" && !strings.HasPrefix(pkg, owner) {
 				t.Errorf("%s links %s", pkg, sdk)
 			}
 		}

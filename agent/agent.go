@@ -20,6 +20,12 @@ type Agent interface {
 	Start(context.Context, *Session) (Worker, error)
 }
 
+// A Mounter is an [Agent] that needs files of the host in its sandbox, such as its
+// own program. Whoever starts the sandbox mounts them.
+type Mounter interface {
+	Mounts() []sandbox.Mount
+}
+
 // A Worker is an agent in one attempt. If it is an [io.Closer] too, it is closed
 // when the attempt ends.
 type Worker interface {

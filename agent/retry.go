@@ -56,7 +56,7 @@ func (r Retry) do(ctx context.Context, log *slog.Logger, operation func() error)
 			return failure.RetryAfter, failure.Class == Transient && failure.RetryAfter <= maxRetryAfter
 		},
 		Waiting: func(try int, wait time.Duration, err error) {
-			log.WarnContext(ctx, "retrying a model call", "try", try, "wait", wait, "error", err)
+			log.WarnContext(ctx, "retrying a model call", "code", "call_retried", "try", try, "wait", wait, "error", err)
 		},
 	}.Do(ctx, operation)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/verifier"
 )
 
 // An Adapter makes the client of a provider's model, as openai.NewChat does.
@@ -25,6 +26,11 @@ type Backends struct {
 	// It is called once for each kind in each run. The provider stays the
 	// caller's: a program that opens many runs should share one, and close it.
 	Sandboxes func(ctx context.Context, kind string) (sandbox.Provider, error)
+
+	// Agents and Verifiers are for a worker of a cluster: the custom ones that its
+	// jobs may name.
+	Agents    []agent.Agent
+	Verifiers []*verifier.Custom
 }
 
 // Check has the adapters look over the plan's models. It needs no key, and sends
@@ -39,7 +45,7 @@ func (b Backends) Check(plan *Plan) error {
 		f.add(key, err)
 	}
 	for i, policy := range plan.Policies {
-		if !policy.Model.StandIn {
+		if !policy.Model.StandIn && !policy.other.isProgram() {
 			check(modelKey(i), policy.access)
 		}
 	}

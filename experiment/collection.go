@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -68,6 +69,7 @@ type collection struct {
 
 	mu          sync.Mutex
 	summary     Summary
+	saved       time.Time           // when its count was last stored
 	falseStarts map[string]int      // by policy
 	faultyCells map[string][]string // the tasks of such cells, by policy
 }
@@ -101,7 +103,7 @@ func (r *Run) collect(ctx context.Context, s scope, work func(*collection)) (Sum
 	if !c.summary.Finished() {
 		c.halted(ctx)
 	}
-	c.update(func(*Summary) {})
+	c.update(func(*Summary) { c.saveProgress(true) })
 	r.log.Info("the collection ended", "planned", c.summary.Planned, "done", c.summary.Done, "usd", c.summary.Spent, "stopped", c.summary.Stopped)
 	return c.summary, nil
 }
@@ -113,6 +115,7 @@ func (c *collection) update(change func(*Summary)) {
 	change(&c.summary)
 	totals := c.wall.Totals()
 	c.summary.Spent, c.summary.Unsettled, c.summary.Unreserved = totals.Spent, totals.Unsettled, totals.Unreserved
+	c.saveProgress(false)
 	if c.progress != nil {
 		c.progress(c.summary)
 	}

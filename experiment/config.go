@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay-eval/assay/internal/tomlfile"
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/verifier"
 )
 
 // Config is an experiment file. A zero field takes its default.
@@ -45,6 +46,9 @@ type Config struct {
 	Collect CollectConfig `toml:"collect"`
 	Models  []ModelConfig `toml:"models"`
 	Judge   *ModelConfig  `toml:"judge"` // for model-judged criteria
+
+	// Verifier, if set, grades every task in place of what the task declares.
+	Verifier *verifier.Custom `toml:"-"`
 }
 
 // LimitsConfig caps each attempt. The model is never told.
@@ -75,20 +79,6 @@ func (c SandboxConfig) Sources(dir string) map[string]string {
 		}
 	}
 	return sources
-}
-
-// AgentConfig describes an [agent.Scaffold].
-type AgentConfig struct {
-	Tools string `toml:"tools"` // "bash", the default, or "native"
-
-	// Each prompt is given as text or as a file.
-	System     string `toml:"system"`
-	SystemFile string `toml:"system_file"`
-	Prompt     string `toml:"prompt"`
-	PromptFile string `toml:"prompt_file"`
-
-	CommandTimeout string `toml:"command_timeout"` // such as "5m"
-	MaxOutputBytes int    `toml:"max_output_bytes"`
 }
 
 // RetryConfig describes an [agent.Retry]. Each time has a unit, as in "90s".

@@ -15,6 +15,7 @@ import (
 	"github.com/assay-eval/assay/experiment/internal/stored"
 	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/internal/versioned"
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -48,6 +49,9 @@ type manifest struct {
 
 	// Pins holds the name in each model's first reply, by the model's identity.
 	Pins map[string]string `json:"pins,omitempty"`
+
+	// Progress is that of the last collection, and up to a second behind it.
+	Progress metrics.Progress `json:"progress,omitzero"`
 
 	unknown json.RawMessage
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/task"
+	"github.com/assay-eval/assay/verifier"
 )
 
 // An Attempter runs one attempt. [Local] is the usual one; another can put a
@@ -51,11 +52,13 @@ type Preparation struct {
 // Needs is what a plan asks of a machine that runs its attempts. Like a [Job], it
 // can be sent there as JSON.
 type Needs struct {
-	Models    []Access      `json:"models"`
-	Judge     *Access       `json:"judge,omitzero"`
-	Sandbox   SandboxConfig `json:"sandbox"`
-	Preflight bool          `json:"preflight"` // grade each task before it is used
-	Workers   int           `json:"workers"`   // attempts at a time, on all machines
+	Models    []Access         `json:"models"`
+	Agents    []*OtherAgent    `json:"agents,omitempty"` // of each model, and nil for a scaffold
+	Verifier  *verifier.Custom `json:"verifier,omitzero"`
+	Judge     *Access          `json:"judge,omitzero"`
+	Sandbox   SandboxConfig    `json:"sandbox"`
+	Preflight bool             `json:"preflight"` // grade each task before it is used
+	Workers   int              `json:"workers"`   // attempts at a time, on all machines
 }
 
 // A Resumer is an [Attempter] whose attempts outlive the process that began them.
@@ -100,6 +103,11 @@ type Job struct {
 	Sandbox   SandboxConfig  `json:"sandbox"`
 	StepDiffs bool           `json:"step_diffs,omitzero"`
 
+	// Agent, if set, works in place of Scaffold, and Verifier grades in place of the
+	// task's own.
+	Agent    *OtherAgent      `json:"agent,omitzero"`
+	Verifier *verifier.Custom `json:"verifier,omitzero"`
+
 	// KeepArtifacts asks for Result.Artifacts.
 	KeepArtifacts bool `json:"keep_artifacts,omitzero"`
 
@@ -107,7 +115,8 @@ type Job struct {
 	// They start once a call or a lump sum is settled, or else when this one ends.
 	First bool `json:"first,omitzero"`
 
-	// Prices lists the job's model and judge.
+	// Prices lists the job's model and judge, or for a program, every model that it
+	// may call.
 	Prices *pricing.Sheet `json:"prices"`
 
 	// Worst is the most that the attempt can cost, unless calls fail after they

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 	"github.com/assay-eval/assay/strategy"
@@ -92,7 +92,7 @@ func (c *collection) episodes(ctx context.Context, d router) {
 		case err == nil:
 			c.done()
 		case errors.Is(err, errUnfilled):
-		case errors.Is(err, agent.ErrSpendWall):
+		case errors.Is(err, spend.ErrWall):
 			c.halt(err)
 		case !c.halted(ctx):
 			c.halt(fmt.Errorf("%w: %w", ErrAborted, err))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/agent/scripted"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/task"
@@ -33,11 +34,12 @@ type Local struct {
 	providers map[string]sandbox.Provider
 	clients   map[string]agent.ModelClient
 	slots     sync.Map // of semaphores, by provider
+	programs  sync.Map
 	warned    sync.Map
 }
 
 // Attempt implements [Attempter].
-func (l *Local) Attempt(ctx context.Context, job Job, meter agent.Meter) (Result, error) {
+func (l *Local) Attempt(ctx context.Context, job Job, meter spend.Meter) (Result, error) {
 	attempt, boxes, err := l.assemble(ctx, job, meter)
 	if err != nil {
 		return Result{}, err
@@ -52,7 +54,7 @@ func (l *Local) Attempt(ctx context.Context, job Job, meter agent.Meter) (Result
 	}
 	defer func() {
 		if err := attempt.Sandbox.Close(context.WithoutCancel(ctx)); err != nil {
-			l.log().Warn("a sandbox was not removed; the next start will try again", "task", job.Task.Name, "error", err)
+			l.log().Warn("a sandbox was not removed; the next start will try again", "code", "cleanup_failed", "task", job.Task.Name, "error", err)
 		}
 	}()
 	result, err := agent.Run(ctx, attempt)
@@ -61,7 +63,7 @@ func (l *Local) Attempt(ctx context.Context, job Job, meter agent.Meter) (Result
 }
 
 // assemble makes all of an attempt but its sandbox.
-func (l *Local) assemble(ctx context.Context, job Job, meter agent.Meter) (a agent.Attempt, boxes verifier.Sandboxes, err error) {
+func (l *Local) assemble(ctx context.Context, job Job, meter spend.Meter) (a agent.Attempt, boxes verifier.Sandboxes, err error) {
 	a = agent.Attempt{
 		ID: job.ID, Replicate: job.Replicate, Seed: job.Seed, Scaffold: job.Scaffold, Limits: job.Limits,
 		StepDiffs: job.StepDiffs, KeepArtifacts: job.KeepArtifacts,
@@ -78,26 +80,65 @@ func (l *Local) assemble(ctx context.Context, job Job, meter agent.Meter) (a age
 	if boxes, err = l.sandboxes(ctx, job.Sandbox, job.Run); err != nil {
 		return a, boxes, err
 	}
-	if a.Caller, err = l.caller(job, job.Model, meter); err != nil {
+	if a.Verifier, err = l.grader(job, boxes, meter); err != nil {
 		return a, boxes, err
+	}
+	if a.Agent, err = l.agent(job.Agent, job.Model); err != nil {
+		return a, boxes, err
+	}
+	if mounter, ok := a.Agent.(agent.Mounter); ok {
+		boxes.Mounts = mounter.Mounts()
+	}
+	if job.Agent.isProgram() {
+		// The proxy is its one way out, whatever the task asks for.
+		a.Caller, boxes.Network = l.clientless(job, job.Model, meter), false
+		return a, boxes, nil
+	}
+	a.Caller, err = l.caller(job, job.Model, meter)
+	return a, boxes, err
+}
+
+// grader returns the verifier of a job.
+func (l *Local) grader(job Job, boxes verifier.Sandboxes, meter spend.Meter) (verifier.Verifier, error) {
+	if job.Verifier != nil {
+		return l.verifier(job.Verifier)
 	}
 	opts := verifier.Options{Sandboxes: boxes}
 	if job.Judge != nil {
 		caller, err := l.caller(job, *job.Judge, judgeMeter(meter))
 		if err != nil {
-			return a, boxes, err
+			return nil, err
 		}
 		opts.Judge = modelJudge{caller}
 	}
-	a.Verifier = verifier.New(opts)
-	return a, boxes, nil
+	return verifier.New(opts), nil
+}
+
+// agent is [Backends.agent], but finds each program once.
+func (l *Local) agent(other *OtherAgent, access Access) (agent.Agent, error) {
+	if !other.isProgram() {
+		return l.Backends.agent(other, access)
+	}
+	key := fmt.Sprint(*other.Program, other.Identity, access.BaseURL, access.APIKeyEnv)
+	find, _ := l.programs.LoadOrStore(key, sync.OnceValues(func() (agent.Agent, error) { return l.Backends.agent(other, access) }))
+	found, err := find.(func() (agent.Agent, error))()
+	if err != nil {
+		l.programs.Delete(key) // a worker may outlive the fault
+	}
+	return found, err
 }
 
 func (l *Local) log() *slog.Logger { return cmp.Or(l.Logger, slog.New(slog.DiscardHandler)) }
 
-func (l *Local) caller(job Job, access Access, meter agent.Meter) (agent.Caller, error) {
+func (l *Local) caller(job Job, access Access, meter spend.Meter) (agent.Caller, error) {
+	caller := l.clientless(job, access, meter)
 	client, err := l.client(access)
-	return agent.Caller{Client: client, Model: access.Model, Prices: job.Prices, Meter: l.throttled(access, meter), Retry: job.Retry, Logger: l.log()}, err
+	caller.Client = client
+	return caller, err
+}
+
+func (l *Local) clientless(job Job, access Access, meter spend.Meter) agent.Caller {
+	return agent.Caller{Model: access.Model, Prices: job.Prices, Meter: l.throttled(access, meter), Retry: job.Retry, Logger: l.log()}
 }
 
 // client returns one client for each model, so that its connections are reused.
@@ -168,7 +209,7 @@ func (l *Local) describe(row *schema.Row, box sandbox.Sandbox, asked sandbox.Lim
 	row.Task.Image, _ = schema.ParseID(info.ImageDigest) // one that is not a digest is unknown
 	if asked.MemoryMB > 0 && got.MemoryMB == 0 || asked.Pids > 0 && got.Pids == 0 || asked.CPUs > 0 && got.CPUs == 0 {
 		if _, given := l.warned.LoadOrStore(info.Kind, true); !given {
-			l.log().Warn("this host does not grant every memory, process and CPU limit that the tasks ask for; each row records what was enforced")
+			l.log().Warn("this host does not grant every memory, process and CPU limit that the tasks ask for; each row records what was enforced", "code", "limits_unenforced")
 		}
 	}
 }

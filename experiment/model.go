@@ -35,7 +35,7 @@ type ModelConfig struct {
 	Concurrency int `toml:"concurrency"`
 
 	Effort          string         `toml:"effort"`
-	MaxOutputTokens int64          `toml:"max_output_tokens"` // 8192 by default
+	MaxOutputTokens int64          `toml:"max_output_tokens"` // 8192 by default, and 32,000 for a program
 	ContextLimit    int64          `toml:"context_limit"`
 	Sampling        map[string]any `toml:"sampling"`
 	CachePolicy     string         `toml:"cache_policy"`
@@ -61,6 +61,7 @@ type ModelConfig struct {
 const (
 	scriptedProvider = "scripted"
 	defaultMaxOutput = 8192
+	programMaxOutput = 32_000 // the least that Claude Code asks for
 )
 
 // access checks the block under its key, and returns the model that it describes.

@@ -24,8 +24,8 @@ func pinKey(m schema.Model) string {
 
 // datedPin returns the name that the model is pinned to, if that is not its own.
 func (r *Run) datedPin(m schema.Model) string {
-	r.pinning.Lock()
-	defer r.pinning.Unlock()
+	r.manifestMu.Lock()
+	defer r.manifestMu.Unlock()
 	if len(r.manifest.Pins) == 0 {
 		return ""
 	}
@@ -52,8 +52,8 @@ func (r *Run) pin(m schema.Model, answered string) *agent.Error {
 		return nil
 	}
 	key := pinKey(m)
-	r.pinning.Lock()
-	defer r.pinning.Unlock()
+	r.manifestMu.Lock()
+	defer r.manifestMu.Unlock()
 	switch pin := r.manifest.Pins[key]; {
 	case pin == "":
 		if r.manifest.Pins == nil {

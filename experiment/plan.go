@@ -49,6 +49,7 @@ type Plan struct {
 	judge        *Access
 	judgeListing pricing.Listing
 	sheetGateway string
+	listings     map[string]pricing.Listing
 	live         router // in live mode; it has no meter, so it is never run
 }
 
@@ -97,6 +98,9 @@ func (p *Plan) checkSettings(f *faults) {
 	f.check(p.limits.Steps > 0, "limits.steps", "it must be at least 1")
 	f.check(p.limits.USD != schema.Some(schema.USD{}), "limits.usd", "it must be above zero: leave it out for no limit")
 	f.check(c.Policy == "" || c.Limits == LimitsConfig{}, "limits", "a frozen policy sets the limits: remove this table")
+	if c.Verifier != nil {
+		f.add("Verifier", c.Verifier.Validate())
+	}
 	f.check(c.Sandbox.Pids >= 0, "sandbox.pids", "it cannot be negative")
 	f.check(c.Retry.Tries >= 0, "retry.tries", "it cannot be negative")
 	p.retry = agent.Retry{
@@ -123,7 +127,8 @@ func (p *Plan) loadSheet(f *faults) {
 	}
 	sheet, err := pricing.Load(p.config.path(p.config.Prices))
 	if f.add("prices", err); err == nil {
-		p.Sheet, p.sheetGateway = sheet, sheet.Contents().Gateway
+		contents := sheet.Contents()
+		p.Sheet, p.sheetGateway, p.listings = sheet, contents.Gateway, contents.Models
 	}
 }
 
@@ -191,7 +196,7 @@ func (p *Plan) checkWhole(f *faults) {
 	cells := int64(len(p.Tasks)) * int64(len(p.Policies)) * int64(p.config.Replicates)
 	f.check(cells <= maxCells, "replicates", "the experiment has %d cells, and the limit is %d", cells, maxCells)
 	for _, t := range p.Tasks {
-		f.check(p.judge != nil || !t.Rubric.Judged(), "judge", "task %q has a model-judged criterion: add a [judge] table", t.Name)
+		f.check(p.judge != nil || !t.Rubric.Judged() || p.config.Verifier != nil, "judge", "task %q has a model-judged criterion: add a [judge] table", t.Name)
 	}
 	if p.Mode == Live {
 		var err error
@@ -233,9 +238,9 @@ func (p *Plan) task(_ context.Context, want schema.Task) (*task.Task, error) {
 func (p *Plan) job(cell Cell) Job {
 	c, policy, t := &p.config, p.policies[cell.Policy], p.tasks[cell.Task]
 	job := Job{
-		Task: t.Record(), Replicate: cell.Replicate, Seed: c.Seed + cell.tried, Limits: cell.Limits,
+		Task: p.record(t), Replicate: cell.Replicate, Seed: c.Seed + cell.tried, Limits: cell.Limits,
 		Model: policy.access, Scaffold: policy.scaffold, Sandbox: c.Sandbox, StepDiffs: c.StepDiffs, KeepArtifacts: c.KeepArtifacts,
-		Retry: p.retry, Prices: policy.prices, Worst: p.worst(cell),
+		Agent: policy.other, Verifier: c.Verifier, Retry: p.retry, Prices: policy.prices, Worst: p.worst(cell),
 	}
 	if t.Rubric.Judged() {
 		job.Judge = p.judge

@@ -2,14 +2,10 @@ package experiment
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/internal/privatehost"
-	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 )
@@ -21,8 +17,8 @@ type Policy struct {
 	Agent             schema.Agent
 	ModelID, PolicyID schema.ID
 
+	agentChoice
 	access   Access
-	scaffold agent.Scaffold
 	listing  pricing.Listing
 	prices   *pricing.Sheet // of this model and the judge alone
 	provider *provider
@@ -52,23 +48,26 @@ func (p *Plan) addPolicies(f *faults) {
 		p.judgeListing = p.lookup("judge.model", judge.Model, f)
 	}
 	f.check(len(c.Models) > 0, "models", "there is no [[models]] block")
-	scaffold := c.scaffold("agent", c.Agent, f)
+	usual := c.agent("agent", c.Agent, f)
 	for i := range c.Models {
 		m, key := &c.Models[i], modelKey(i)
 		before := len(f.list)
-		policy := &Policy{access: m.access(key, f), scaffold: scaffold, serving: m.serving()}
+		policy := &Policy{access: m.access(key, f), agentChoice: usual, serving: m.serving()}
 		if m.Agent != nil {
-			policy.scaffold = c.scaffold(key+".agent", *m.Agent, f)
+			policy.agentChoice = c.agent(key+".agent", *m.Agent, f)
 		}
 		if len(f.list) > before {
 			continue
 		}
 		p.checkEncrypted(key, m)
+		if policy.other.isProgram() {
+			policy.access.Model.MaxOutputTokens = cmp.Or(m.MaxOutputTokens, programMaxOutput)
+		}
 		policy.Model = policy.access.Model
-		policy.Name = cmp.Or(m.Name, policy.Model.Label())
 		policy.listing = p.lookup(key+".model", policy.Model, f)
 		policy.billing = cmp.Or(m.Billing, policy.entitlement())
 		f.add(key, policy.identify())
+		policy.Name = cmp.Or(m.Name, policy.defaultName())
 		f.add(key, p.addPolicy(policy))
 	}
 	p.shareProviders()
@@ -105,6 +104,10 @@ func (p *Plan) addPolicy(policy *Policy) (err error) {
 	if !policy.listing.CacheRead.OK() && !policy.free() && policy.serving == schema.ServingHosted {
 		p.warn("no_cache_read_rate", "the price sheet has no cache_read rate for %q, so an attempt that reads the cache will have no price", policy.Name)
 	}
+	if policy.other.isProgram() {
+		policy.prices = p.Sheet // for its side calls
+		return nil
+	}
 	listings := map[string]pricing.Listing{policy.listing.Name: policy.listing}
 	if p.judgeListing.Name != "" {
 		listings[p.judgeListing.Name] = p.judgeListing
@@ -114,7 +117,7 @@ func (p *Plan) addPolicy(policy *Policy) (err error) {
 }
 
 func (p *Policy) identify() (err error) {
-	if p.Agent, err = p.scaffold.Identity(p.Model); err != nil {
+	if p.Agent, err = p.identity(p.Model); err != nil {
 		return err
 	}
 	if p.ModelID, err = p.Model.ID(); err != nil {
@@ -122,6 +125,15 @@ func (p *Policy) identify() (err error) {
 	}
 	p.PolicyID, err = p.Agent.ID(p.ModelID)
 	return err
+}
+
+// defaultName names the agent too unless it is a scaffold, since one model is often
+// tried with several.
+func (p *Policy) defaultName() string {
+	if p.other == nil {
+		return p.Model.Label()
+	}
+	return p.Agent.Name + "/" + p.Model.Label()
 }
 
 func (p *Policy) free() bool { return worstCall(p.listing, p.Model).IsZero() }
@@ -161,28 +173,6 @@ func (p *Plan) shareProviders() {
 	}
 	for _, policy := range p.Policies {
 		policy.provider = cmp.Or(limited[policy.access.address()], unlimited)
-	}
-}
-
-const maxPrompt = 1 << 20
-
-func (c *Config) scaffold(key string, a AgentConfig, f *faults) agent.Scaffold {
-	f.check(slices.Contains([]string{"", "bash", "native"}, a.Tools), key+".tools", `use "bash" or "native", not %q`, a.Tools)
-	text := func(name, inline, file string) string {
-		if file != "" {
-			f.check(inline == "", key+"."+name, "give it or %s_file, not both", name)
-			data, err := textfile.Read(c.path(file), maxPrompt)
-			if inline = string(data); err == nil && strings.TrimSpace(inline) == "" {
-				err = errors.New("the file is empty")
-			}
-			f.add(key+"."+name+"_file", err)
-		}
-		// How an editor ends lines must not change an identity.
-		return strings.TrimSpace(strings.ReplaceAll(inline, "\r\n", "\n"))
-	}
-	return agent.Scaffold{
-		Native: a.Tools == "native", System: text("system", a.System, a.SystemFile), Prompt: text("prompt", a.Prompt, a.PromptFile),
-		CommandTimeout: f.duration(key+".command_timeout", a.CommandTimeout), MaxOutput: a.MaxOutputBytes,
 	}
 }
 

@@ -13,19 +13,26 @@ import (
 
 func (p *Plan) needs() Needs {
 	c := &p.config
-	needs := Needs{Judge: p.judge, Sandbox: c.Sandbox, Preflight: or(c.Preflight, true), Workers: c.Workers}
+	needs := Needs{Verifier: c.Verifier, Judge: p.judge, Sandbox: c.Sandbox, Preflight: or(c.Preflight, true), Workers: c.Workers}
 	for _, policy := range p.Policies {
-		needs.Models = append(needs.Models, policy.access)
+		needs.Models, needs.Agents = append(needs.Models, policy.access), append(needs.Agents, policy.other)
 	}
 	return needs
 }
 
-// Prepare implements [Preparer]. It makes every client, so that a missing key is
-// found first, and grades each task's reference solution and untouched tree.
+// Prepare implements [Preparer]. It makes every client and agent, so that a missing
+// key or program is found first, and grades each task's reference solution and untouched tree.
 func (l *Local) Prepare(ctx context.Context, p Preparation) (map[string]string, error) {
 	f := &faults{file: p.File}
 	for i, access := range p.Needs.Models {
-		_, err := l.client(access)
+		var other *OtherAgent
+		if i < len(p.Needs.Agents) {
+			other = p.Needs.Agents[i]
+		}
+		_, err := l.agent(other, access)
+		if err == nil && !other.isProgram() {
+			_, err = l.client(access)
+		}
 		f.add(modelKey(i), err)
 	}
 	if p.Needs.Judge != nil {
@@ -36,7 +43,7 @@ func (l *Local) Prepare(ctx context.Context, p Preparation) (map[string]string, 
 	f.add("sandbox", err)
 	if sweeper, ok := boxes.Provider.(sandbox.Sweeper); ok && !p.Shared {
 		if err := sweeper.Sweep(ctx, p.Run); err != nil {
-			l.log().Warn("the sandboxes that this run left behind could not all be removed", "error", err)
+			l.log().Warn("the sandboxes that this run left behind could not all be removed", "code", "cleanup_failed", "error", err)
 		}
 	}
 	if err := f.err(); err != nil || !p.Needs.Preflight {
@@ -47,8 +54,12 @@ func (l *Local) Prepare(ctx context.Context, p Preparation) (map[string]string, 
 
 func (l *Local) preflight(ctx context.Context, p Preparation, boxes verifier.Sandboxes) (map[string]string, error) {
 	l.log().Info("checking each task's reference solution and untouched tree", "tasks", len(p.Tasks))
+	custom, err := l.verifier(p.Needs.Verifier)
+	if err != nil {
+		return nil, err
+	}
 	report, err := audit.Preflight(ctx, p.Tasks, audit.Options{
-		Sandboxes: boxes, Cache: p.Cache, Workers: min(p.Needs.Workers, runtime.GOMAXPROCS(0)),
+		Sandboxes: boxes, Verifier: custom, Cache: p.Cache, Workers: min(p.Needs.Workers, runtime.GOMAXPROCS(0)),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("pre-flight check: %w", err)
@@ -58,7 +69,7 @@ func (l *Local) preflight(ctx context.Context, p Preparation, boxes verifier.San
 		var causes []string
 		for _, finding := range t.Findings {
 			if finding.Warning {
-				l.log().Warn(fmt.Sprintf("task %q: %s", t.Name, finding.Message))
+				l.log().Warn(fmt.Sprintf("task %q: %s", t.Name, finding.Message), "code", "task_finding")
 			} else {
 				causes = append(causes, finding.Message)
 			}

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"path"
@@ -80,6 +79,9 @@ func (r *Run) conclude(ctx context.Context, account *spend.Account, head schema.
 		result.Row.Cost.Unsettled = result.Row.Cost.Unsettled.Add(beyond(reported, charged))
 		result.Row.Stop, result.Row.Detail = stopOf(ctx, err), fmt.Sprint(cmp.Or(err, errNoStop))
 	}
+	if err := r.plan.checkMadeAsPlanned(result.Row, cell); err != nil {
+		result.Row.Stop, result.Row.Passed, result.Row.Detail = schema.StopHarnessFault, false, err.Error()
+	}
 	r.pinResult(head.Model, &result)
 	row := r.plan.accounted(r.stamp(result.Row, cell, head.Rerun), calls, charged)
 	if !row.Cost.Unreserved.IsZero() {
@@ -114,7 +116,7 @@ func stopOf(ctx context.Context, err error) schema.Stop {
 func (r *Run) stamp(row schema.Row, cell Cell, rerun int) schema.Row {
 	policy, image := r.plan.policies[cell.Policy], row.Task.Image
 	row.ID = hex.EncodeToString(draw(0, r.id, cell.Task, cell.Policy, cell.Phase, cell.Cohort, cell.Replicate, rerun)[:8])
-	row.Task = r.plan.tasks[cell.Task].Record()
+	row.Task = r.plan.record(r.plan.tasks[cell.Task])
 	row.Task.Image, row.Task.Pressure = image, cell.Pressure
 	row.Policy, row.Model, row.Agent = policy.Name, policy.Model, policy.Agent
 	row.ModelID, row.PolicyID = policy.ModelID, policy.PolicyID
@@ -168,11 +170,11 @@ func (r *Run) report(ctx context.Context, row schema.Row) {
 		r.log.InfoContext(ctx, "an attempt ended", append(attrs, "row", row.ID, "usd", row.Cost.List)...)
 	} else {
 		// A provider's rejection can be long, and every attempt meets the same one.
-		level := slog.LevelWarn
 		if _, given := r.warned.LoadOrStore([2]string{row.Policy, row.Detail}, true); given && row.Stop == schema.StopProviderFault {
-			level = slog.LevelInfo
+			r.log.InfoContext(ctx, "an attempt is excluded, for a cause that was given before", attrs...)
+		} else {
+			r.log.With(attrs...).WarnContext(ctx, "an attempt is excluded", "code", "attempt_excluded", "cause", row.Detail)
 		}
-		r.log.Log(ctx, level, "an attempt is excluded", append(attrs, "code", "attempt_excluded", "cause", row.Detail)...)
 	}
 	if r.book.otherImage(&row) {
 		r.warnOnce("image_changed", "task %q ran in another image than in its first attempts, so its rows may not be comparable", row.Task.Name)

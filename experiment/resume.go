@@ -29,6 +29,8 @@ func (p *Plan) checkRow(row schema.Row) error {
 			part = "tests or rubric"
 		}
 		return fmt.Errorf("task %q has other %s: its digest was %s and is %s", t.Name, part, row.Task.Digest.Short(), t.Digest.Short())
+	} else if t != nil && !row.Task.Verifier.IsZero() && p.record(t).Verifier != row.Task.Verifier {
+		return fmt.Errorf("task %q was graded by another verifier", t.Name)
 	}
 	policy := p.policies[row.Label()]
 	if policy == nil {

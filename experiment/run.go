@@ -56,8 +56,8 @@ type Run struct {
 	warned     sync.Map
 	replies    map[string]*firstReply // by policy
 
-	pinning  sync.Mutex
-	manifest manifest
+	manifestMu sync.Mutex
+	manifest   manifest
 }
 
 // Open starts a run in dir, or takes up the one that is there. It refuses a plan

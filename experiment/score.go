@@ -6,7 +6,8 @@ import (
 )
 
 // Score ranks what the folder holds so far: its policies under the plan's
-// protocol, or if the plan's mode is [Live], the strategies of its episodes.
+// protocol, or if the plan's mode is [Live], the strategies of its episodes. The
+// result is provisional while the last collection still wants cells.
 func (r *Run) Score(opts metrics.Options) (*metrics.Result, error) {
 	sample, err := r.sample(opts)
 	if err != nil {
@@ -15,7 +16,10 @@ func (r *Run) Score(opts metrics.Options) (*metrics.Result, error) {
 	return sample.Score(), nil
 }
 
-func (r *Run) sample(opts metrics.Options) (*metrics.Sample, error) {
+func (r *Run) sample(opts metrics.Options) (_ *metrics.Sample, err error) {
+	if opts.Progress, err = ReadProgress(r.dir); err != nil {
+		return nil, err
+	}
 	if r.plan.Mode != Live {
 		return metrics.Collect(ledger.Rows(r.dir), r.plan.Protocol, opts)
 	}

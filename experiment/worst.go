@@ -20,6 +20,9 @@ func worstCall(listing pricing.Listing, m schema.Model) schema.USD {
 func (p *Plan) worst(cell Cell) schema.Opt[schema.USD] {
 	policy, limits := p.policies[cell.Policy], cell.Limits
 	call := worstCall(policy.listing, policy.Model)
+	if policy.other.isProgram() {
+		call = larger(call, p.dearestCall(policy.Model))
+	}
 	var bounds []schema.USD
 	if usd := limits.USD.Or(schema.USD{}); !usd.IsZero() {
 		bounds = append(bounds, usd.Add(call))
@@ -31,7 +34,7 @@ func (p *Plan) worst(cell Cell) schema.Opt[schema.USD] {
 		return schema.Opt[schema.USD]{}
 	}
 	worst := slices.MinFunc(bounds, schema.USD.Compare)
-	if rubric := p.tasks[cell.Task].Rubric; rubric.Judged() {
+	if rubric := p.tasks[cell.Task].Rubric; rubric.Judged() && p.judge != nil {
 		submissions := cmp.Or(limits.Submissions, limits.Steps)
 		if submissions == 0 {
 			return schema.Opt[schema.USD]{}
@@ -51,4 +54,12 @@ func (p *Plan) worstOf(cells []Cell) schema.Opt[schema.USD] {
 		total = schema.Sum(total, p.worst(cell))
 	}
 	return total
+}
+
+// dearestCall bounds a program's side call, which may go to any model of the sheet.
+func (p *Plan) dearestCall(m schema.Model) (dearest schema.USD) {
+	for _, listing := range p.listings {
+		dearest = larger(dearest, worstCall(listing, m))
+	}
+	return dearest
 }

@@ -22,12 +22,12 @@ func (f Func) Verify(ctx context.Context, sub Submission) (Verdict, error) { ret
 type Custom struct {
 	// Name stands for the way of grading in every row, so change it whenever that
 	// changes, as from "lint/1" to "lint/2". Rows under two names are never pooled.
-	Name string
+	Name string `json:"name"`
 
 	// Verifier is given a fork with no network, which it may change as it likes.
 	// It may set Passed or Score alone. To build on a task's own tests, it can call
 	// one from [New].
-	Verifier Verifier
+	Verifier Verifier `json:"-"`
 }
 
 // Validate says what the value lacks.

@@ -33,11 +33,16 @@ type Sandboxes struct {
 	Pids         int
 	StrictLimits bool
 	Run          string
+
+	// Mounts are for the agent's sandbox alone.
+	Mounts []sandbox.Mount
 }
 
 // Spec describes the sandbox in which an agent works on the task.
 func (s Sandboxes) Spec(t *task.Task) sandbox.Spec {
-	return s.spec(t.Environment, t.Agent.User, t.Agent.Network)
+	spec := s.spec(t.Environment, t.Agent.User, t.Agent.Network)
+	spec.Mounts = s.Mounts
+	return spec
 }
 
 func (s Sandboxes) spec(env task.Environment, user string, network bool) sandbox.Spec {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"os"
 
 	"github.com/assay-eval/assay/cmd/assay/internal/cli"
+	"github.com/assay-eval/assay/experiment/standard"
 	"github.com/assay-eval/assay/experiment/temporal"
 )
 
@@ -14,7 +16,7 @@ func connect(ctx context.Context, s cli.ClusterSettings) (cli.Cluster, error) {
 		return cli.Cluster{}, err
 	}
 	work := func(ctx context.Context, s cli.WorkerSettings) error {
-		return cluster.Work(ctx, temporal.WorkOptions{Backends: backends(), Workers: s.Workers, Drain: s.Drain, AllowKeys: s.AllowKeys})
+		return cluster.Work(ctx, temporal.WorkOptions{Backends: standard.Backends(os.Stderr), Workers: s.Workers, Drain: s.Drain, AllowKeys: s.AllowKeys})
 	}
 	return cli.Cluster{Attempter: cluster, Work: work, Close: cluster.Close}, nil
 }

@@ -7,8 +7,9 @@ import (
 	"os"
 
 	"github.com/assay-eval/assay/cmd/assay/internal/cli"
+	"github.com/assay-eval/assay/experiment/standard"
 )
 
 func main() {
-	os.Exit(cli.Main(context.Background(), os.Args[1:], cli.Env{Stdout: os.Stdout, Stderr: os.Stderr, Backends: backends(), Connect: connect}))
+	os.Exit(cli.Main(context.Background(), os.Args[1:], cli.Env{Stdout: os.Stdout, Stderr: os.Stderr, Backends: standard.Backends(os.Stderr), Connect: connect}))
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/assay-eval/assay/agent/agenttest"
 	"github.com/assay-eval/assay/cmd/assay/internal/cli"
 	"github.com/assay-eval/assay/examples/starter"
+	"github.com/assay-eval/assay/experiment/standard"
+	"github.com/assay-eval/assay/internal/tasktest"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 	"github.com/assay-eval/assay/schema/task"
@@ -32,9 +34,7 @@ type trial struct {
 }
 
 func newTrial(t testing.TB) *trial {
-	if _, err := sandboxes(t.Context(), "namespace"); err != nil {
-		t.Skip(err)
-	}
+	tasktest.Sandboxes(t)
 	dir := t.TempDir()
 	tr := &trial{TB: t, file: filepath.Join(dir, "experiment.toml"), out: filepath.Join(dir, "out")}
 	t.Setenv("LOOPBACK_KEY", testKey)
@@ -71,7 +71,7 @@ func (tr *trial) write(server *agenttest.Server, settings string, providers ...s
 func (tr *trial) run(status int) (stdout, stderr string) {
 	tr.Helper()
 	var out, log bytes.Buffer
-	got := cli.Main(tr.Context(), []string{"run", tr.file, "--out", tr.out, "--json", "-v"}, cli.Env{Stdout: &out, Stderr: &log, Backends: backends()})
+	got := cli.Main(tr.Context(), []string{"run", tr.file, "--out", tr.out, "--json", "-v"}, cli.Env{Stdout: &out, Stderr: &log, Backends: standard.Backends(&log)})
 	if got != status || strings.Contains(out.String()+log.String(), testKey) {
 		tr.Fatalf("exit status %d, want %d and no key in:\n%s", got, status, &log)
 	}

@@ -53,7 +53,9 @@ func (s *Sandbox) abs(name string) string {
 	return path.Join(s.info.WorkDir, name)
 }
 
-func within(name, dir string) bool { return name == dir || dir == "/" || strings.HasPrefix(name, dir+"/") }
+func within(name, dir string) bool {
+	return name == dir || dir == "/" || strings.HasPrefix(name, dir+"/")
+}
 
 func (s *Sandbox) get(name string) (file, error) {
 	s.mu.Lock()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,7 @@ type analysis struct {
 func (a *analysis) addFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.StringVar(&a.protocol, "protocol", "repair-loop", "`NAME` of the rules by which rows count: repair-loop, rubric, routing or canary")
-	f.StringVar(&a.variant, "variant", "", "`NAME` of the cost per success that ranks: reference-budget, realized or escalation\n(default reference-budget if every task has a budget, else realized)")
+	f.StringVar(&a.variant, "variant", "", "`NAME` of the cost per success that ranks: reference-budget, realized or escalation\n(default reference-budget if every task has a calibrated or declared budget, else realized)")
 	f.StringVar(&a.basket, "basket", "", "weigh tasks as the TOML `FILE` declares, or \"equal\"")
 	f.Float64Var(&a.floor, "floor", 0.9, "solve `RATE` that a policy must reach to be recommended")
 	f.StringVar(&a.interval, "interval", "cautious", "`METHOD` of intervals on costs: cautious, studentized, percentile or none")
@@ -58,14 +57,6 @@ func (a *analysis) settings() (schema.Protocol, metrics.Options, error) {
 		return protocol, opts, fmt.Errorf("%s: %w", a.basket, err)
 	}
 	return protocol, opts, nil
-}
-
-func (a *analysis) collect(rows iter.Seq2[schema.Row, error]) (*metrics.Sample, error) {
-	protocol, opts, err := a.settings()
-	if err != nil {
-		return nil, err
-	}
-	return metrics.Collect(rows, protocol, opts)
 }
 
 // presentation is the flags that choose how a result is printed. The zero value

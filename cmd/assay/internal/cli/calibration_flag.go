@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/experiment/calibration"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
@@ -26,6 +27,9 @@ func addRecountFlag(cmd *cobra.Command) {
 func (e Env) results(cmd *cobra.Command, in *input, how *analysis, paths []string) (schema.Protocol, calibration.Results, error) {
 	protocol, opts, err := how.settings()
 	if err != nil {
+		return protocol, calibration.Results{}, err
+	}
+	if opts.Progress, err = experiment.ReadProgress(paths...); err != nil {
 		return protocol, calibration.Results{}, err
 	}
 	// A flag's default gives way to the calibration's.

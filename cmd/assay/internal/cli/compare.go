@@ -19,8 +19,10 @@ func (e Env) compareCommand() *cobra.Command {
 		Long: `Compare aligns policies by task and gives, for each pair, the difference in
 solve rate and in score and the ratio of their costs per success, each with a 95%
 interval and a sign-flip test. Holm's adjustment covers all pairs, or with
---against every policy against one. Tasks that only one of a pair has are listed.`,
-		Example: `  assay compare runs/old runs/new
+--against every policy against one. Tasks that only one of a pair has are listed.
+
+Several paths are pooled. To set one run against another, use "assay diff".`,
+		Example: `  assay compare runs/today
   assay compare results.csv --against gpt-5 --json
   assay compare graded.jsonl --protocol rubric --only baseline --only memory`,
 		Args: cobra.MinimumNArgs(1),

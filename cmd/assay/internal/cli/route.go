@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/strategy/remote"
 	"github.com/assay-eval/assay/strategy/replay"
 )
@@ -37,6 +38,9 @@ The strategies are:
 			rows, err := flags.in.read(e, paths)
 			if err != nil {
 				return err
+			}
+			if progress, _ := experiment.ReadProgress(paths...); progress.Unfinished() {
+				e.warn(fmt.Sprintf("the run is unfinished, with %v done, so these figures are provisional", progress))
 			}
 			opts, err := flags.options(cmd, rows)
 			if err != nil {

@@ -57,6 +57,7 @@ func (r *routeFlags) add(cmd *cobra.Command) {
 
 	f.IntVar(&o.Folds, "folds", 5, "folds in each split of the tasks")
 	f.IntVar(&o.Splits, "splits", 10, "how many times to split the tasks into folds")
+	f.Float64Var(&o.Level, "level", 0.95, "confidence `LEVEL` of every interval")
 	f.IntVar(&o.Resamples, "resamples", 10_000, "bootstrap resamples")
 	f.Uint64Var(&o.Seed, "seed", 0, "seed of the folds and resamples")
 

@@ -83,9 +83,6 @@ func (e Env) run(ctx context.Context, watch *runWatch, plan *experiment.Plan, fl
 		return err
 	}
 	watch.finish(summary)
-	if !summary.Finished() {
-		e.warn("the run is unfinished, so its ranking is provisional")
-	}
 	if err := e.scoreRun(run, plan, flags); err != nil && summary.Finished() {
 		return err
 	} else if err != nil {

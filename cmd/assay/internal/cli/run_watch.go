@@ -58,9 +58,14 @@ func (w *runWatch) interruptible(ctx context.Context) (_ context.Context, releas
 	ctx, cancel := context.WithCancelCause(ctx)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	go func() {
 		select {
 		case <-signals:
+			// A terminal that closes hangs up twice, and takes any pipe's reader with it.
+			signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
 			cancel(errInterrupted)
 			w.say("stopping: the attempts under way are being recorded")
 		case <-ctx.Done():

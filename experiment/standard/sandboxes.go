@@ -1,10 +1,9 @@
-package main
+package standard
 
 import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/sandbox/containerd"
@@ -12,11 +11,9 @@ import (
 	"github.com/assay-eval/assay/sandbox/namespace"
 )
 
-// sandboxes returns the back end of a kind, or the default one.
+// sandboxes returns the back end of a kind.
 func sandboxes(ctx context.Context, kind string) (sandbox.Provider, error) {
 	switch kind {
-	case "":
-		return chooseSandboxes(ctx, os.Stderr)
 	case "namespace":
 		return opened(namespace.New(namespace.Options{}))
 	case "containerd":
