@@ -77,14 +77,19 @@ func (s Scaffold) Identity(model schema.Model) (schema.Agent, error) {
 	}, err
 }
 
+const (
+	defaultCommandTimeout = 5 * time.Minute
+	defaultMaxOutput      = 16 << 10
+)
+
 func (s Scaffold) prompts(api string) (prompts, error) {
 	p := prompts{
 		System:         cmp.Or(s.System, defaultSystem),
 		Prompt:         cmp.Or(s.Prompt, instructionMark),
 		CutOff:         "Your reply was cut off, so nothing in it was run. Please go on in smaller steps.",
 		Unreadable:     "Your tool call could not be read, so it was not run. Please send it again.",
-		CommandTimeout: cmp.Or(s.CommandTimeout, 5*time.Minute),
-		MaxOutput:      cmp.Or(s.MaxOutput, 16<<10),
+		CommandTimeout: cmp.Or(s.CommandTimeout, defaultCommandTimeout),
+		MaxOutput:      cmp.Or(s.MaxOutput, defaultMaxOutput),
 	}
 	for _, f := range []verifier.Feedback{verifier.Unsatisfied, verifier.MissingArtifact, verifier.NotRunnable, verifier.WrongOutput} {
 		p.Feedback = append(p.Feedback, f.Sentence())
