@@ -7,18 +7,32 @@
 //	...
 //	fmt.Println(result.Recommendation)
 //
-// [Score] ranks policies by cost per successful completion (CPSC) and
-// recommends one. [Compare] tests them in pairs, and [Plan] says how many tasks
-// and dollars it takes to decide. Each has a method of the same name on
-// [Sample], which [Collect] makes from a stream of rows without holding them in
-// memory, and [CollectEpisodes] from a router's episodes. Show users each
-// result's Warnings.
+// Most programs need only these ten names:
 //
-// For routing, [NewOutcomeMatrix] lays rows out by task and model,
-// [RankCapability] orders the models, and [Impute] fills in missing cells.
+//   - [Score] ranks policies by cost per successful completion (CPSC).
+//   - [Options] configures it, and the zero value is a good default.
+//   - [Result] is the ranking. Show users its Warnings.
+//   - [Recommendation] says what to use, in one sentence.
+//   - [Estimate] is a value with its interval.
+//   - [Compare] tests policies in pairs.
+//   - [Diff] says whether a later run is worse than an earlier one.
+//   - [Plan] says how many tasks and dollars it takes to decide.
+//   - [Collect] reads a stream of rows into a [Sample], without holding them in
+//     memory. A Sample has Score, Compare and Plan as methods.
 //
-// Every interval is a 95% interval over tasks: whole tasks are resampled, with
-// their replicates kept inside and policies paired. The same rows and options
-// give the same bytes whatever the rows' order, GOMAXPROCS or architecture, and
-// no function changes its input.
+// # Intervals
+//
+// Intervals are over tasks: whole tasks are resampled, with their replicates kept
+// inside and policies paired. The default, [Cautious], allows for a failure that so
+// few tasks could have missed. [Bootstrap] puts an interval on a statistic of your
+// own.
+//
+// # Routing
+//
+// [CollectEpisodes] makes a Sample of a router's episodes. [NewOutcomeMatrix] lays
+// rows out by task and model, [RankCapability] orders the models, and [Impute]
+// fills in missing cells.
+//
+// The same rows and options give the same bytes whatever the rows' order,
+// GOMAXPROCS or architecture, and no function changes its input.
 package metrics
