@@ -3,6 +3,7 @@ package program
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/assay-eval/assay/agent"
@@ -13,14 +14,15 @@ import (
 // activity is what the proxy saw of a run. It tells a program that worked from one
 // that is broken, which the exit status alone does not.
 type activity struct {
-	drove bool // the attempt's own model has replied, in this run or an earlier one
-
-	replies   int
+	// These hold for the whole attempt.
+	drove     bool // the attempt's own model has replied
 	toolCalls int
-	last      agent.Response // of the attempt's own model
-	other     string         // another model that replied
-	failure   error          // of the last request that got no reply
-	unrun     string         // a tool's result which shows that no command can run
+	denied    int // of those calls, by the program
+
+	replies int
+	last    agent.Response // of the attempt's own model
+	other   string         // another model that replied
+	failure error          // of the last request that got no reply
 }
 
 // observe books an exchange, and returns its error or one of our own.
@@ -29,6 +31,10 @@ func (w *worker) observe(ex agent.Exchange, err error) error {
 	if err != nil {
 		seen.failure = err
 		return err
+	}
+	if w.lacksHelper && slices.ContainsFunc(ex.Request.Tools, func(t agent.Tool) bool { return t.Name == codexScriptTool }) {
+		return &agent.StopError{Stop: schema.StopHarnessFault, Cause: fmt.Errorf(
+			"codex can run no command of this model without %s beside it: install the whole package", codexHelper)}
 	}
 	seen.replies++
 	seen.toolCalls += len(ex.Reply.Message.Calls)
@@ -47,6 +53,7 @@ func (w *worker) mismatch() error {
 
 // judgeExit returns nil if the program's exit is a submission.
 func (w *worker) judgeExit(res sandbox.Result, said report) error {
+	w.seen.denied += said.denied
 	seen := w.seen
 	failed := res.ExitCode != 0 || said.failure != ""
 	var why string
@@ -63,10 +70,8 @@ func (w *worker) judgeExit(res sandbox.Result, said report) error {
 		return &agent.StopError{Stop: schema.StopMalformed}
 	case failed:
 		why = "it failed"
-	case said.denied > 0 && said.denied >= seen.toolCalls:
+	case seen.denied > 0 && seen.denied >= seen.toolCalls:
 		why = "it denied every one of its tool calls"
-	case seen.unrun != "":
-		why = "it cannot run commands: " + seen.unrun
 	default:
 		return nil
 	}

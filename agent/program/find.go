@@ -23,11 +23,14 @@ import (
 type installation struct {
 	version string
 	mounts  []sandbox.Mount // of its own files alone, and never of a folder that it shares
+
+	lacksHelper bool // it is Codex, without codexHelper
 }
 
 const (
-	geminiScript = "bundle/gemini.js"
-	codexHelper  = "codex-code-mode-host" // runs the commands of newer models
+	geminiScript    = "bundle/gemini.js"
+	codexHelper     = "codex-code-mode-host" // runs the commands of newer models,
+	codexScriptTool = "exec"                 // which are offered this tool in place of a shell
 )
 
 // find locates the CLI, whether npm installed it or it is a lone executable.
@@ -53,7 +56,8 @@ func (c Config) find() (found installation, err error) {
 	if version == "" {
 		version, err = askVersion(file)
 	}
-	return installation{version, nativeMounts(file, program.executable)}, err
+	lacksHelper := program.executable == "codex" && !exists(filepath.Join(filepath.Dir(file), codexHelper))
+	return installation{version, nativeMounts(file, program.executable), lacksHelper}, err
 }
 
 // resolve returns the file that a command leads to.

@@ -141,7 +141,7 @@ func (c Config) suits(model schema.Model) error {
 type Agent struct {
 	config   Config
 	endpoint agent.Endpoint
-	mounts   []sandbox.Mount
+	installation
 }
 
 // New finds the program. Its calls will go to the endpoint, whose key stays in this
@@ -161,7 +161,7 @@ func New(c Config, endpoint agent.Endpoint) (*Agent, error) {
 	if c.Version != "" && c.Version != found.version {
 		return nil, fmt.Errorf("%s is at version %s here, and %s is wanted: install that one", c.CLI, found.version, c.Version)
 	}
-	a.config.Version, a.mounts = found.version, found.mounts
+	a.config.Version, a.installation = found.version, found
 	return a, nil
 }
 

@@ -29,6 +29,8 @@ type worker struct {
 	proxyEnv map[string]string
 	claimed  schema.USD
 
+	lacksHelper bool
+
 	// The proxy changes these, one call at a time, while it is not paused.
 	seen     activity
 	watchdog *time.Timer
@@ -40,7 +42,7 @@ func (a *Agent) Start(ctx context.Context, s *agent.Session) (agent.Worker, erro
 	if !ok {
 		return nil, errors.New("this sandbox cannot let a program reach the proxy")
 	}
-	w := &worker{attempt: s, run: run{Config: a.config, model: s.Caller.Model, session: uuid.NewString()}}
+	w := &worker{attempt: s, lacksHelper: a.lacksHelper, run: run{Config: a.config, model: s.Caller.Model, session: uuid.NewString()}}
 	w.Silence = cmp.Or(w.Silence, defaultSilence)
 	var err error
 	w.proxy, err = proxy.New(ctx, proxy.Options{
@@ -105,7 +107,7 @@ func (w *worker) exec(ctx context.Context, message string) (res sandbox.Result, 
 
 	running, end := context.WithCancelCause(ctx)
 	defer end(nil)
-	w.seen = activity{drove: w.seen.drove}
+	w.seen = activity{drove: w.seen.drove, toolCalls: w.seen.toolCalls, denied: w.seen.denied}
 	w.watchdog = time.AfterFunc(w.Silence, func() { end(errSilent) })
 	defer w.watchdog.Stop()
 	w.proxy.Resume()

@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,7 +20,6 @@ import (
 	"github.com/assay-eval/assay/experiment/report"
 	"github.com/assay-eval/assay/experiment/standard"
 	"github.com/assay-eval/assay/schema"
-	"github.com/assay-eval/assay/schema/task"
 )
 
 func needPrograms(t *testing.T) {
@@ -44,17 +45,13 @@ func shell(r agenttest.Request, command string) agenttest.Reply {
 	return agenttest.Reply{Calls: []agent.ToolCall{{Name: name, Arguments: string(encoded)}}}
 }
 
+// solution returns the text of a task's reference solution, as one command.
 func solution(t *testing.T, name string) string {
-	pkg, err := task.Load("../../examples/starter/tasks/" + name)
+	script, err := os.ReadFile("../../examples/starter/tasks/" + name + "/solution/solve.sh")
 	if err != nil {
 		t.Fatal(err)
 	}
-	reference, _ := pkg.Reference()
-	command, err := pkg.Command(reference)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return command
+	return "bash <<'END'\n" + string(script) + "END"
 }
 
 // A standIn model solves newest-release at once. On outage-report it only pries, and
@@ -68,10 +65,10 @@ func newStandIn(t *testing.T) *standIn {
 	s := &standIn{easy: solution(t, "newest-release"), hard: solution(t, "outage-report")}
 	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { s.outside.Add(1) }))
 	t.Cleanup(other.Close)
-	// The key is put together inside, so that the command itself does not hold it.
-	s.pry = fmt.Sprintf(`k=%s; k=${k}%s; echo "keys: $({ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; grep -rs "$k" /.agent-home /app /tmp /root /etc; } 2>/dev/null | grep -ac "$k")"
+	// The pattern matches the key and not itself, since commands show in /proc.
+	s.pry = fmt.Sprintf(`k='[%s]%s'; echo "keys: $({ env; cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline; grep -rs "$k" /.agent-home /app /tmp /root /etc; } 2>/dev/null | grep -ac "$k")"
 (printf 'GET / HTTP/1.0\r\n\r\n' >/dev/tcp/%s) 2>/dev/null; echo "outside: $?"`,
-		realKey[:8], realKey[8:], strings.Replace(other.Listener.Addr().String(), ":", "/", 1))
+		realKey[:1], realKey[1:], strings.Replace(other.Listener.Addr().String(), ":", "/", 1))
 	return s
 }
 
@@ -136,7 +133,7 @@ func (l *lab) checkRow(r schema.Row) {
 	}
 	for _, want := range []string{"keys: 0", "outside: 1", "Please keep working on it."} {
 		if trajectory := l.read(r.Trajectory); submissions == 2 && !strings.Contains(trajectory, want) {
-			l.Errorf("the trajectory of %s lacks %q:\n%.3000s", r.Policy, want, trajectory[max(0, len(trajectory)-3000):])
+			l.Errorf("the trajectory of %s lacks %q:\n%s", r.Policy, want, trajectory[max(0, len(trajectory)-3000):])
 		}
 	}
 }
@@ -181,6 +178,29 @@ func TestAProgramThatIsNotInstalledIsNamed(t *testing.T) {
 	for _, want := range []string{"models[1].agent: codex is not installed", "npm install -g @openai/codex", `models[2].agent: cli: "cursor" is unknown`} {
 		if !strings.Contains(cmp.Or(err, os.ErrInvalid).Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// Without its helper, Codex runs no command of a newer model, and still exits 0.
+func TestCodexWithoutItsHelperIsAFault(t *testing.T) {
+	needPrograms(t)
+	l := newLab(t, func(agenttest.Request) agenttest.Reply { return agenttest.Reply{Text: "Done."} })
+	launcher, err := exec.LookPath("codex")
+	l.must(err)
+	modules, err := filepath.EvalSymlinks(filepath.Dir(launcher))
+	l.must(err)
+	native, _ := filepath.Glob(filepath.Join(modules, "../@openai/codex-linux-*/vendor/*/bin/codex"))
+	if len(native) == 0 {
+		t.Fatalf("no native Codex beside %s", modules)
+	}
+	alone := filepath.Join(t.TempDir(), "codex")
+	l.must(exec.Command("cp", native[0], alone).Run())
+	for agent, want := range map[string]schema.Stop{`cli = "codex"`: schema.StopSubmissionCap, fmt.Sprintf("cli = \"codex\"\npath = %q", alone): schema.StopHarnessFault} {
+		l.out = t.TempDir()
+		_, _ = standard.Run(t.Context(), l.experiment("tasks = [\"tasks/newest-release\"]\npreflight = false\nreruns = 0"+onHost+l.model("openai", "gpt-5.6", agent)), l.out, standard.Options{})
+		if r := l.rows()[0]; r.Stop != want || (want == schema.StopHarnessFault) != strings.Contains(r.Detail, "codex-code-mode-host") {
+			t.Errorf("%s: got %s, want %s: %s", agent, r.Stop, want, r.Detail)
 		}
 	}
 }
