@@ -80,6 +80,8 @@ func TestPublishedResultsInABrowser(t *testing.T) {
 	for cells, rows := range map[string][]schema.Row{"8500": matrix, "288": site} {
 		b.behaves(render(t, rows, report.Options{}))
 		b.want(`document.querySelectorAll("#tasks [title]").length`, cells)
-		b.want(`document.querySelectorAll("svg .label").length > document.querySelectorAll("#ranking tbody tr").length`, "true")
+		// Each policy has a label, and so has the best ladder unless it is one model.
+		b.want(`document.querySelectorAll("svg .label").length - document.querySelectorAll("#ranking tbody tr").length ===
+			(document.body.textContent.includes("No ladder does better") ? 0 : 1)`, "true")
 	}
 }

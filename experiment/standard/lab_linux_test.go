@@ -54,7 +54,7 @@ func newLab(t *testing.T, respond func(agenttest.Request) agenttest.Reply) *lab 
 	l.must(os.CopyFS(l.dir, starter.Files))
 	const rates = `{"input": 2, "cache_read": 0.2, "cache_write": 2.5, "output": 10}`
 	l.write("prices.json", `{"version": 1, "date": "2026-01-01", "models": {"m": `+rates+`, "side": {"input": 1, "output": 1},
-		"claude-sonnet-4-5": `+rates+`, "gpt-5.2": `+rates+`, "gpt-5.6": `+rates+`, "gemini-2.5-pro": `+rates+`}}`)
+		"claude-sonnet-4-5": `+rates+`, "gpt-5.2": `+rates+`, "gpt-5.6-luna": `+rates+`, "gemini-2.5-pro": `+rates+`}}`)
 	return l
 }
 

@@ -198,7 +198,7 @@ func TestCodexWithoutItsHelperIsAFault(t *testing.T) {
 	l.must(exec.Command("cp", native[0], alone).Run())
 	for agent, want := range map[string]schema.Stop{`cli = "codex"`: schema.StopSubmissionCap, fmt.Sprintf("cli = \"codex\"\npath = %q", alone): schema.StopHarnessFault} {
 		l.out = t.TempDir()
-		_, _ = standard.Run(t.Context(), l.experiment("tasks = [\"tasks/newest-release\"]\npreflight = false\nreruns = 0"+onHost+l.model("openai", "gpt-5.6", agent)), l.out, standard.Options{})
+		_, _ = standard.Run(t.Context(), l.experiment("tasks = [\"tasks/newest-release\"]\npreflight = false\nreruns = 0"+onHost+l.model("openai", "gpt-5.6-luna", agent)), l.out, standard.Options{})
 		if r := l.rows()[0]; r.Stop != want || (want == schema.StopHarnessFault) != strings.Contains(r.Detail, "codex-code-mode-host") {
 			t.Errorf("%s: got %s, want %s: %s", agent, r.Stop, want, r.Detail)
 		}

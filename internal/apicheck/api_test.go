@@ -99,11 +99,13 @@ func TestTheAPIIsCompatibleWithItsBaseline(t *testing.T) {
 		t.Skip("the baseline is Linux's, and checking it compiles every package")
 	}
 	public, from := load(t)
-	unmatched, _ := filepath.Glob("testdata/*.txt")
+	first, _ := filepath.Glob("testdata/*.txt")
+	latest, _ := filepath.Glob("testdata/latest/*.txt")
+	unmatched := slices.Concat(first, latest)
 	for _, path := range public {
 		name := strings.TrimPrefix(path, module)
-		file := filepath.Join("testdata", strings.ReplaceAll(name, "/", ".")+".txt")
-		unmatched = slices.DeleteFunc(unmatched, func(f string) bool { return f == file })
+		file := strings.ReplaceAll(name, "/", ".") + ".txt"
+		unmatched = slices.DeleteFunc(unmatched, func(f string) bool { return filepath.Base(f) == file })
 		if err := check(path, file, from); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
@@ -113,36 +115,55 @@ func TestTheAPIIsCompatibleWithItsBaseline(t *testing.T) {
 	}
 }
 
+// check holds a package to the first release's baseline, which is never rewritten,
+// and to the latest one.
 func check(path, file string, from types.Importer) error {
 	now, err := from.Import(path)
 	if err != nil {
 		return err
 	}
-	fresh, err := declare(now)
+	fresh, err := declare(now, nil)
 	if err != nil {
 		return err
 	}
 	if name, ok := leak(now, fresh); ok {
 		return fmt.Errorf("its API exposes a type of %s", name)
 	}
-	stored, err := os.ReadFile(file)
-	baseline := stored
-	if errors.Is(err, fs.ErrNotExist) {
-		baseline = fresh // a new package must at least survive being written down
-	} else if err != nil {
-		return err
+	var stored []byte
+	latest := filepath.Join("testdata", "latest", file)
+	for _, name := range []string{filepath.Join("testdata", file), latest} {
+		if stored, err = os.ReadFile(name); err == nil {
+			err = compatible(now, stored, from)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
 	}
-	old, err := parse(path, baseline, from)
+	switch {
+	case *update: // the package must at least survive being written down
+		return errors.Join(compatible(now, fresh, from), os.WriteFile(latest, fresh, 0o666))
+	case !bytes.Equal(stored, fresh):
+		return errors.New("the API has grown: if that is meant, record it with go test ./internal/apicheck -update")
+	}
+	return nil
+}
+
+func compatible(now *types.Package, baseline []byte, from types.Importer) error {
+	old, err := parse(now.Path(), baseline, from)
 	if err != nil {
 		return fmt.Errorf("the baseline no longer compiles: %w", err)
 	}
-	switch found := breaks(old, now); {
-	case len(found) > 0:
+	if forwarded := moved(old, now); len(forwarded) > 0 {
+		source, err := declare(now, forwarded)
+		if err != nil {
+			return err
+		}
+		if now, err = parse(now.Path(), source, from); err != nil {
+			return err
+		}
+	}
+	if found := breaks(old, now); len(found) > 0 {
 		return fmt.Errorf("incompatible changes:\n%s", strings.Join(found, "\n"))
-	case *update:
-		return os.WriteFile(file, fresh, 0o666)
-	case !bytes.Equal(stored, fresh):
-		return errors.New("the API has grown: if that is meant, record it with go test ./internal/apicheck -update")
 	}
 	return nil
 }

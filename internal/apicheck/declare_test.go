@@ -19,10 +19,29 @@ type declarer struct {
 	imports map[string]bool
 	queue   []types.Object
 	body    strings.Builder
+	moved   map[string]*types.Named
 }
 
-func declare(pkg *types.Package) ([]byte, error) {
-	d := &declarer{pkg: pkg, imports: map[string]bool{}}
+// moved returns the types that old declared, and that pkg now forwards to their
+// namesakes in another package. Programs cannot tell, but apidiff takes it for a
+// break, so such a type is written, and checked, as if it were still declared here.
+func moved(old, pkg *types.Package) map[string]*types.Named {
+	found := map[string]*types.Named{}
+	for _, name := range old.Scope().Names() {
+		was, _ := old.Scope().Lookup(name).(*types.TypeName)
+		is, _ := pkg.Scope().Lookup(name).(*types.TypeName)
+		if was == nil || was.IsAlias() || is == nil || !is.IsAlias() {
+			continue
+		}
+		if to, ok := types.Unalias(is.Type()).(*types.Named); ok && to.Obj().Name() == name {
+			found[name] = to
+		}
+	}
+	return found
+}
+
+func declare(pkg *types.Package, moved map[string]*types.Named) ([]byte, error) {
+	d := &declarer{pkg: pkg, imports: map[string]bool{}, moved: moved}
 	for _, name := range pkg.Scope().Names() {
 		if obj := pkg.Scope().Lookup(name); obj.Exported() {
 			d.queue = append(d.queue, obj)
@@ -31,12 +50,20 @@ func declare(pkg *types.Package) ([]byte, error) {
 	for i := 0; i < len(d.queue); i++ {
 		d.object(d.queue[i])
 	}
+	// The compiler invents names for the results of a range function.
+	body := regexp.MustCompile(`#rv\d+ `).ReplaceAllString(d.body.String(), "")
+	for name, to := range moved {
+		home := to.Obj().Pkg()
+		body = regexp.MustCompile(`\b`+home.Name()+`\.`+name+`\b`).ReplaceAllString(body, name)
+		if !strings.Contains(body, home.Name()+".") {
+			delete(d.imports, home.Path())
+		}
+	}
 	text := "package " + pkg.Name() + "\n\n"
 	for _, path := range slices.Sorted(maps.Keys(d.imports)) {
 		text += "import " + strconv.Quote(path) + "\n"
 	}
-	// The compiler invents names for the results of a range function.
-	return format.Source([]byte(text + regexp.MustCompile(`#rv\d+ `).ReplaceAllString(d.body.String(), "")))
+	return format.Source([]byte(text + body))
 }
 
 func (d *declarer) printf(format string, args ...any) { fmt.Fprintf(&d.body, format+"\n", args...) }
@@ -63,6 +90,10 @@ func (d *declarer) object(obj types.Object) {
 		}
 		d.printf("const %s %s = %s", obj.Name(), kind, value)
 	case *types.TypeName:
+		if to := d.moved[obj.Name()]; to != nil {
+			d.named(to)
+			return
+		}
 		if named, ok := obj.Type().(*types.Named); ok && !obj.IsAlias() {
 			d.named(named)
 			return

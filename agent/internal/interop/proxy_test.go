@@ -19,12 +19,12 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-var adapters = map[string]constructor{"openai-chat": openai.NewChat, "openai": openai.NewResponses, "anthropic": anthropic.New, "gemini": gemini.New}
+var constructors = map[string]constructor{"openai-chat": openai.NewChat, "openai": openai.NewResponses, "anthropic": anthropic.New, "gemini": gemini.New}
 
 // behindProxy returns a proxy, its address, and a caller that reaches the upstream
 // through it and the vendor's SDK. The proxy sends a keep-alive every millisecond.
 func behindProxy(t *testing.T, api string, upstream agent.Endpoint, limits schema.Limits) (*proxy.Proxy, string, agent.Caller) {
-	direct := caller(t, adapters[api], upstream)
+	direct := caller(t, constructors[api], upstream)
 	direct.Model.API = api
 	p, err := proxy.New(t.Context(), proxy.Options{
 		Model: direct.Model, Endpoint: upstream, Prices: direct.Prices, Meter: direct.Meter, Retry: direct.Retry,
@@ -40,7 +40,7 @@ func behindProxy(t *testing.T, api string, upstream agent.Endpoint, limits schem
 	}
 	p.Serve(l)
 	origin := "http://" + l.Addr().String()
-	return p, origin, caller(t, adapters[api], agent.Endpoint{BaseURL: origin, APIKey: p.Key()})
+	return p, origin, caller(t, constructors[api], agent.Endpoint{BaseURL: origin, APIKey: p.Key()})
 }
 
 func TestSDKsSkipKeepAlivesAndSeeALateRefusal(t *testing.T) {
@@ -48,7 +48,7 @@ func TestSDKsSkipKeepAlivesAndSeeALateRefusal(t *testing.T) {
 		return agenttest.Reply{Text: "Hello.", Delay: 20 * time.Millisecond, Usage: schema.Some(schema.Usage{Input: 9, Output: 1})}
 	})
 	defer server.Close()
-	for api := range adapters {
+	for api := range constructors {
 		// Each call costs ten millionths of a dollar, so the second crosses the limit.
 		_, _, c := behindProxy(t, api, agent.Endpoint{BaseURL: server.URL}, schema.Limits{USD: schema.Some(schema.Nanos(15_000))})
 		if reply, _, err := c.Call(t.Context(), opening("Hi.")); err != nil || reply.Message.Text != "Hello." {

@@ -1,13 +1,16 @@
 package wire
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
+	"regexp"
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/schema"
 )
+
+// emptyText is the part that closes many streams, and that the API refuses to take back.
+var emptyText = regexp.MustCompile(`^\s*\{\s*"text"\s*:\s*""\s*\}\s*$`)
 
 type gemini struct {
 	*reply
@@ -54,7 +57,7 @@ func (r *gemini) event(data []byte) (last bool, err error) {
 		}
 		for _, part := range candidate.Content.Parts {
 			// Streams often close with a part that holds nothing at all.
-			if string(bytes.Join(bytes.Fields(part), nil)) != `{"text":""}` && present(part) {
+			if !emptyText.Match(part) && present(part) {
 				r.parts = append(r.parts, part)
 			}
 		}
