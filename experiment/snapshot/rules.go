@@ -67,7 +67,7 @@ func (r *release) outdated(charges []byte) (figures []string) {
 		}
 	}
 	if moved > 0 {
-		figures = append(figures, "the cost per success, or its interval, of "+words.Count(moved, "policy"))
+		figures = append(figures, fmt.Sprintf("the cost per success, or its interval, for %d of %d policies", moved, len(was.Policies)))
 	}
 	return figures
 }

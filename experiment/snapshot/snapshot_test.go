@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay-eval/assay/experiment/internal/pilottest"
 	"github.com/assay-eval/assay/experiment/snapshot"
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -147,6 +148,22 @@ func TestAccountingExclusionsAndChargesOfAPlainRun(t *testing.T) {
 	appendRows(s, "run", unpriced)
 	if m := create(s, "run", "unpriced", snapshot.Options{}); m.ListPrice.OK() {
 		t.Errorf("with an unpriced row, the list price is %v", m.ListPrice)
+	}
+}
+
+// The budget is the task's, though only the row that passed carries it.
+func TestChargesAddUpToTheScore(t *testing.T) {
+	s := pilottest.New(t, 0)
+	passed, failed := handRow(0, schema.StopPassed, 0.5), handRow(1, schema.StopFailed, 0.25)
+	passed.Limits.USD, failed.Limits.USD = schema.Some(schema.Dollars(1)), schema.Some(schema.Dollars(1))
+	passed.Calibration.Budget, failed.Calibration = schema.Some(schema.Dollars(3)), nil
+	appendRows(s, "run", passed, failed)
+	create(s, "run", "release", snapshot.Options{})
+	var scores metrics.Result
+	s.Must(json.Unmarshal([]byte(s.Read("release/scores.json")), &scores))
+	cpsc, _ := scores.Policies[0].CPSC.ReferenceBudget.Get()
+	if charges := s.Read("release/charges.csv"); cpsc.Value != 3.5 || !strings.Contains(charges, ",failed,0.25,,0.00,3.00,0.25,") {
+		t.Errorf("a success costs %v, with the charges\n%s", cpsc.Value, charges)
 	}
 }
 
