@@ -28,7 +28,7 @@ type AlternativePolicy struct {
 }
 
 // alternative ranks a view of the sample, which it may change.
-func (s *Sample) alternative(winner string) *Alternative {
+func (s ranker) alternative(winner string) *Alternative {
 	s.opts.Interval, s.variants = NoIntervals, []Variant{s.variant}
 	alt := &Alternative{Policies: []AlternativePolicy{}}
 	for _, e := range s.rank() {
@@ -48,7 +48,7 @@ func (s *Sample) alternative(winner string) *Alternative {
 // excludedAsFailures ranks the sample with exclusions counted as failures, or
 // returns nil if that would change no cell. A failure with no cost is given the
 // mean cost of its policy's scored attempts.
-func (s *Sample) excludedAsFailures(r *Result) *Alternative {
+func (s ranker) excludedAsFailures(r *Result) *Alternative {
 	usual := map[string]schema.USD{}
 	for _, p := range r.Policies {
 		if cost := p.Diagnostics.Cost; cost != nil {
@@ -74,7 +74,7 @@ func (s *Sample) excludedAsFailures(r *Result) *Alternative {
 	if !changed {
 		return nil
 	}
-	return view.alternative(r.Recommendation.Policy)
+	return ranker{view}.alternative(r.Recommendation.Policy)
 }
 
 // strictly returns the attempts that stand for the cell's replicates when
@@ -119,7 +119,7 @@ func (a *attempt) excludedAtLimit() bool {
 	return !a.outcome.Scored() && a.void == "" && (kind == schema.KindCap || kind == schema.KindWallClock)
 }
 
-func (s *Sample) withoutSuspects(r *Result) *Alternative {
+func (s ranker) withoutSuspects(r *Result) *Alternative {
 	suspect := map[string]bool{}
 	for _, name := range s.opts.Suspect {
 		suspect[name] = true
@@ -138,7 +138,7 @@ func (s *Sample) withoutSuspects(r *Result) *Alternative {
 	if len(found) == 0 {
 		return nil
 	}
-	alt := view.alternative(r.Recommendation.Policy)
+	alt := ranker{view}.alternative(r.Recommendation.Policy)
 	alt.Tasks = found
 	return alt
 }

@@ -112,7 +112,12 @@ func Compare(rows []schema.Row, protocol schema.Protocol, opts Options, family F
 
 // Compare compares the sample's policies in pairs, with replicates kept inside
 // their task.
-func (s *Sample) Compare(family Family) (*Comparison, error) {
+func (s *Sample) Compare(family Family) (*Comparison, error) { return comparer{s}.compare(family) }
+
+// A comparer tests policies in pairs.
+type comparer struct{ *Sample }
+
+func (s comparer) compare(family Family) (*Comparison, error) {
 	c := &Comparison{Analysis: s.analysis(), Against: family.Against, Outcome: s.outcome()}
 	order := s.best(c.Outcome)
 	matches, err := s.matches(order, family)
@@ -162,7 +167,7 @@ func (m Measure) of(c *cell) float64 {
 }
 
 // best returns the policies that have a value of the measure, best first.
-func (s *Sample) best(m Measure) []*policy {
+func (s comparer) best(m Measure) []*policy {
 	loss := map[*policy]float64{}
 	for _, p := range s.policies {
 		switch cells := p.scoredCells(); {
@@ -185,7 +190,7 @@ type match struct {
 	a, b []*cell // on the shared tasks
 }
 
-func (s *Sample) matches(order []*policy, family Family) (matches []*match, err error) {
+func (s comparer) matches(order []*policy, family Family) (matches []*match, err error) {
 	if len(order) < 2 {
 		return nil, fmt.Errorf("a comparison needs two policies with scored attempts, and the rows have %d; "+
 			"runs of one model are one policy unless their rows name different policies", len(order))
@@ -208,7 +213,7 @@ func (s *Sample) matches(order []*policy, family Family) (matches []*match, err 
 	return matches, nil
 }
 
-func (s *Sample) match(p, q *policy) *match {
+func (s comparer) match(p, q *policy) *match {
 	m := &match{Pair: Pair{A: p.name, B: q.name}}
 	m.a, m.b = shared(p, q)
 	m.Tasks, m.OnlyA, m.OnlyB = len(m.a), unmatched(p, m.a), unmatched(q, m.b)

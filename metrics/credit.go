@@ -62,7 +62,7 @@ func lossOf(r *schema.Rubric) *rubricLoss {
 	return &rubricLoss{capped: r.Weighted() - r.Capped()}
 }
 
-func (s *Sample) credit(cells []*cell) *Credit {
+func (s ranker) credit(cells []*cell) *Credit {
 	if len(cells) == 0 {
 		return nil
 	}
@@ -118,7 +118,7 @@ func usualRuns(cells []*cell) (k int) {
 
 // runToRun returns the half-width of the run-to-run interval. Tasks with fewer
 // than k runs are left out, or slots would differ in their tasks as well.
-func (s *Sample) runToRun(cells []*cell, k int) float64 {
+func (s ranker) runToRun(cells []*cell, k int) float64 {
 	cells = filter(cells, func(c *cell) bool { return len(c.scored) >= k })
 	weights, slots := mapped(cells, (*cell).weight), make([]float64, k)
 	for j := range slots {

@@ -73,7 +73,7 @@ type GatewayGap struct {
 	Gap      schema.Opt[float64] `json:"gap"` // (List - Charged) / Charged
 }
 
-func (s *Sample) diagnose(e *entry) Diagnostics {
+func (s ranker) diagnose(e *entry) Diagnostics {
 	attempts := e.of.scored()
 	if len(attempts) == 0 {
 		return Diagnostics{}

@@ -13,14 +13,14 @@ import (
 
 // A differ is the older sample, set up to judge the newer one's attempts as well.
 type differ struct {
-	*Sample
+	comparer
 	margins Margins
 	byName  map[string]*task
 }
 
 func newDiffer(before, after *Sample, margins Margins, policies int) differ {
 	joint := *before
-	df := differ{&joint, margins, map[string]*task{}}
+	df := differ{comparer{&joint}, margins, map[string]*task{}}
 	for _, t := range before.tasks {
 		df.byName[t.Name] = t
 	}

@@ -44,7 +44,7 @@ type Extension struct {
 	Attempts int            `json:"attempts"`
 }
 
-func (s *Sample) extensions(entries []*entry, r Recommendation) []Extension {
+func (s ranker) extensions(entries []*entry, r Recommendation) []Extension {
 	target := cmp.Or(s.opts.Extension.Replicates, defaultExtension)
 	switch s.protocol.Replicates {
 	case schema.FirstReplicate, schema.OneReplicate:
@@ -74,7 +74,7 @@ func (s *Sample) extensions(entries []*entry, r Recommendation) []Extension {
 	return extensions
 }
 
-func (s *Sample) extensionReason(e *entry, r Recommendation) string {
+func (s ranker) extensionReason(e *entry, r Recommendation) string {
 	margin, above := s.opts.Extension.Margin.Or(defaultMargin), e.rate()-s.opts.floor()
 	best, hasBest := r.CPSC.Get()
 	switch {

@@ -26,7 +26,7 @@ type PlannedRun struct {
 	Policies map[string]Forecast `json:"policies"`
 }
 
-func (s *Sample) plannedRun(goal Goal) *PlannedRun {
+func (s planner) plannedRun(goal Goal) *PlannedRun {
 	var cells []*cell
 	for _, p := range s.policies {
 		cells = append(cells, p.scoredCells()...)

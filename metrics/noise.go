@@ -21,7 +21,7 @@ type noise struct {
 
 // pilotGap returns the gap that a pair shows, as Goal.Gap measures it. It turns
 // the pair so that the first has the higher value.
-func (s *Sample) pilotGap(m *match, measure Measure) (float64, error) {
+func (s planner) pilotGap(m *match, measure Measure) (float64, error) {
 	if m.Tasks < 2 {
 		return 0, errors.New("they share fewer than two tasks")
 	}
@@ -44,7 +44,7 @@ func (s *Sample) pilotGap(m *match, measure Measure) (float64, error) {
 }
 
 // fit measures the noise in a pair that pilotGap has turned.
-func (s *Sample) fit(m *match, t Target) *noise {
+func (s planner) fit(m *match, t Target) *noise {
 	weights := mapped(m.a, (*cell).weight)
 	n := &noise{replicated: true, low: 1, high: 1, seed: s.opts.Seed}
 	var values [2]attemptValue
@@ -86,7 +86,7 @@ type attemptValue func(*task, *attempt) float64
 // compares, and the mean difference of those values at the target's gap. For cost
 // that is the attempt's share of the test's statistic, the log ratio, once the
 // dearer policy's charges are scaled to open that gap.
-func (s *Sample) tested(m *match, t Target) (values [2]attemptValue, effect float64) {
+func (s planner) tested(m *match, t Target) (values [2]attemptValue, effect float64) {
 	if t.Measure != ByCost {
 		value := func(_ *task, a *attempt) float64 {
 			if t.Measure == ByScore {

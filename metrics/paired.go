@@ -20,7 +20,7 @@ func (m *match) differences(measure Measure) []float64 {
 }
 
 // compareOutcomes fills in the solve rates and scores of matches on the same tasks.
-func (s *Sample) compareOutcomes(group []*match) {
+func (s comparer) compareOutcomes(group []*match) {
 	weights := mapped(group[0].a, (*cell).weight)
 	var all, partial []*Difference
 	var weighted, partialColumns [][]float64
@@ -51,7 +51,7 @@ func (s *Sample) compareOutcomes(group []*match) {
 }
 
 // compareCosts fills in the cost ratios of matches on the same tasks.
-func (s *Sample) compareCosts(group []*match) {
+func (s comparer) compareCosts(group []*match) {
 	var jobs []ratioJob
 	var costs []*CostRatio
 	for _, m := range group {

@@ -90,7 +90,12 @@ func Plan(rows []schema.Row, protocol schema.Protocol, opts Options, goal Goal) 
 
 // Plan takes the sample as a pilot, and returns the tasks, replicates and
 // dollars needed to detect a gap, and the cost of a planned run.
-func (s *Sample) Plan(goal Goal) (*Outlook, error) {
+func (s *Sample) Plan(goal Goal) (*Outlook, error) { return planner{comparer{s}}.plan(goal) }
+
+// A planner sizes a run for a comparer's tests.
+type planner struct{ comparer }
+
+func (s planner) plan(goal Goal) (*Outlook, error) {
 	if err := goal.validate(); err != nil {
 		return nil, err
 	}
@@ -127,7 +132,7 @@ func (g Goal) validate() error {
 }
 
 // design adds the target and the designs that reach it, unless it fails.
-func (s *Sample) design(o *Outlook, goal Goal) error {
+func (s planner) design(o *Outlook, goal Goal) error {
 	t := Target{
 		Measure: cmp.Or(goal.Measure, ByCost), Power: cmp.Or(goal.Power, 0.8),
 		Alpha: cmp.Or(goal.Alpha, alpha), Comparisons: cmp.Or(goal.Comparisons, 1),
@@ -172,12 +177,12 @@ func (s *Sample) design(o *Outlook, goal Goal) error {
 }
 
 // contenders returns the two policies that the goal is about.
-func (s *Sample) contenders(goal Goal, m Measure) (pair [2]*policy, err error) {
+func (s planner) contenders(goal Goal, m Measure) (pair [2]*policy, err error) {
 	order := s.best(m)
 	if m == ByCost {
-		points := *s
+		points := *s.Sample
 		points.opts.Interval = NoIntervals
-		eligible := mapped(filter(points.rank(), func(e *entry) bool { return e.Eligible }), func(e *entry) *policy { return e.of })
+		eligible := mapped(filter(ranker{&points}.rank(), func(e *entry) bool { return e.Eligible }), func(e *entry) *policy { return e.of })
 		order = append(eligible, order...)
 	}
 	for i, name := range []string{goal.A, goal.B} {
@@ -200,7 +205,7 @@ func (s *Sample) contenders(goal Goal, m Measure) (pair [2]*policy, err error) {
 }
 
 // counted returns how many of r replicates the protocol scores.
-func (s *Sample) counted(r int) int {
+func (s planner) counted(r int) int {
 	switch s.protocol.Replicates {
 	case schema.FirstReplicate, schema.OneReplicate:
 		return 1
@@ -210,7 +215,7 @@ func (s *Sample) counted(r int) int {
 	return r
 }
 
-func (s *Sample) replicateChoices(model *noise) []int {
+func (s planner) replicateChoices(model *noise) []int {
 	if !model.replicated {
 		return []int{1}
 	}

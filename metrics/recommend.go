@@ -45,7 +45,7 @@ func (r Recommendation) String() string { return r.Sentence }
 const leastCoverage = 0.8
 
 // admit decides which policies are eligible.
-func (s *Sample) admit(entries []*entry) {
+func (s ranker) admit(entries []*entry) {
 	var widest float64
 	for _, e := range entries {
 		widest = max(widest, e.Coverage)
@@ -70,7 +70,7 @@ func coversOnly(share float64) string {
 
 func (e *entry) rate() float64 { return e.SolveRate.Or(Estimate{}).Value }
 
-func (s *Sample) recommend(entries []*entry) Recommendation {
+func (s ranker) recommend(entries []*entry) Recommendation {
 	eligible := filter(entries, func(e *entry) bool { return e.Eligible })
 	if len(eligible) == 0 {
 		return Recommendation{Verdict: NoneEligible, Sentence: s.opts.Progress.qualify(s.explainNone(entries))}
@@ -92,7 +92,7 @@ func (s *Sample) recommend(entries []*entry) Recommendation {
 
 // caveats names the policies that might win at that cost if they were run on more
 // tasks, or priced, so that the answer does not hide them.
-func (s *Sample) caveats(entries []*entry, cost float64) (text string) {
+func (s ranker) caveats(entries []*entry, cost float64) (text string) {
 	mention := func(why string, name func(*entry) string, applies func(*entry) bool) {
 		if some := filter(entries, applies); len(some) > 0 {
 			text += "; " + why + ": " + words.List(mapped(some, name))
@@ -110,11 +110,11 @@ func (s *Sample) caveats(entries []*entry, cost float64) (text string) {
 	return text
 }
 
-func (s *Sample) reliable(e *entry) bool { return e.rate()+slack >= s.opts.floor() }
+func (s ranker) reliable(e *entry) bool { return e.rate()+slack >= s.opts.floor() }
 
 // nearMiss reports whether only the floor keeps the policy out, and its true solve
 // rate may well reach it.
-func (s *Sample) nearMiss(e *entry) bool {
+func (s ranker) nearMiss(e *entry) bool {
 	return s.opts.rules() != Rules1 && e.Rank > 0 && e.covered && !s.reliable(e) && e.SolveRate.Or(Estimate{}).High >= s.opts.floor()
 }
 
@@ -125,7 +125,7 @@ func (e *entry) withFigures() string {
 }
 
 // chances sets each policy's share of the resamples in which it is cheapest.
-func (s *Sample) chances(eligible []*entry) {
+func (s ranker) chances(eligible []*entry) {
 	if s.opts.Interval == NoIntervals || len(s.tasks) < 2 {
 		return
 	}
@@ -149,7 +149,7 @@ func (s *Sample) chances(eligible []*entry) {
 	}
 }
 
-func (s *Sample) tiedWith(best *entry, rivals []*entry) []string {
+func (s ranker) tiedWith(best *entry, rivals []*entry) []string {
 	dearer := map[*entry]bool{}
 	var jobs []ratioJob
 	for _, rival := range rivals {
@@ -171,7 +171,7 @@ func (s *Sample) tiedWith(best *entry, rivals []*entry) []string {
 	return tied
 }
 
-func (s *Sample) explain(r Recommendation, best *entry, eligible int) string {
+func (s ranker) explain(r Recommendation, best *entry, eligible int) string {
 	cost := r.CPSC.Or(Estimate{})
 	figures := words.Dollars(cost.Value) + " per success"
 	if s.opts.Interval != NoIntervals {
@@ -192,7 +192,7 @@ func (s *Sample) explain(r Recommendation, best *entry, eligible int) string {
 	return fmt.Sprintf("Cannot tell %s apart from %s: it leads at %s, and is %s", best.shownName(), words.List(r.Tied), figures, sure)
 }
 
-func (s *Sample) explainNone(entries []*entry) string {
+func (s ranker) explainNone(entries []*entry) string {
 	const none = "No policy is eligible: "
 	solving := filter(entries, func(e *entry) bool { return e.Successes > 0 })
 	switch {

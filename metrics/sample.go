@@ -12,6 +12,10 @@ import (
 // Sample is a set of attempts, read under one protocol and one set of options.
 // It is never changed once made, so it is safe for concurrent use.
 type Sample struct {
+	// A Sample only holds the attempts. Each question has a type of its own on top:
+	// ranker (score.go), comparer (compare.go) and planner (plan.go). The capability
+	// rank and imputation work on an OutcomeMatrix, and need no Sample.
+
 	protocol schema.Protocol
 	opts     Options
 	variants []Variant // that this kind of input can give

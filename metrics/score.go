@@ -21,7 +21,12 @@ func Score(rows []schema.Row, protocol schema.Protocol, opts Options) (*Result, 
 }
 
 // Score ranks the sample's policies by cost per success, and recommends one.
-func (s *Sample) Score() *Result {
+func (s *Sample) Score() *Result { return ranker{s}.score() }
+
+// A ranker works out each policy's cost per success, and what to recommend.
+type ranker struct{ *Sample }
+
+func (s ranker) score() *Result {
 	entries := s.rank()
 	r := &Result{
 		Analysis: s.analysis(), Floor: s.opts.floor(), Recommendation: s.recommend(entries),
@@ -60,7 +65,7 @@ type entry struct {
 }
 
 // rank returns each policy's counts, solve rate, costs and eligibility, in order.
-func (s *Sample) rank() []*entry {
+func (s ranker) rank() []*entry {
 	entries := mapped(s.policies, s.tally)
 	var jobs []costJob
 	for _, e := range entries {
@@ -86,7 +91,7 @@ func (s *Sample) rank() []*entry {
 // sameCost reports whether two costs differ by no more than rounding.
 func sameCost(lower, higher float64) bool { return higher <= lower*(1+slack) }
 
-func (s *Sample) tally(p *policy) *entry {
+func (s ranker) tally(p *policy) *entry {
 	e := &entry{of: p, cells: p.scoredCells(), cost: math.Inf(1)}
 	e.Policy = Policy{Name: p.name, ID: p.id(), StandIn: p.standIn, Unpriced: p.unpriced, Tasks: len(e.cells)}
 	for _, c := range p.cells {
@@ -104,7 +109,7 @@ func (s *Sample) tally(p *policy) *entry {
 }
 
 // costJob returns the job that fills in one variant, or records why there is none.
-func (s *Sample) costJob(e *entry, v Variant) (costJob, bool) {
+func (s ranker) costJob(e *entry, v Variant) (costJob, bool) {
 	why := e.of.uncharged(v)
 	if e.Attempts > 0 && e.Successes == 0 {
 		why = noSuccesses
@@ -133,7 +138,7 @@ func (s *Sample) costJob(e *entry, v Variant) (costJob, bool) {
 }
 
 // detail adds what the ranking does not depend on.
-func (s *Sample) detail(e *entry) {
+func (s ranker) detail(e *entry) {
 	e.Spend = schema.Some(schema.USD{})
 	for _, c := range e.of.cells {
 		own, other := s.spent(c)
@@ -171,7 +176,7 @@ func (s *Sample) spent(c *cell) (own, other []*attempt) {
 	return c.scored, slices.Concat(c.superseded, c.excluded)
 }
 
-func (s *Sample) cellResults(e *entry) []Cell {
+func (s ranker) cellResults(e *entry) []Cell {
 	charged, z := e.of.uncharged(s.variant) == "", s.opts.level().Z()
 	successes := stat.Sum(mapped(e.cells, func(c *cell) float64 { return c.weight() * c.rate() }))
 	return mapped(e.of.cells, func(c *cell) Cell {

@@ -33,7 +33,7 @@ func (s *Sample) checkSlices() error {
 	return nil
 }
 
-func (s *Sample) slices() []Slice {
+func (s ranker) slices() []Slice {
 	var all []Slice
 	for _, by := range s.opts.Slices {
 		valueOf, values := map[*task]string{}, map[string]bool{}
@@ -44,7 +44,7 @@ func (s *Sample) slices() []Slice {
 			values[valueOf[t]] = true
 		}
 		for _, value := range sortedKeys(values) {
-			view := s.withTasks(func(t *task) bool { return valueOf[t] == value })
+			view := ranker{s.withTasks(func(t *task) bool { return valueOf[t] == value })}
 			entries := view.rank()
 			slice := Slice{By: by, Value: value, Tasks: len(view.tasks), Weight: s.share(view.declared), Recommendation: view.recommend(entries)}
 			for _, e := range entries {
