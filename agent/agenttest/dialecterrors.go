@@ -44,7 +44,20 @@ var errorCases = map[string]struct {
 	"LiteLLM's budget, as 400": {answer: badRequest("Budget has been exceeded! Current cost: 5.1, Max budget: 5.0"), class: agent.Quota},
 	"Kimi's balance":           {answer: tooMany(`"type":"exceeded_current_quota_error","message":"Your account is suspended."`), class: agent.Quota},
 	"Z.ai's balance":           {answer: tooMany(`"code":"1113","message":"Insufficient balance or no resource package."`), class: agent.Quota},
+	"Gemini's spending cap":    {answer: tooMany(`"code":429,"status":"RESOURCE_EXHAUSTED","message":"Your project has exceeded its monthly spending cap."`), class: agent.Quota},
+	"xAI's credit":             {answer: Verbatim{Status: 429, Body: `{"error":"Your team has either used all available credits or reached its monthly spending limit."}`}, class: agent.Quota},
 	"Anthropic's contract":     {answer: tooMany(`"type":"rate_limit_error","details":{"error_code":"contract_spend_limit_reached"}`), class: agent.Quota},
+
+	// OpenAI tells these apart by their code, and does not promise the type insufficient_quota.
+	"OpenAI's credit, streamed": {answer: stream(`{"type":"error","error":{"code":"credit_balance_exhausted","message":"No."}}`), class: agent.Quota},
+	"OpenAI's spend limit":      {answer: tooMany(`"code":"project_spend_limit_exceeded","message":"No."`), class: agent.Quota},
+	"OpenAI's usage limit":      {answer: tooMany(`"code":"organization_usage_limit_exceeded","message":"No."`), class: agent.Quota},
+
+	"a refusal behind OpenRouter": {answer: Verbatim{Status: 403, Body: `{"error":{"code":403,"message":"No.","metadata":{"error_type":"refusal"}}}`}, class: agent.Refusal},
+	"that refusal, streamed":      {answer: stream(`{"error":{"code":403,"message":"No.","metadata":{"error_type":"refusal"}}}`), class: agent.Refusal, billed: true},
+	"OpenAI's filter":             {answer: badRequest("Invalid prompt: we've limited access to this content for safety reasons."), class: agent.Refusal},
+	"DeepSeek's filter":           {answer: badRequest("Content Exists Risk"), class: agent.Refusal},
+	"Qwen's filter":               {answer: stream(`{"error":{"type":"data_inspection_failed","code":"data_inspection_failed","message":"No."}}`), class: agent.Refusal, billed: true},
 
 	"Groq's failed tool call": {answer: Verbatim{Status: 400, Body: `{"error":{"type":"invalid_request_error","code":"tool_use_failed",
 		"message":"Failed to call a function.","failed_generation":"<function=bash{"}}`}, class: agent.MalformedCall, billed: true},

@@ -20,9 +20,10 @@ import (
 // be a moment's rate limit or an empty account. So the body decides first.
 var (
 	quotaSigns = anyOf(
-		`insufficient_quota`, `billing_hard_limit`, `usage_limit_reached`, // OpenAI
+		`insufficient_quota`, `billing_hard_limit`, `usage_limit_reached`, `credit_balance_exhausted`, `(spend|usage)_limit_exceeded`, // OpenAI
 		`billing_error`, `spend_limit_reached`, `credit balance is too low`, `specified (workspace )?api usage limits`, // Anthropic
-		`"quotaid": ?"[^"]*perday`, `prepayment credits are depleted`, // Gemini
+		`"quotaid": ?"[^"]*perday`, `prepayment credits are depleted`, `exceeded its monthly spending cap`, // Gemini
+		`used all available credits`,                // xAI
 		`key limit exceeded`, `free-models-per-day`, // OpenRouter
 		`budget_exceeded`, `budget has been exceeded`, `exceededbudget`, // LiteLLM
 		`exceeded_current_quota_error`, `insufficient balance`, // Kimi; DeepSeek, Z.ai and MiniMax
@@ -53,7 +54,10 @@ var (
 		`error parsing tool call`,      // Ollama
 	)
 	refusalSigns = anyOf(`content_policy_violation`, `content_filter`, `content filtering policy`, `bio_policy`, `cyber_policy`,
-		`misalignment_policy_violation`, `flagged_input`, `flagged as potentially violating`)
+		`misalignment_policy_violation`, `flagged_input`, `flagged as potentially violating`, `limited access to this content for safety`,
+		`"error_type": ?"refusal"`,                      // OpenRouter, whose status for it is that of a key without permission
+		`content exists risk`, `data_inspection_failed`, // DeepSeek; Qwen
+	)
 	credentialSigns = anyOf(`authentication_error`, `permission_error`, `invalid_api_key`, `api_key_invalid`)
 	invalidSigns    = anyOf(`invalid_request_error`, `invalid_prompt`, `not_found_error`, `model_not_found`, `data_residency_mismatch`)
 	busySigns       = anyOf(`rate[_ ]limit`, `too[_ ]many[_ ]requests`, `resource_exhausted`, `slow_down`, `overloaded`)
