@@ -58,6 +58,8 @@ var usageCases = []struct {
 
 	{api: Gemini, name: "details", usage: `"promptTokenCount":1000,"cachedContentTokenCount":600,"candidatesTokenCount":20,"totalTokenCount":1020,` +
 		`"promptTokensDetails":[{"modality":"TEXT","tokenCount":1000}]`, want: schema.Usage{Input: 400, CacheRead: 600, Output: 20, Reasoning: schema.Some[int64](0)}},
+	{api: Gemini, name: "a total that is not the sum", usage: `"promptTokenCount":1000,"candidatesTokenCount":20,"totalTokenCount":1500`,
+		want: schema.Usage{Input: 1000, Output: 20, Reasoning: schema.Some[int64](0)}, warning: "unread_usage", about: "totalTokenCount"},
 }
 
 func (c Config) usages(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"strconv"
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/schema"
@@ -101,8 +102,13 @@ func (r *gemini) message() (m agent.Message, err error) {
 // count takes a count that is left out for zero, as the API's encoding does.
 func (r *gemini) count(c *counts) schema.Usage {
 	cached, thoughts := c.get("cachedContentTokenCount").Or(0), c.get("thoughtsTokenCount").Or(0)
-	return schema.Usage{
+	u := schema.Usage{
 		Input: c.get("promptTokenCount").Or(0) - cached + c.get("toolUsePromptTokenCount").Or(0), CacheRead: cached,
 		Output: c.get("candidatesTokenCount").Or(0) + thoughts, Reasoning: schema.Some(thoughts),
 	}
+	// A total that is not the sum shows a miscount, so it is left to be warned of.
+	if c.leaves["totalTokenCount"] == json.Number(strconv.FormatInt(u.Total(), 10)) {
+		c.skip("totalTokenCount")
+	}
+	return u
 }

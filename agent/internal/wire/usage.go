@@ -145,7 +145,7 @@ func (c *counts) dollars(path string) schema.Opt[schema.USD] {
 
 // priceless matches the fields that cannot change a price: totals, timings, and
 // splits of a count into parts that cost the same.
-var priceless = regexp.MustCompile(`^(cost|context)_details\.|^totalTokenCount$|^total_tokens$|TokensDetails\.|text_tokens$|prediction_tokens$|time|latency|per_sec`)
+var priceless = regexp.MustCompile(`^(cost|context)_details\.|^total_tokens$|TokensDetails\.|text_tokens$|prediction_tokens$|time|latency|per_sec`)
 
 // unread returns the fields that may stand for money and that nothing has read.
 func (c *counts) unread() []string {
