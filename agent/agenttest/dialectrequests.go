@@ -40,6 +40,10 @@ var requestCases = []struct {
 	{api: Gemini, model: schema.Model{Name: "gemini-2.5-flash", Effort: "xhigh"}, refusal: "effort:"},
 	{api: Gemini, model: schema.Model{Name: "gemini-3.1-pro-preview", Effort: "low"}, want: fields{"generationConfig.thinkingConfig": `{"includeThoughts":true,"thinkingLevel":"LOW"}`}},
 
+	// Gemini's tier is a field of the request, not of its generationConfig, and is never "auto".
+	{api: Gemini, model: schema.Model{Name: "gemini-3-flash", Sampling: []byte(`{"service_tier":"flex"}`)}, want: fields{"serviceTier": `"flex"`, "generationConfig": `{"maxOutputTokens":10000}`}},
+	{api: Gemini, model: schema.Model{Name: "gemini-3-pro", Sampling: []byte(`{"service_tier":"auto"}`)}, want: fields{"serviceTier": "", "generationConfig": `{"maxOutputTokens":10000}`}},
+
 	// OpenAI's Chat API takes no tools with reasoning from GPT-5.4 on, and from 5.6 on
 	// reasoning is the default. A gateway may translate, so there the request goes out.
 	{api: Chat, model: schema.Model{Name: "gpt-5.4-mini", Effort: "low"}, atVendor: true, refusal: `provider = "openai"`},

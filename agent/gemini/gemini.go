@@ -8,7 +8,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
+	"net/http"
 	"strings"
 
 	"google.golang.org/genai"
@@ -31,7 +33,8 @@ type client struct {
 //
 // The model's Effort is sent as the thinking level, or before Gemini 3 as a
 // thinking budget, and its Sampling as further fields of each request's
-// generationConfig. Gemini caches by itself, so the model can have no CachePolicy.
+// generationConfig, except that "service_tier" sets the request's tier. Gemini
+// caches by itself, so the model can have no CachePolicy.
 func New(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, error) {
 	conn, err := wire.Connect(wire.Gemini, endpoint)
 	if err := cmp.Or(err, wire.Check(model, wire.Gemini)); err != nil {
@@ -48,13 +51,29 @@ func New(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, error)
 	// Each field given here is one that the SDK would otherwise take from the
 	// environment. The transport replaces the key.
 	sdk, err := genai.NewClient(context.Background(), &genai.ClientConfig{
-		Backend: genai.BackendGeminiAPI, APIKey: "placeholder", HTTPClient: conn.Client(),
+		Backend: genai.BackendGeminiAPI, APIKey: "placeholder", HTTPClient: &http.Client{Transport: drain{conn.Client().Transport}},
 		HTTPOptions: genai.HTTPOptions{BaseURL: strings.TrimSuffix(conn.Base.String(), "/"+apiVersion), APIVersion: apiVersion},
 	})
 	if err != nil {
 		return nil, err
 	}
 	return &client{model, conn, sdk.Models, settings}, nil
+}
+
+// drain reads each reply to its end, for [wire.Call.Copy], and shows the SDK an
+// empty one. The SDK would stop at the first line that it cannot read, such as a
+// comment, and would answer an unfinished reply with a request of its own.
+type drain struct{ next http.RoundTripper }
+
+func (d drain) RoundTrip(req *http.Request) (*http.Response, error) {
+	res, err := d.next.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	defer res.Body.Close()
+	_, _ = io.Copy(io.Discard, res.Body) // the call keeps any error
+	res.Body = http.NoBody
+	return res, nil
 }
 
 // budgets are the thinking budgets that Google's own Chat endpoint gives each effort.
@@ -123,6 +142,11 @@ func (c *client) body(req agent.Request) (wire.Object, error) {
 		functions = append(functions, wire.Object{"name": t.Name, "description": t.Description, "parametersJsonSchema": wire.Schema(t)})
 	}
 	body := wire.Object{"contents": contents, "generationConfig": config}
+	// The API has no "auto", which only says that any tier will do.
+	if tier := config["service_tier"]; tier != nil && tier != "auto" {
+		body["serviceTier"] = tier
+	}
+	delete(config, "service_tier")
 	if req.System != "" {
 		body["systemInstruction"] = wire.Object{"parts": []wire.Object{{"text": req.System}}}
 	}

@@ -1,6 +1,10 @@
 package gemini_test
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"github.com/assay-eval/assay/agent"
@@ -54,5 +58,29 @@ func TestAnotherProvidersToolIsNotSent(t *testing.T) {
 	got := wiretest.Play(t, gemini.New, schema.Model{}, agent.Request{Tools: []agent.Tool{{Name: "shell", Native: "shell"}}})
 	if got.Class() != agent.Invalid || got.Sent != nil {
 		t.Errorf("got %v after sending %s", got.Err, got.Sent)
+	}
+}
+
+// The SDK gives up at the first line that it cannot read, with the rest unread.
+func TestAReplyIsReadPastWhatTheSDKCannotRead(t *testing.T) {
+	long := strings.Repeat("x", 100_000)
+	reply := ended("STOP", `{"text":"`+long+`"}`)
+	for name, first := range map[string]string{
+		"a comment that keeps the connection open": ": waiting",
+		"a field of another type":                  `data: {"candidates":[{"index":"0"}]}`,
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			_, _ = io.WriteString(w, first+"\n\ndata: "+reply+"\n\n")
+		}))
+		defer server.Close()
+		client, err := gemini.New(schema.Model{Name: "m"}, agent.Endpoint{BaseURL: server.URL})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, err := client.Complete(t.Context(), agent.Request{MaxOutputTokens: 100})
+		if err != nil || got.Message.Text != long || !got.Usage.OK() {
+			t.Errorf("%s: got %d bytes of text, the usage %v and %v", name, len(got.Message.Text), got.Usage, err)
+		}
 	}
 }
