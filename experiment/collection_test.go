@@ -12,8 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -121,7 +121,7 @@ func TestProviderLimitHoldsUpNoOtherProvider(t *testing.T) {
 
 func TestLostAttemptIsChargedItsReservation(t *testing.T) {
 	l, lost := newLab(t, 1), false
-	got := l.run("max_usd = 1\n[limits]\nsteps = 4"+model("cheap"), attempterFunc(func(ctx context.Context, j experiment.Job, m agent.Meter) (experiment.Result, error) {
+	got := l.run("max_usd = 1\n[limits]\nsteps = 4"+model("cheap"), attempterFunc(func(ctx context.Context, j experiment.Job, m spend.Meter) (experiment.Result, error) {
 		if lost {
 			return (&puppet{}).Attempt(ctx, j, m)
 		}
@@ -221,7 +221,7 @@ func TestPaidAttemptsThatAllEndInFaultsAbortTheRun(t *testing.T) {
 func TestFreeTierIsBilledOnlyIfTheProviderSaysSo(t *testing.T) {
 	for gateway, channel := range map[schema.Opt[schema.USD]]schema.Billing{{}: schema.BillingFree, schema.Some(usd(0.02)): schema.BillingPaid} {
 		l := newLab(t, 1)
-		got := l.run(model("cheap", `billing = "free"`), attempterFunc(func(ctx context.Context, j experiment.Job, m agent.Meter) (experiment.Result, error) {
+		got := l.run(model("cheap", `billing = "free"`), attempterFunc(func(ctx context.Context, j experiment.Job, m spend.Meter) (experiment.Result, error) {
 			result, err := (&puppet{}).Attempt(ctx, j, m)
 			result.Row.Cost.Gateway = gateway
 			return result, err
@@ -236,7 +236,7 @@ func TestFreeTierIsBilledOnlyIfTheProviderSaysSo(t *testing.T) {
 
 func TestFeeOfAnAttemptThatLeftNoRowIsOnRecord(t *testing.T) {
 	l := newLab(t, 1)
-	got := l.run("reruns = 0"+model("cheap"), attempterFunc(func(ctx context.Context, j experiment.Job, m agent.Meter) (experiment.Result, error) {
+	got := l.run("reruns = 0"+model("cheap"), attempterFunc(func(ctx context.Context, j experiment.Job, m spend.Meter) (experiment.Result, error) {
 		_, err := flatFee{}.Attempt(ctx, j, m)
 		return experiment.Result{}, errors.Join(err, errors.New("the agent crashed"))
 	}))

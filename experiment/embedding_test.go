@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 	"github.com/assay-eval/assay/strategy/remote"
@@ -46,7 +46,7 @@ func TestEmbeddingCallsAreUnderTheWall(t *testing.T) {
 	requests.Store(0)
 
 	live := fmt.Sprintf("\n[collect]\nmode = \"live\"\nstrategy = \"router.json\"\nembedder = { model = \"embed\", base_url = %q }%s", server.URL, model("free"))
-	if got := l.run("max_usd = 0"+live, &puppet{}); !errors.Is(got.Stopped, agent.ErrSpendWall) || requests.Load() != 0 {
+	if got := l.run("max_usd = 0"+live, &puppet{}); !errors.Is(got.Stopped, spend.ErrWall) || requests.Load() != 0 {
 		t.Fatalf("with no money, %d requests were sent: %+v", requests.Load(), got)
 	}
 	// Ten tokens at $100 a million, for each of three tasks.

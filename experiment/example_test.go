@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -33,7 +33,7 @@ func ExamplePlan_Preview() {
 // flatFee is another agent: it pays ten cents for each attempt, and passes.
 type flatFee struct{}
 
-func (flatFee) Attempt(ctx context.Context, _ experiment.Job, meter agent.Meter) (experiment.Result, error) {
+func (flatFee) Attempt(ctx context.Context, _ experiment.Job, meter spend.Meter) (experiment.Result, error) {
 	fee := schema.Dollars(0.10)
 	settle, err := meter.Reserve(ctx, fee)
 	if err != nil {

@@ -13,15 +13,15 @@ import (
 func TestFrozenPolicySetsEachTasksTerms(t *testing.T) {
 	l := newLab(t, 3)
 	plain := l.plan(model("cheap"))
-	freeze := func(name string) *calibrate.Policy {
-		frozen := &calibrate.Policy{
+	freeze := func(name string) *calibrate.Frozen {
+		frozen := &calibrate.Frozen{
 			Name: name, Sheet: plain.Sheet.Digest(), Anchors: []string{"dear"},
 			Categories: []string{"code"}, Bands: []string{"low"}, TasksPerCell: 2, Reliability: 0.9,
 		}
 		for i, budget := range []float64{0.25, 0.75} {
 			record, amount := plain.Tasks[i].Record(), schema.Some(usd(budget))
 			record.Pressure = "low"
-			frozen.Tasks = append(frozen.Tasks, calibrate.PolicyTask{
+			frozen.Tasks = append(frozen.Tasks, calibrate.FrozenTask{
 				Task: record, Limits: schema.Limits{Submissions: 2, Steps: 30, USD: amount},
 				Calibration: schema.Calibration{Budget: amount, Weight: schema.Some(0.5)},
 			})

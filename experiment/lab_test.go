@@ -12,6 +12,7 @@ import (
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -140,7 +141,7 @@ type puppet struct {
 	jobs []experiment.Job
 }
 
-func (p *puppet) Attempt(ctx context.Context, job experiment.Job, meter agent.Meter) (experiment.Result, error) {
+func (p *puppet) Attempt(ctx context.Context, job experiment.Job, meter spend.Meter) (experiment.Result, error) {
 	p.mu.Lock()
 	p.jobs = append(p.jobs, job)
 	p.mu.Unlock()
@@ -170,9 +171,9 @@ func always(stop schema.Stop) *puppet {
 	return &puppet{stop: func(experiment.Job) schema.Stop { return stop }}
 }
 
-type attempterFunc func(context.Context, experiment.Job, agent.Meter) (experiment.Result, error)
+type attempterFunc func(context.Context, experiment.Job, spend.Meter) (experiment.Result, error)
 
-func (f attempterFunc) Attempt(ctx context.Context, job experiment.Job, meter agent.Meter) (experiment.Result, error) {
+func (f attempterFunc) Attempt(ctx context.Context, job experiment.Job, meter spend.Meter) (experiment.Result, error) {
 	return f(ctx, job, meter)
 }
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/verifier/audit"
 )
@@ -52,7 +52,7 @@ func TestSixtyFourWorkersNeverPassTheWall(t *testing.T) {
 	// There is money for five calls of 5 cents for every four workers, and 2 cents over.
 	cents := crowd() / 4 * 25
 	got := l.runLocal(t.Context(), fmt.Sprintf("workers = %d\nreplicates = 200\npreflight = false\nmax_usd = %de-2", crowd(), cents+2)+onHost+model("cheap", p.at()))
-	if want := usd(0.01).Scale(float64(cents)); p.cents() != want || got.Spent != want || !errors.Is(got.Stopped, agent.ErrSpendWall) || l.recordedUsage() != p.usage() {
+	if want := usd(0.01).Scale(float64(cents)); p.cents() != want || got.Spent != want || !errors.Is(got.Stopped, spend.ErrWall) || l.recordedUsage() != p.usage() {
 		t.Errorf("the provider billed %v: %+v", p.cents(), got)
 	}
 	for _, r := range l.ledger().Rows {

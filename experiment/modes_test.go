@@ -11,8 +11,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 )
@@ -61,7 +61,7 @@ func TestLadderCollectsTheSameCellsWithAnyWorkers(t *testing.T) {
 		for _, workers := range []int{1, 16} {
 			l := newLab(t, 12)
 			got := l.run(fmt.Sprint("replicates = 2\nworkers = ", workers, "\nmax_usd = ", limit, ladder, "full = 0.25", threeModels), graded())
-			if got.Finished() != (limit == 9) || errors.Is(got.Stopped, agent.ErrSpendWall) == got.Finished() || usd(limit).Less(got.Spent) {
+			if got.Finished() != (limit == 9) || errors.Is(got.Stopped, spend.ErrWall) == got.Finished() || usd(limit).Less(got.Spent) {
 				t.Errorf("$%v, %d workers: %+v", limit, workers, got)
 			}
 			if len(l.scored()) != got.Attempts || (got.Attempts == 0) != (limit == 0.34) {
@@ -98,7 +98,7 @@ func TestLadderDoesNotClimbPastAFault(t *testing.T) {
 func TestLiveStrategyYieldsEpisodesAndResumes(t *testing.T) {
 	l := newLab(t, 4)
 	// The dear model's 20 cents never fit, so two episodes are left half done.
-	if got := l.run("workers = 1\nmax_usd = 0.19"+cascade+threeModels, graded()); !errors.Is(got.Stopped, agent.ErrSpendWall) {
+	if got := l.run("workers = 1\nmax_usd = 0.19"+cascade+threeModels, graded()); !errors.Is(got.Stopped, spend.ErrWall) {
 		t.Fatalf("got %+v", got)
 	}
 	if got := l.run("max_usd = 1"+cascade+threeModels, graded()); !got.Finished() || got.Spent != usd(0.18) {

@@ -170,7 +170,7 @@ func (p *Plan) loadTasks(f *faults) {
 
 // freeze takes the suite and each task's terms from the frozen policy.
 func (p *Plan) freeze(f *faults) {
-	frozen, err := calibrate.LoadPolicy(p.config.path(p.config.Policy))
+	frozen, err := calibrate.LoadFrozen(p.config.path(p.config.Policy))
 	if f.add("policy", err); err != nil {
 		return
 	}

@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
@@ -93,7 +93,7 @@ func TestRaisedWallReplicatesAndModelsContinue(t *testing.T) {
 	l := newLab(t, 4)
 	// A call reserves 5 cents and costs 1, so the fourth does not fit in 7.
 	got := l.run("workers = 1\nmax_usd = 0.07"+model("cheap"), &puppet{})
-	if got.Done != 3 || got.Spent != usd(0.03) || !errors.Is(got.Stopped, agent.ErrSpendWall) {
+	if got.Done != 3 || got.Spent != usd(0.03) || !errors.Is(got.Stopped, spend.ErrWall) {
 		t.Fatalf("got %+v", got)
 	}
 	if got = l.run("workers = 1\nmax_usd = 0.07"+model("cheap"), &puppet{}); got.Done != 3 || got.Spent != usd(0.03) {
@@ -251,7 +251,7 @@ func TestRaisedStepCapRetiresNothingThatWouldNotRunAgain(t *testing.T) {
 func TestChangedImageIsReported(t *testing.T) {
 	l := newLab(t, 1)
 	for i, image := range []string{"old", "old", "new"} {
-		l.run(fmt.Sprint("replicates = ", i+1, model("cheap")), attempterFunc(func(ctx context.Context, j experiment.Job, m agent.Meter) (experiment.Result, error) {
+		l.run(fmt.Sprint("replicates = ", i+1, model("cheap")), attempterFunc(func(ctx context.Context, j experiment.Job, m spend.Meter) (experiment.Result, error) {
 			result, err := (&puppet{}).Attempt(ctx, j, m)
 			result.Row.Task.Image = schema.Digest([]byte(image))
 			return result, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -18,7 +19,7 @@ func (n longPrompt) Complete(context.Context, agent.Request) (agent.Response, er
 	return agent.Response{Usage: schema.Some(schema.Usage{Input: int64(n), Output: 5})}, nil
 }
 
-func (n longPrompt) Attempt(ctx context.Context, job experiment.Job, meter agent.Meter) (experiment.Result, error) {
+func (n longPrompt) Attempt(ctx context.Context, job experiment.Job, meter spend.Meter) (experiment.Result, error) {
 	reply, calls, err := agent.Caller{Client: n, Model: job.Model.Model, Prices: job.Prices, Meter: meter}.Call(ctx, agent.Request{})
 	if err != nil {
 		return experiment.Result{}, err
@@ -44,7 +45,7 @@ func TestLongPromptsAreReservedAndSettledAtTheirTier(t *testing.T) {
 			"tiers": [{"above": %d, "input": 0, "output": 100000}]}}}`, c.threshold))
 		got := l.run(fmt.Sprint("max_usd = ", c.limit, model("cheap")), longPrompt(c.prompt))
 		listed := l.ledger().Rows[0].Cost.List
-		if got.Spent != usd(c.spent) || listed != schema.Some(got.Spent) || errors.Is(got.Stopped, agent.ErrSpendWall) != (c.spent == 0) {
+		if got.Spent != usd(c.spent) || listed != schema.Some(got.Spent) || errors.Is(got.Stopped, spend.ErrWall) != (c.spent == 0) {
 			t.Errorf("%+v: got %+v, and the row costs %v", c, got, listed)
 		}
 	}

@@ -33,7 +33,7 @@ func Analyze(c Config, rows []schema.Row, sheet *pricing.Sheet, dir string) (*ca
 		return calibrate.Analyze(c.Plan, in)
 	}
 	reg, err := newRegistration(c.Plan, in)
-	if err = cmp.Or(c.Plan.Validate(), err, checkFolder(dir)); err != nil {
+	if err = cmp.Or(c.Validate(), err, checkFolder(dir)); err != nil {
 		return nil, err
 	}
 	reg.Imported = true

@@ -10,11 +10,11 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/calibrate"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/experiment/calibration"
 	"github.com/assay-eval/assay/experiment/internal/pilottest"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -67,7 +67,7 @@ func TestRunCollectsEachPhaseOnceAndLeavesItsFiles(t *testing.T) {
 func TestOneWallCoversEveryPhaseAndResumingGivesTheSamePolicy(t *testing.T) {
 	s := pilottest.New(t, 2)
 	run(s, "whole")
-	spend := func(out string, phase string) (total schema.USD) {
+	spentOn := func(out string, phase string) (total schema.USD) {
 		for _, r := range rowsOf(s, out) {
 			if phase == "" || r.Phase == phase {
 				total = total.Add(r.Cost.List.Or(schema.USD{}))
@@ -76,11 +76,11 @@ func TestOneWallCoversEveryPhaseAndResumingGivesTheSamePolicy(t *testing.T) {
 		return total
 	}
 	// Each phase alone fits under this wall, and the three together do not.
-	wall := spend("whole", "").Sub(schema.Nanos(1000))
+	wall := spentOn("whole", "").Sub(schema.Nanos(1000))
 	s.Edit("experiment.toml", "max_usd = 100", "max_usd = "+wall.String()[1:])
 	outcome := run(s, "parts")
-	if !errors.Is(outcome.Stopped, agent.ErrSpendWall) || outcome.Result.Status != calibrate.Incomplete || wall.Less(spend("parts", "")) {
-		t.Fatalf("stopped by %v, %s, with %v spent under a wall of %v", outcome.Stopped, outcome.Result.Status, spend("parts", ""), wall)
+	if !errors.Is(outcome.Stopped, spend.ErrWall) || outcome.Result.Status != calibrate.Incomplete || wall.Less(spentOn("parts", "")) {
+		t.Fatalf("stopped by %v, %s, with %v spent under a wall of %v", outcome.Stopped, outcome.Result.Status, spentOn("parts", ""), wall)
 	}
 
 	s.Edit("experiment.toml", "max_usd = "+wall.String()[1:], "max_usd = 100")

@@ -30,7 +30,7 @@ type Options struct {
 	Routing replay.Options
 
 	// Calibration, if set, adds its caps, funnel and warnings. The rows should be
-	// those that [calibrate.Policy.Apply] returns. Its stability labels are shown
+	// those that [calibrate.Frozen.Apply] returns. Its stability labels are shown
 	// only if the page's ranking is the one that they were worked out for.
 	Calibration *calibrate.Result
 }

@@ -9,7 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -19,9 +19,9 @@ type till struct {
 	spent, held atomic.Int64
 }
 
-func (w *till) Reserve(_ context.Context, worst schema.USD) (agent.Settle, error) {
+func (w *till) Reserve(_ context.Context, worst schema.USD) (spend.Settle, error) {
 	if w.spent.Load()+worst.Nanos() > w.limit {
-		return nil, agent.ErrSpendWall
+		return nil, spend.ErrWall
 	}
 	w.held.Add(worst.Nanos())
 	return func(_ schema.Call, charge schema.USD) error {
@@ -50,7 +50,7 @@ func TestAnAllowanceCoversEveryCall(t *testing.T) {
 		var billed int64
 		for _, worst := range rapid.SliceOf(rapid.Int64Range(0, 200)).Draw(t, "calls") {
 			settle, err := meter.Reserve(context.Background(), schema.Nanos(worst))
-			if fits := billed+worst <= wall.limit; fits != (err == nil) || !fits && !errors.Is(err, agent.ErrSpendWall) {
+			if fits := billed+worst <= wall.limit; fits != (err == nil) || !fits && !errors.Is(err, spend.ErrWall) {
 				t.Fatalf("with %d of %d spent, a call of %d got %v", billed, wall.limit, worst, err)
 			} else if !fits {
 				continue

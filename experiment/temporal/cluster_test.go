@@ -14,6 +14,7 @@ import (
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/temporaltest"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -49,7 +50,7 @@ func theWallHoldsAcrossWorkers(l *lab) {
 	}
 	summary := l.run(l.Context(), "replicates = 20\nworkers = 12\nmax_usd = 1.0")
 	// The wall refuses the first call whose five cents no longer fit.
-	if billed := s.billed.Load(); billed != 96 || summary.Spent != usd(0.96) || !errors.Is(summary.Stopped, agent.ErrSpendWall) {
+	if billed := s.billed.Load(); billed != 96 || summary.Spent != usd(0.96) || !errors.Is(summary.Stopped, spend.ErrWall) {
 		l.Errorf("%d cents were billed, want 96; the summary is %+v", billed, summary)
 	}
 }
@@ -163,7 +164,7 @@ func aWorkerWithAnotherStoreSaysSo(l *lab) {
 // forgetful pays a judge three cents, and leaves them off its row.
 type forgetful struct{}
 
-func (forgetful) Attempt(ctx context.Context, _ experiment.Job, meter agent.Meter) (experiment.Result, error) {
+func (forgetful) Attempt(ctx context.Context, _ experiment.Job, meter spend.Meter) (experiment.Result, error) {
 	settle, err := meter.Reserve(ctx, usd(0.05))
 	if err != nil {
 		return experiment.Result{}, err

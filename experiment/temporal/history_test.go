@@ -16,8 +16,8 @@ import (
 	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -48,7 +48,7 @@ func TestAReportOfVersion1Opens(t *testing.T) {
 		t.Fatal(err)
 	}
 	rep, err := (&coordinator{Cluster: &Cluster{store: s}}).fetch(t.Context(), receipt{Report: id})
-	if err != nil || rep.Result.Row.Stop != schema.StopSpendWall || string(rep.Result.Trajectory) != "{}" || !rep.Failure.Is(agent.ErrSpendWall) {
+	if err != nil || rep.Result.Row.Stop != schema.StopSpendWall || string(rep.Result.Trajectory) != "{}" || !rep.Failure.Is(spend.ErrWall) {
 		t.Errorf("got %+v, %v", rep, err)
 	}
 }
@@ -69,7 +69,7 @@ type noting struct {
 	job experiment.Job
 }
 
-func (n *noting) Attempt(ctx context.Context, job experiment.Job, meter agent.Meter) (experiment.Result, error) {
+func (n *noting) Attempt(ctx context.Context, job experiment.Job, meter spend.Meter) (experiment.Result, error) {
 	n.job = job
 	return n.Cluster.Attempt(ctx, job, meter)
 }

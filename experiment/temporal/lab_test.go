@@ -15,6 +15,7 @@ import (
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/tasktest"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -135,7 +136,7 @@ type spender struct {
 	billed     atomic.Int64 // cents
 }
 
-func (s *spender) Attempt(ctx context.Context, job experiment.Job, meter agent.Meter) (experiment.Result, error) {
+func (s *spender) Attempt(ctx context.Context, job experiment.Job, meter spend.Meter) (experiment.Result, error) {
 	caller := agent.Caller{Client: s, Model: job.Model.Model, Prices: job.Prices, Meter: meter}
 	row := schema.Row{Stop: schema.StopPassed, Passed: true, Usage: schema.Sum[schema.Usage]()}
 	for step := 1; step <= s.steps; step++ {

@@ -41,7 +41,7 @@ func resolve(path string) string {
 	if place, err := filepath.EvalSymlinks(path); err == nil {
 		return place
 	}
-	dir, name := filepath.Split(strings.TrimRight(path, "/"+separator))
+	dir, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), separator))
 	if _, err := os.Stat(path); dir == "" || !errors.Is(err, fs.ErrNotExist) {
 		return filepath.Clean(path) // such as a loop of links, which nothing can be written through
 	}

@@ -77,7 +77,7 @@ func (p *plain) checkFooter(row *schema.Row) {
 		adds := costed && (plainly || all.n > 1) && (all.gives(cost.Dollars()) || own.gives(cost.Dollars()))
 		switch {
 		case errors.Is(p.c.err, errNoAttempt):
-		case p.chosen["task"] != "" && p.c.err == nil && !(plainly && adds): // the user vouches for it
+		case p.chosen["task"] != "" && p.c.err == nil && (!plainly || !adds): // the user vouches for it
 		case plainly && (adds || p.c.err != nil), row.Task.Name == "" && adds:
 			p.warn("summary_row", "%s: the row %q sums up others, and is left out", p.c.origin, name)
 			p.c.err = errNoAttempt

@@ -88,7 +88,7 @@ func (s suite) files(box sandbox.Sandbox) map[string]string {
 			s.must(err)
 			data, err := io.ReadAll(r)
 			s.must(err)
-			found[h.Name] = fmt.Sprint(h.Mode, h.Linkname, data)
+			found[h.Name] = fmt.Sprint(h.Mode, h.Linkname, string(data))
 		}
 	}
 	return found

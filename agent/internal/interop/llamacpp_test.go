@@ -15,6 +15,7 @@ import (
 	"github.com/assay-eval/assay/agent/anthropic"
 	"github.com/assay-eval/assay/agent/openai"
 	"github.com/assay-eval/assay/pricing"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -48,7 +49,7 @@ func TestLlamaCpp(t *testing.T) {
 
 type coveredBy struct{ t *testing.T }
 
-func (m coveredBy) Reserve(_ context.Context, worst schema.USD) (agent.Settle, error) {
+func (m coveredBy) Reserve(_ context.Context, worst schema.USD) (spend.Settle, error) {
 	return func(_ schema.Call, charge schema.USD) error {
 		if worst.Less(charge) {
 			m.t.Errorf("a call reserved %v and cost %v", worst, charge)

@@ -20,7 +20,7 @@ func (c *Conn) AtOpenRouter(m schema.Model) bool {
 	return m.API == Chat && (strings.EqualFold(m.Gateway, "openrouter") || c.At("openrouter.ai"))
 }
 
-// RouterHeader, set to "enabled", has OpenRouter say who served a call.
+// RouterHeader has OpenRouter say who served a call, when it is "enabled".
 const RouterHeader = "X-OpenRouter-Metadata"
 
 // Pins returns the request fields that keep a call at list prices and on the

@@ -19,6 +19,7 @@ import (
 	"github.com/assay-eval/assay/agent/scripted"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/experiment/calibration"
+	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema/task"
 	"github.com/assay-eval/assay/verifier"
@@ -148,7 +149,7 @@ func (a attempter) Prepare(context.Context, experiment.Preparation) (map[string]
 	return a.broken, nil
 }
 
-func (a attempter) Attempt(ctx context.Context, job experiment.Job, meter agent.Meter) (experiment.Result, error) {
+func (a attempter) Attempt(ctx context.Context, job experiment.Job, meter spend.Meter) (experiment.Result, error) {
 	model := scripted.Model{Name: job.Model.Model.Name}
 	if err := json.Unmarshal(job.Model.Model.Sampling, &model); err != nil {
 		return experiment.Result{}, err
