@@ -113,9 +113,8 @@ func byGroup(a, b group) int {
 	return cmp.Or(cmp.Compare(a.task, b.task), cmp.Compare(a.policy, b.policy), cmp.Compare(a.phase, b.phase), cmp.Compare(a.cohort, b.cohort))
 }
 
-// stamp returns copies of the rows that carry the task's frozen values.
+// stamp gives the rows, in place, what was frozen for their task.
 func (t FrozenTask) stamp(rows []schema.Row) []schema.Row {
-	rows = slices.Clone(rows)
 	for i := range rows {
 		frozen := t.Calibration
 		rows[i].Calibration, rows[i].Limits = &frozen, t.Limits

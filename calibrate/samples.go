@@ -174,7 +174,7 @@ type truncated struct {
 // wall-clock time may now reach a cap first; it then counts, and its rerun
 // would never have been made.
 func (s sample) under(limits schema.Limits) truncated {
-	var t truncated
+	t := truncated{rows: make(sample, 0, len(s))}
 	settled := map[int]int{} // the rerun that ended each replicate
 	for _, r := range s {
 		if rerun, ok := settled[r.Replicate]; ok && r.Rerun > rerun {

@@ -11,8 +11,8 @@ import (
 
 // counterfactual is the scoring rows under a variant.
 type counterfactual struct {
-	// A censored attempt is a failure in worst, and a success in best.
-	worst, best []schema.Row
+	worst   []schema.Row // in which a censored attempt is a failure
+	unknown []int        // the places of those attempts
 
 	censored map[string]int  // attempts, by candidate
 	costless map[string]bool // candidates with a failure whose cost is unknown
@@ -25,6 +25,7 @@ func (c *calibration) truncateScoring(v variant) counterfactual {
 	if samples == nil {
 		samples = c.taken
 	}
+	f.worst = make([]schema.Row, 0, len(v.tasks)*len(c.plan.Panel.Candidates)*max(c.plan.Scoring.Replicates, c.plan.Scoring.ExtendTo))
 	weaken := func(how Identification) {
 		order := []Identification{ByTruncation, ByCoverage, PartiallyCensored, RerunRequired}
 		f.how = order[max(slices.Index(order, f.how), slices.Index(order, how))]
@@ -58,15 +59,23 @@ func (f *counterfactual) add(candidate string, observed, censored []schema.Row) 
 			r.Cost.List, r.Cost.Recorded = schema.Some(schema.USD{}), schema.Some(schema.USD{})
 			f.costless[candidate] = true
 		}
-		f.worst, f.best = append(f.worst, r), append(f.best, r)
+		f.worst = append(f.worst, r)
 	}
 	for _, r := range censored {
 		f.censored[candidate]++
 		r.Passed, r.Stop = false, schema.StopFailed
-		f.worst = append(f.worst, r)
-		r.Passed, r.Stop, r.Score, r.Rubric = true, schema.StopPassed, schema.Some(1.0), nil
-		f.best = append(f.best, r)
+		f.unknown, f.worst = append(f.unknown, len(f.worst)), append(f.worst, r)
 	}
+}
+
+// best returns the rows with every censored attempt a success.
+func (f *counterfactual) best() []schema.Row {
+	rows := slices.Clone(f.worst)
+	for _, i := range f.unknown {
+		r := &rows[i]
+		r.Passed, r.Stop, r.Score, r.Rubric = true, schema.StopPassed, schema.Some(1.0), nil
+	}
+	return rows
 }
 
 // try ranks the candidates under a variant.
@@ -90,7 +99,7 @@ func (c *calibration) try(v variant) (Scenario, error) {
 	worst, err := c.measure(f.worst, opts)
 	best := worst
 	if err == nil && len(f.censored) > 0 {
-		best, err = c.measure(f.best, opts)
+		best, err = c.measure(f.best(), opts)
 	}
 	if err != nil {
 		return s, fmt.Errorf("rank under %s: %w", v.name, err)
