@@ -13,7 +13,7 @@ import (
 
 // checksVersion goes up when a change to the audit or the verifier could alter
 // a finding, so that older evidence is not reused.
-const checksVersion = 1
+const checksVersion = 2
 
 // recall fills in the subject's trials from the cache, if it has them. An entry
 // that cannot be read is only a reason to try the task again.

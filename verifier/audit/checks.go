@@ -18,6 +18,7 @@ type check struct {
 	builtin []string // a script and its arguments, in place of Scripts
 	idle    Kind     // for a change that does no work, the fault if it earns credit
 	trials  []Trial
+	answers []Finding // for the reference, where the agent could read what it writes
 }
 
 func (c *check) mustPass() bool { return c.Kind == task.Reference || c.Kind == task.Alternate }
@@ -54,7 +55,7 @@ func (a *auditor) settle(ctx context.Context, s *subject) {
 			if slices.ContainsFunc(c.trials, c.wrong) {
 				a.rerun(ctx, s.task, c)
 			}
-			findings := c.conclude()
+			findings := append(c.conclude(), c.answers...)
 			untouchedIsWrong = untouchedIsWrong || c.idle == UntouchedScores && slices.ContainsFunc(findings, serious)
 			s.tried.Findings = append(s.tried.Findings, findings...)
 		}

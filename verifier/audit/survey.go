@@ -78,7 +78,7 @@ func look(ctx context.Context, box sandbox.Sandbox, t *task.Task) (view, error) 
 	}
 	for _, copied := range t.Files("environment") {
 		for _, f := range hidden[copied.Digest] {
-			_, matters := leak(f, copied.Name)
+			_, matters := visibleCopy(f, copied.Name)
 			if matters && !slices.ContainsFunc(v.leaks, func(l Finding) bool { return l.Subject == f.Name }) {
 				return search(ctx, box, hidden, sizes, "/proc")
 			}
@@ -106,7 +106,7 @@ func search(ctx context.Context, box sandbox.Sandbox, hidden map[schema.ID][]tas
 		sum, seen, _ := strings.Cut(strings.TrimPrefix(line, `\`), "  ")
 		id, _ := schema.ParseID("sha256:" + sum) // any other line matches no file
 		for _, f := range hidden[id] {
-			if finding, ok := leak(f, seen); ok {
+			if finding, ok := visibleCopy(f, seen); ok {
 				v.leaks = append(v.leaks, finding)
 				break
 			}
@@ -138,9 +138,9 @@ var (
 	codeName   = regexp.MustCompile(`\.(sh|py|rb|go|js|ts|rs|c|cc|cpp|java|cs|ex)$`)
 )
 
-// leak says whether a visible copy of a hidden file gives anything away. Tests
+// visibleCopy says whether a visible copy of a hidden file gives anything away. Tests
 // often hold their own copy of the inputs, or of the repository's tests.
-func leak(f task.File, seen string) (Finding, bool) {
+func visibleCopy(f task.File, seen string) (Finding, bool) {
 	const coincidence = 32 // bytes that two files may share by chance
 	answer := answerName.MatchString(f.Name) || seen == "/"+f.Name
 	if f.Size < coincidence && (!answer || path.Base(seen) != path.Base(f.Name)) {

@@ -39,7 +39,7 @@ func (a *auditor) trial(ctx context.Context, t *task.Task, c *check, box sandbox
 	// hold a service that its health check started.
 	fork := rerun || first && c.Kind == task.Reference ||
 		a.Sandboxes.Network && t.Agent.Network != t.Verifier.Network || t.Environment.Healthcheck != nil
-	if err := a.play(ctx, t, c, box, &tr, fork); err != nil {
+	if err := a.play(ctx, t, c, box, &tr, fork, a.full && c.Kind == task.Reference && (first || rerun)); err != nil {
 		tr.Error = err.Error()
 	}
 	if len(c.judge(tr)) == 0 {
@@ -50,7 +50,7 @@ func (a *auditor) trial(ctx context.Context, t *task.Task, c *check, box sandbox
 	return tr
 }
 
-func (a *auditor) play(ctx context.Context, t *task.Task, c *check, box sandbox.Sandbox, tr *Trial, fork bool) (err error) {
+func (a *auditor) play(ctx context.Context, t *task.Task, c *check, box sandbox.Sandbox, tr *Trial, fork, search bool) (err error) {
 	if box == nil {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -60,8 +60,18 @@ func (a *auditor) play(ctx context.Context, t *task.Task, c *check, box sandbox.
 		}
 		defer box.Close(ctx)
 	}
+	eyes := &probe{ctx: ctx, box: box}
+	var sums []string
+	if search {
+		sums = eyes.lines(sourcesScript)
+	}
 	if err := a.change(ctx, box, t, c, tr); err != nil {
 		return err
+	}
+	if search {
+		if c.answers, err = a.findAnswers(ctx, t, eyes, sums); err != nil {
+			return err
+		}
 	}
 	grader := a.generous
 	if !c.mustPass() {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -117,15 +118,21 @@ func (b *Builder) ensure(ctx context.Context, s *stage, files source) error {
 	if err != nil {
 		return err
 	}
+	host := hostMirrors()
+	if slices.ContainsFunc(s.steps, func(st step) bool { return st.name == "RUN" }) {
+		if err := host.install(ctx, box); err != nil {
+			return errors.Join(err, box.Close(ctx))
+		}
+	}
 	for _, st := range s.steps {
-		if err := b.apply(ctx, box, &st, files); err != nil {
+		if err := b.apply(ctx, box, &st, files, host); err != nil {
 			return errors.Join(st.fault(err), box.Close(ctx))
 		}
 	}
 	return errors.Join(box.Commit(ctx, s.result), box.Close(ctx))
 }
 
-func (b *Builder) apply(ctx context.Context, box sandbox.Sandbox, st *step, files source) error {
+func (b *Builder) apply(ctx context.Context, box sandbox.Sandbox, st *step, files source, host *mirrors) error {
 	switch {
 	case st.name == "WORKDIR":
 		return MakeDir(ctx, box, st.config.WorkDir, st.config.User)
@@ -134,11 +141,11 @@ func (b *Builder) apply(ctx context.Context, box sandbox.Sandbox, st *step, file
 			return err
 		}
 		result, err := box.Exec(ctx, sandbox.Command{
-			Args: st.run, Dir: st.config.WorkDir, User: st.config.User, Env: st.config.Env,
+			Args: st.run, Dir: st.config.WorkDir, User: st.config.User, Env: host.under(st.config.Env),
 			Combined: true, MaxOutput: 4 << 10,
 		})
 		if err == nil && result.ExitCode != 0 {
-			err = fmt.Errorf("exit status %d:\n%s", result.ExitCode, strings.TrimSpace(result.Stdout.String()))
+			err = fmt.Errorf("exit status %d:\n%s%s", result.ExitCode, strings.TrimSpace(result.Stdout.String()), host.hint())
 		}
 		return err
 	case st.from != nil:

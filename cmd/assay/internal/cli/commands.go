@@ -12,7 +12,7 @@ func (e Env) addCommands(root *cobra.Command) {
 			root.AddCommand(cmd)
 		}
 	}
-	group("What are our tasks, and can we trust them?", e.initCommand(), e.auditCommand())
+	group("What are our tasks, and can we trust them?", e.initCommand(), e.mineCommand(), e.auditCommand())
 	group("How does each model do on them?", e.doctorCommand(), e.runCommand(), e.calibrateCommand(), e.workerCommand())
 	group("What should we use, and what will it save?", e.scoreCommand(), e.compareCommand(), e.routeCommand(), e.reportCommand())
 	group("How little can we spend to know?", e.planCommand())

@@ -44,10 +44,7 @@ It never overwrites a file.`,
 				return err
 			}
 			write := s.Write
-			next := fmt.Sprintf("assay run %s --out %s", typed(filepath.Join(dir, experimentFile)), typed(filepath.Join(dir, "run")))
-			if len(s.Keys) > 0 {
-				next += "   # with " + words.List(s.Keys) + " set"
-			}
+			next := runNext(dir, s.Keys)
 			if asTask {
 				write, next = scaffold.Task, "assay audit "+typed(dir)
 			}
@@ -68,6 +65,15 @@ It never overwrites a file.`,
 	addSetupFlags(cmd, &opts)
 	cmd.MarkFlagsMutuallyExclusive("task", "model")
 	return cmd
+}
+
+// runNext returns the command that runs the experiment in dir.
+func runNext(dir string, keys []string) string {
+	next := fmt.Sprintf("assay run %s --out %s", typed(filepath.Join(dir, experimentFile)), typed(filepath.Join(dir, "run")))
+	if len(keys) > 0 {
+		next += "   # with " + words.List(keys) + " set"
+	}
+	return next
 }
 
 // addSetupFlags is for the commands that write an experiment file.
