@@ -14,24 +14,27 @@ import (
 // book is what a run remembers of its ledger. Its rows have no calls or
 // checkpoints, so that it stays small however long the attempts were.
 type book struct {
-	protocol schema.Protocol
+	plan    *Plan
+	refresh bool // stale rows are retired, not refused
 
 	mu     sync.Mutex
 	rows   []schema.Row
+	costs  []schema.Opt[schema.USD] // of each row, at the plan's prices
+	stale  map[int]string           // why each row is, that the ledger has yet to retire
 	byCell map[cellKey][]int
 	images map[string]schema.ID // the first that each task ran in
 
 	unreserved schema.USD // the most of any row
 }
 
-func newBook(plan *Plan) *book {
-	return &book{protocol: plan.Protocol, byCell: map[cellKey][]int{}, images: map[string]schema.ID{}}
+func newBook(plan *Plan, refresh bool) *book {
+	return &book{plan: plan, refresh: refresh, stale: map[int]string{}, byCell: map[cellKey][]int{}, images: map[string]schema.ID{}}
 }
 
 // readBook reads the folder's ledger, if it has one, and refuses rows that the
-// plan would not have made.
-func readBook(dir string, plan *Plan) (*book, error) {
-	b := newBook(plan)
+// plan would not have made, or to refresh them sets them aside.
+func readBook(dir string, plan *Plan, refresh bool) (*book, error) {
+	b := newBook(plan, refresh)
 	for row, err := range ledger.Rows(filepath.Join(dir, ledger.FileName)) {
 		if errors.Is(err, fs.ErrNotExist) {
 			break
@@ -41,14 +44,23 @@ func readBook(dir string, plan *Plan) (*book, error) {
 		if row.ID == "" {
 			return nil, fmt.Errorf("%v: the row has no ID, so no run wrote it: use another folder", row.Origin)
 		}
-		if observed(&row) {
-			if err := plan.checkRow(row); err != nil {
-				return nil, changed(dir, err)
-			}
+		if err := b.check(&row); err != nil {
+			return nil, changed(dir, err)
 		}
 		b.add(row)
 	}
 	return b, nil
+}
+
+// check holds the row that is about to be added to the plan.
+func (b *book) check(row *schema.Row) error {
+	if !observed(row) {
+		return nil
+	}
+	if err := b.plan.checkIdentity(row); err != nil {
+		return b.outdate(len(b.rows), row, err)
+	}
+	return b.plan.checkPrice(row) // a new price is no reason to buy a row again
 }
 
 // observed reports whether the row stands, and says something of its model.
@@ -58,14 +70,19 @@ func observed(r *schema.Row) bool {
 }
 
 func (b *book) add(row schema.Row) {
+	cost := b.plan.costNow(row)
 	row.Calls, row.Checkpoints, row.Rubric, row.Unknown = nil, nil, nil, nil
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	key := keyOf(&row)
 	b.byCell[key] = append(b.byCell[key], len(b.rows))
-	b.rows = append(b.rows, row)
+	b.rows, b.costs = append(b.rows, row), append(b.costs, cost)
 	b.unreserved = larger(b.unreserved, row.Cost.Unreserved)
-	if observed(&row) && b.images[row.Task.Name].IsZero() {
+	b.noteImage(&row)
+}
+
+func (b *book) noteImage(row *schema.Row) {
+	if observed(row) && b.images[row.Task.Name].IsZero() {
 		b.images[row.Task.Name] = row.Task.Image
 	}
 }
@@ -85,7 +102,7 @@ func (b *book) otherImage(row *schema.Row) bool {
 }
 
 // final reports whether the row fills its cell.
-func (b *book) final(r schema.Row) bool { return b.protocol.Outcome(r) != schema.Excluded }
+func (b *book) final(r schema.Row) bool { return b.plan.Protocol.Outcome(r) != schema.Excluded }
 
 // filled returns the row that fills the cell, if there is one.
 func (b *book) filled(c Cell) (schema.Row, bool) {

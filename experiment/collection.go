@@ -18,8 +18,8 @@ import (
 
 // Summary says how far a collection got.
 type Summary struct {
-	// Planned counts cells, or in a ladder or live run, tasks times replicates.
-	// Those that are not yet Done are left for the next run.
+	// Planned counts cells; in a ladder or live run, tasks times replicates; and in an
+	// adaptive one, tasks. Those that are not yet Done are left for the next run.
 	Planned, Done int
 
 	Attempts int // made by this collection, the excluded included
@@ -31,6 +31,11 @@ type Summary struct {
 	// Unreserved is the part of Spent that an [Attempter] reported without having
 	// reserved it, and that the wall could therefore not hold.
 	Unreserved schema.USD
+
+	// Projected is what Spent is likely to be once nothing is left, and TimeLeft how
+	// long that will take at the pace so far. Only Options.Progress is given them.
+	Projected Estimate
+	TimeLeft  schema.Opt[time.Duration]
 
 	// Stopped is why the collection ended early, if it did. It matches
 	// [spend.ErrWall] or [ErrAborted], or is the context's or the disk's error.
@@ -65,10 +70,12 @@ type collection struct {
 	*Run
 	workers  *semaphore.Weighted
 	slots    map[*provider]*semaphore.Weighted
-	admitted *admission // for what attempts may spend without reserving
+	admitted *admission     // for what attempts may spend without reserving
+	retired  map[int]string // the stale rows that it replaces
 
 	mu          sync.Mutex
 	summary     Summary
+	projector   projector
 	saved       time.Time           // when its count was last stored
 	falseStarts map[string]int      // by policy
 	faultyCells map[string][]string // the tasks of such cells, by policy
@@ -79,21 +86,15 @@ type collection struct {
 func (r *Run) collect(ctx context.Context, s scope, work func(*collection)) (Summary, error) {
 	r.collecting.Lock()
 	defer r.collecting.Unlock()
-	changes, err := r.book.reconcile(r.plan, s)
+	changes, err := r.amend(s)
 	if err != nil {
-		return Summary{}, changed(r.dir, err)
-	}
-	if err := r.book.amend(changes, r.ledger); err != nil {
 		return Summary{}, err
-	}
-	if n := len(changes.retire[reasonRaised]); n > 0 {
-		r.log.Warn("the step cap was raised, so every cell that met the old one is run again whole; "+
-			"with few replicates this still favours those cells, and only a new folder does not", "code", "step_cap_raised", "rows", n)
 	}
 	c := &collection{
 		Run: r, workers: semaphore.NewWeighted(int64(r.plan.config.Workers)),
 		slots: map[*provider]*semaphore.Weighted{}, falseStarts: map[string]int{}, faultyCells: map[string][]string{},
 		admitted: newAdmission(r), summary: Summary{Broken: maps.Clone(r.broken)},
+		retired: changes.stale, projector: projector{underWay: map[string]tally{}},
 	}
 	for _, p := range r.plan.Policies {
 		c.slots[p.provider] = semaphore.NewWeighted(int64(p.provider.limit))
@@ -108,6 +109,32 @@ func (r *Run) collect(ctx context.Context, s scope, work func(*collection)) (Sum
 	return c.summary, nil
 }
 
+// amend retires and carries the rows that the scope calls for.
+func (r *Run) amend(s scope) (amendments, error) {
+	changes, err := r.book.reconcile(r.plan, s)
+	if err != nil {
+		return changes, changed(r.dir, err)
+	}
+	if err := r.checkRefreshable(changes.stale); err != nil {
+		return changes, err
+	}
+	if err := r.book.amend(changes, r.ledger); err != nil {
+		r.wall.Shut(err) // the book is ahead of the ledger
+		return changes, err
+	}
+	if n := len(changes.retire[reasonRaised]); n > 0 {
+		r.log.Warn("the step cap was raised, so every cell that met the old one is run again whole; "+
+			"with few replicates this still favours those cells, and only a new folder does not", "code", "step_cap_raised", "rows", n)
+	}
+	if len(changes.stale) == 0 {
+		return changes, nil
+	}
+	r.manifestMu.Lock()
+	defer r.manifestMu.Unlock()
+	r.manifest = r.manifest.under(r.plan)
+	return changes, r.manifest.write(r.dir)
+}
+
 // update changes the summary and announces it.
 func (c *collection) update(change func(*Summary)) {
 	c.mu.Lock()
@@ -117,7 +144,7 @@ func (c *collection) update(change func(*Summary)) {
 	c.summary.Spent, c.summary.Unsettled, c.summary.Unreserved = totals.Spent, totals.Unsettled, totals.Unreserved
 	c.saveProgress(false)
 	if c.progress != nil {
-		c.progress(c.summary)
+		c.progress(c.project())
 	}
 }
 
@@ -177,7 +204,12 @@ func (c *collection) try(ctx context.Context, cell Cell, last bool) {
 	if c.halted(ctx) {
 		return
 	}
-	row, err := c.attempt(ctx, cell, func(call schema.Call) { c.settled(cell.Policy, call) })
+	pay, end := c.track(cell.Policy)
+	row, err := c.attempt(ctx, cell, func(call schema.Call) {
+		pay(call)
+		c.settled(cell.Policy, call)
+	})
+	end()
 	c.halt(err)
 	c.halt(c.fatal(row))
 	c.halt(c.onlyFaults(row, last))

@@ -97,14 +97,20 @@ const (
 	Grid   Mode = "grid"   // every task, policy and replicate
 	Ladder Mode = "ladder" // on each task, the cheapest policy first, until one passes
 	Live   Mode = "live"   // what a strategy asks for
+
+	// Adaptive runs the cheap policies on every task, and the frontier on the tail.
+	Adaptive Mode = "adaptive"
 )
 
 // CollectConfig chooses the mode.
 type CollectConfig struct {
 	Mode Mode `toml:"mode"` // Grid by default
 
-	// Full is the share of a ladder's tasks on which every policy is run.
+	// Full is the share of tasks on which a ladder or an adaptive collection runs
+	// every policy.
 	Full float64 `toml:"full"`
+
+	Tail Tail `toml:"tail"` // AnyFailed by default
 
 	// Strategy is a reference strategy's name or a saved strategy's file, and
 	// Embedder the endpoint that the latter was trained with, if any.

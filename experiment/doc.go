@@ -6,11 +6,12 @@
 //   - [Load] reads an experiment file into a [Config], which a program may also
 //     write as a literal.
 //   - [NewPlan] reads and checks the tasks, prices and models. [Plan.Preview] says
-//     what running it would do, and the most that it could cost.
+//     what running it would do, its likely cost, and the most that it could cost.
 //   - [Open] takes a folder for the run, or takes up the run that is there.
 //   - [Run.Collect] makes the attempts that are missing: the full grid, a
-//     cheap-first ladder, or what a live strategy asks for. [Run.Cells] and
-//     [Run.Route] do the same for a program's own cells or strategy.
+//     cheap-first ladder, the frontier on the tail alone, or what a live strategy
+//     asks for. [Run.Cells] and [Run.Route] do the same for a program's own cells
+//     or strategy.
 //   - Each attempt is a [Job] for an [Attempter]. [Local] runs the repair loop in a
 //     sandbox on this machine, with the [Backends] that the program links.
 //

@@ -17,6 +17,7 @@ import (
 	"github.com/assay-eval/assay/internal/versioned"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/task"
 )
 
 // SheetFile is the name of the copy of the price sheet in a run's folder.
@@ -79,58 +80,69 @@ func readManifest(dir string) (manifest, error) {
 	return m, nil
 }
 
-// advance returns the manifest for the plan, or how the plan would change the
-// meaning of the book's rows.
-func (m manifest) advance(plan *Plan, b *book) (manifest, error) {
-	next := m
-	next.Policies, next.Judge, next.Network = nil, nil, plan.config.Sandbox.Network
-	next.Images = plan.config.Sandbox.Images
+// under returns the manifest with the plan's settings.
+func (m manifest) under(plan *Plan) manifest {
+	m.Policies, m.Judge, m.Network = nil, nil, plan.config.Sandbox.Network
+	m.Images = plan.config.Sandbox.Images
 	for _, p := range plan.Policies {
-		next.Policies = append(next.Policies, p.Name)
+		m.Policies = append(m.Policies, p.Name)
 	}
 	if plan.judge != nil {
-		next.Judge = &plan.judge.Model
+		m.Judge = &plan.judge.Model
 	}
-	if !slices.ContainsFunc(b.rows, func(r schema.Row) bool { return observed(&r) }) {
-		return next, nil
-	}
-	if found := append(m.differences(next), m.replaced(plan, b)...); len(found) > 0 {
-		return m, errors.New(strings.Join(found, ", "))
-	}
-	return next, nil
+	return m
 }
 
-// differences names the conditions of attempts that the next manifest changes.
-func (m manifest) differences(next manifest) []string {
-	found := stored.Differences("sandbox.network", m.Network, next.Network)
+// check says how the book's plan would change the meaning of its rows, or to refresh
+// those rows sets them aside.
+func (m manifest) check(b *book) error {
+	if !slices.ContainsFunc(b.rows, func(r schema.Row) bool { return observed(&r) }) {
+		return nil
+	}
+	for _, c := range m.differences(m.under(b.plan)) {
+		if err := b.outdateUnder(c); err != nil {
+			return err
+		}
+	}
+	return m.checkReplaced(b)
+}
+
+// differences returns the conditions of attempts that the next manifest changes.
+func (m manifest) differences(next manifest) []condition {
+	found := []condition{{stored.Differences("sandbox.network", m.Network, next.Network), asksForNetwork}}
 	for _, from := range slices.Sorted(maps.Keys(m.Images)) {
-		found = append(found, stored.Differences(fmt.Sprintf("sandbox.images.%q", from), m.Images[from], next.Images[from])...)
+		changes := stored.Differences(fmt.Sprintf("sandbox.images.%q", from), m.Images[from], next.Images[from])
+		found = append(found, condition{changes, func(t *task.Task) bool { return mayUseImage(t, from) }})
 	}
 	if m.Judge != nil {
-		found = append(found, stored.Differences("judge", m.Judge, next.Judge)...)
+		found = append(found, condition{stored.Differences("judge", m.Judge, next.Judge), isJudged})
 	}
-	return found
+	return slices.DeleteFunc(found, func(c condition) bool { return len(c.changes) == 0 })
 }
 
-// replaced describes a policy that has left the plan as another joined it, which
-// is how a change of model or effort looks, since those make up its name.
-func (m manifest) replaced(plan *Plan, b *book) []string {
+// checkReplaced refuses a policy that has left the plan as another joined it, which is
+// how a change of model or effort looks, since those make up its name. A refresh lets
+// the old one's rows stand, for they are still true of it. It never buys a policy again
+// for a new name.
+func (m manifest) checkReplaced(b *book) (refusal error) {
+	seen := map[string]bool{}
 	for i := range b.rows {
 		row := &b.rows[i]
-		if !observed(row) || plan.policies[row.Label()] != nil || !slices.Contains(m.Policies, row.Label()) {
+		if !observed(row) || seen[row.Label()] || b.plan.policies[row.Label()] != nil || !slices.Contains(m.Policies, row.Label()) {
 			continue
 		}
-		for _, p := range plan.Policies {
-			if !slices.Contains(m.Policies, p.Name) {
-				how := "only its name differs"
-				if p.PolicyID != row.PolicyID {
-					how = p.differences(row.Model, row.Agent)
-				}
-				return []string{fmt.Sprintf("policy %q became %q: %s", row.Label(), p.Name, how)}
+		seen[row.Label()] = true
+		for _, p := range b.plan.Policies {
+			switch {
+			case slices.Contains(m.Policies, p.Name):
+			case p.PolicyID == row.PolicyID:
+				return fmt.Errorf("policy %q became %q: only its name differs", row.Label(), p.Name)
+			case refusal == nil:
+				refusal = b.mayRetire(row, fmt.Errorf("policy %q became %q: %s", row.Label(), p.Name, p.differences(row.Model, row.Agent)))
 			}
 		}
 	}
-	return nil
+	return refusal
 }
 
 func (m manifest) write(dir string) error {

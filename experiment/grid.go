@@ -20,6 +20,8 @@ func (r *Run) Collect(ctx context.Context) (Summary, error) {
 	switch r.plan.Mode {
 	case Ladder:
 		return r.collect(ctx, r.plan.scope(Ladder, router{}), func(c *collection) { c.ladder(ctx) })
+	case Adaptive:
+		return r.collect(ctx, r.plan.scope(Adaptive, router{}), func(c *collection) { c.adaptive(ctx) })
 	case Live:
 		d, err := r.plan.router(r.Meter())
 		if err != nil {
@@ -67,7 +69,7 @@ func (r *Run) sound(cells []Cell) []Cell {
 func (c *collection) grid(ctx context.Context, cells []Cell) {
 	cells = c.sound(cells)
 	missing := shuffled(c.book.missing(cells), c.plan.config.Seed)
-	c.update(func(s *Summary) { s.Planned, s.Done = len(cells), len(cells)-len(missing) })
+	c.begin(len(cells), len(missing), func() workLeft { return workLeft{sure: c.book.missing(missing)} })
 
 	// Cells that have met faults go last, or they could abort every resume
 	// before it reached the rest.
@@ -86,7 +88,7 @@ func (c *collection) grid(ctx context.Context, cells []Cell) {
 	var all sync.WaitGroup
 	for p, queue := range queues {
 		all.Go(func() {
-			c.each(ctx, p.limit, queue, func(cell Cell) {
+			each(ctx, c, p.limit, queue, func(cell Cell) {
 				if _, ok := c.fill(ctx, cell); ok {
 					c.done()
 				}
@@ -96,16 +98,16 @@ func (c *collection) grid(ctx context.Context, cells []Cell) {
 	all.Wait()
 }
 
-// each does the work for the cells in order, so many at a time, until a halt.
-func (c *collection) each(ctx context.Context, limit int, cells []Cell, work func(Cell)) {
+// each does the work for the items in order, so many at a time, until a halt.
+func each[T any](ctx context.Context, c *collection, limit int, items []T, work func(T)) {
 	var group errgroup.Group
 	group.SetLimit(limit)
-	for _, cell := range cells {
+	for _, item := range items {
 		if c.halted(ctx) {
 			break
 		}
 		group.Go(func() error {
-			work(cell)
+			work(item)
 			return nil
 		})
 	}

@@ -22,17 +22,25 @@ type climb struct {
 	full  bool   // every rung is measured, whatever passes
 }
 
-// climbs returns the ladder's work in seeded random order.
-func (p *Plan) climbs(tasks []string) []climb {
+// fullSubset returns the tasks, drawn by lot, on which every policy is run.
+func (p *Plan) fullSubset(tasks []string) map[string]bool {
 	byLot := slices.SortedFunc(slices.Values(tasks), func(a, b string) int {
 		return bytes.Compare(draw(p.config.Seed, "full", a), draw(p.config.Seed, "full", b))
 	})
+	full := map[string]bool{}
 	// The allowance keeps 0.07 of 100 tasks from being rounded up to 8.
-	full := byLot[:int(math.Ceil(p.config.Collect.Full*float64(len(tasks))-1e-9))]
+	for _, name := range byLot[:int(math.Ceil(p.config.Collect.Full*float64(len(tasks))-1e-9))] {
+		full[name] = true
+	}
+	return full
+}
 
+// climbs returns the ladder's work in seeded random order.
+func (p *Plan) climbs(tasks []string) []climb {
+	full := p.fullSubset(tasks)
 	var climbs []climb
-	for _, cell := range p.draws(tasks) {
-		c, label := climb{full: slices.Contains(full, cell.Task)}, "ladder"
+	for _, cell := range p.draws(tasks, p.config.Replicates) {
+		c, label := climb{full: full[cell.Task]}, "ladder"
 		if c.full {
 			label = "ladder-full"
 		}
@@ -69,10 +77,10 @@ func (p *Plan) checkLadderCanStart() {
 const ladderAdvice = "raise max_usd, or set a lower limits.usd or context_limit"
 
 // draws returns a cell with no policy for each replicate of each task, shuffled.
-func (p *Plan) draws(tasks []string) []Cell {
+func (p *Plan) draws(tasks []string, replicates int) []Cell {
 	var cells []Cell
 	for _, name := range tasks {
-		for replicate := range p.config.Replicates {
+		for replicate := range replicates {
 			cell := p.terms[name]
 			cell.Replicate = replicate
 			cells = append(cells, cell)
@@ -82,7 +90,7 @@ func (p *Plan) draws(tasks []string) []Cell {
 }
 
 // left returns the rungs that the climb may still have to pay for.
-func (c climb) left(b *book) []Cell {
+func (c climb) left(b *book) workLeft {
 	var left []Cell
 	for _, rung := range c.rungs {
 		if row, ok := b.filled(rung); !ok {
@@ -91,7 +99,10 @@ func (c climb) left(b *book) []Cell {
 			break
 		}
 	}
-	return left
+	if c.full {
+		return workLeft{sure: left}
+	}
+	return inTurn(left)
 }
 
 // ladder starts a climb only when the worst case of all its rungs fits beside
@@ -101,14 +112,14 @@ func (c climb) left(b *book) []Cell {
 func (c *collection) ladder(ctx context.Context) {
 	climbs := c.plan.climbs(c.Tasks())
 	planned := len(climbs)
-	climbs = slices.DeleteFunc(climbs, func(climb climb) bool { return len(climb.left(c.book)) == 0 })
-	c.update(func(s *Summary) { s.Planned, s.Done = planned, planned-len(climbs) })
+	climbs = slices.DeleteFunc(climbs, func(climb climb) bool { return climb.left(c.book).none() })
+	c.begin(planned, len(climbs), func() workLeft { return leftOf(climbs, c.book) })
 
 	admitted := newAdmission(c.Run)
 	var climbing sync.WaitGroup
 	var refusal error
 	for _, climb := range climbs {
-		worst := c.plan.worstOf(climb.left(c.book)).Or(schema.USD{})
+		worst := c.plan.worstOf(climb.left(c.book).all()).Or(schema.USD{})
 		leave := admitted.enter(worst)
 		if leave == nil {
 			refusal = fmt.Errorf("%w: %v of %v is spent, and the next task could cost %v on the whole ladder: %s",

@@ -82,12 +82,16 @@ func (c *collection) episodes(ctx context.Context, d router) {
 			c.teach(d, e)
 		}
 	}
-	draws := c.plan.draws(c.Tasks())
+	draws := c.plan.draws(c.Tasks(), c.plan.config.Replicates)
 	planned := len(draws)
 	draws = slices.DeleteFunc(draws, func(cell Cell) bool { return ended[cell.key()] })
-	c.update(func(s *Summary) { s.Planned, s.Done = planned, planned-len(draws) })
+	c.begin(planned, len(draws), func() workLeft {
+		left, err := c.plan.leftLive(c.book, d, draws)
+		left.unknown = left.unknown || err != nil // the episode itself reports the error
+		return left
+	})
 
-	c.each(ctx, c.plan.config.Workers, draws, func(cell Cell) {
+	each(ctx, c, c.plan.config.Workers, draws, func(cell Cell) {
 		switch err := c.episode(ctx, d, cell); {
 		case err == nil:
 			c.done()

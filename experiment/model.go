@@ -48,6 +48,17 @@ type ModelConfig struct {
 	Billing schema.Billing `toml:"billing"` // from the price sheet by default
 	Serving schema.Serving `toml:"serving"` // from BaseURL by default
 
+	// Replicates replaces the experiment's for this model, in a grid or an adaptive
+	// collection.
+	Replicates *int `toml:"replicates"`
+
+	// Frontier keeps the model to the tail of an adaptive collection. If no block sets
+	// it, the dearest model is the frontier.
+	Frontier bool `toml:"frontier"`
+
+	// TypicalUSD is the expected cost of an attempt, until there are rows to go by.
+	TypicalUSD *float64 `toml:"typical_usd"`
+
 	// Agent replaces the experiment's for this model.
 	Agent *AgentConfig `toml:"agent"`
 

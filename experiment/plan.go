@@ -113,9 +113,11 @@ func (p *Plan) checkSettings(f *faults) {
 	f.add("protocol", err)
 	f.check(p.Protocol.Fault != schema.Fatal, "protocol", "under %q one fault would spoil the run for good: use another here, and score with it afterwards", c.Protocol)
 
-	f.check(slices.Contains([]Mode{Grid, Ladder, Live}, p.Mode), "collect.mode", `use "grid", "ladder" or "live", not %q`, p.Mode)
+	f.check(slices.Contains([]Mode{Grid, Ladder, Adaptive, Live}, p.Mode), "collect.mode", `use "grid", "ladder", "adaptive" or "live", not %q`, p.Mode)
 	f.check(c.Collect.Full >= 0 && c.Collect.Full <= 1, "collect.full", "it must be a share from 0 to 1")
-	f.check(c.Collect.Full == 0 || p.Mode == Ladder, "collect.full", `it needs mode = "ladder"`)
+	f.check(c.Collect.Full == 0 || p.Mode == Ladder || p.Mode == Adaptive, "collect.full", `it needs mode = "ladder" or "adaptive"`)
+	f.check(slices.Contains([]Tail{"", AnyFailed, AllFailed, Disputed}, c.Collect.Tail), "collect.tail", `use "any-failed", "all-failed" or "disputed", not %q`, c.Collect.Tail)
+	f.check(c.Collect.Tail == "" || p.Mode == Adaptive, "collect.tail", `it needs mode = "adaptive"`)
 	f.check((c.Collect.Strategy != "") == (p.Mode == Live), "collect.strategy", `it goes with mode = "live", and that mode needs it`)
 	f.check(c.Collect.Embedder == nil || p.Mode == Live, "collect.embedder", `it needs mode = "live"`)
 }
@@ -193,10 +195,16 @@ func (p *Plan) freeze(f *faults) {
 
 // checkWhole finds what is wrong only with the parts together.
 func (p *Plan) checkWhole(f *faults) {
-	cells := int64(len(p.Tasks)) * int64(len(p.Policies)) * int64(p.config.Replicates)
+	var cells int64
+	for _, policy := range p.Policies {
+		cells += int64(len(p.Tasks)) * int64(policy.replicates)
+	}
 	f.check(cells <= maxCells, "replicates", "the experiment has %d cells, and the limit is %d", cells, maxCells)
 	for _, t := range p.Tasks {
 		f.check(p.judge != nil || !t.Rubric.Judged() || p.config.Verifier != nil, "judge", "task %q has a model-judged criterion: add a [judge] table", t.Name)
+	}
+	if p.Mode == Adaptive {
+		p.chooseFrontier(f)
 	}
 	if p.Mode == Live {
 		var err error
@@ -214,14 +222,10 @@ func (p *Plan) checkWhole(f *faults) {
 
 // Cells returns the full grid: every replicate of every policy on every task.
 func (p *Plan) Cells() []Cell {
-	cells := make([]Cell, 0, len(p.Tasks)*len(p.Policies)*p.config.Replicates)
+	cells := make([]Cell, 0, len(p.Tasks)*len(p.Policies))
 	for _, t := range p.Tasks {
-		cell := p.terms[t.Name]
 		for _, policy := range p.Policies {
-			for replicate := range p.config.Replicates {
-				cell.Policy, cell.Replicate = policy.Name, replicate
-				cells = append(cells, cell)
-			}
+			cells = policy.appendCells(cells, p.terms[t.Name])
 		}
 	}
 	return cells

@@ -24,6 +24,19 @@ type Policy struct {
 	provider *provider
 	billing  schema.Billing
 	serving  schema.Serving
+
+	replicates int
+	frontier   bool
+	typical    schema.Opt[schema.USD]
+}
+
+// appendCells appends each of the policy's replicates of a task's cell.
+func (p *Policy) appendCells(cells []Cell, cell Cell) []Cell {
+	for replicate := range p.replicates {
+		cell.Policy, cell.Replicate = p.Name, replicate
+		cells = append(cells, cell)
+	}
+	return cells
 }
 
 // provider is a limit on attempts at a time that policies share. All that have
@@ -44,6 +57,7 @@ func (p *Plan) addPolicies(f *faults) {
 		p.judge = &judge
 		f.check(c.Judge.Provider != scriptedProvider, "judge.provider", "a scripted model cannot judge")
 		f.check(c.Judge.Name == "" && c.Judge.Agent == nil, "judge", "a judge takes no name or agent")
+		f.check(c.Judge.Replicates == nil && !c.Judge.Frontier && c.Judge.TypicalUSD == nil, "judge", "a judge takes no replicates, frontier or typical_usd")
 		p.checkEncrypted("judge", c.Judge)
 		p.judgeListing = p.lookup("judge.model", judge.Model, f)
 	}
@@ -53,6 +67,7 @@ func (p *Plan) addPolicies(f *faults) {
 		m, key := &c.Models[i], modelKey(i)
 		before := len(f.list)
 		policy := &Policy{access: m.access(key, f), agentChoice: usual, serving: m.serving()}
+		p.readCollecting(policy, m, key, f)
 		if m.Agent != nil {
 			policy.agentChoice = c.agent(key+".agent", *m.Agent, f)
 		}
@@ -71,6 +86,17 @@ func (p *Plan) addPolicies(f *faults) {
 		f.add(key, p.addPolicy(policy))
 	}
 	p.shareProviders()
+}
+
+// readCollecting reads the keys that say how much of the policy to buy. None is part
+// of its identity.
+func (p *Plan) readCollecting(policy *Policy, m *ModelConfig, key string, f *faults) {
+	policy.replicates, policy.frontier = or(m.Replicates, p.config.Replicates), m.Frontier
+	policy.typical = f.dollars(key+".typical_usd", m.TypicalUSD)
+	if m.Replicates != nil {
+		f.check(policy.replicates > 0 && policy.replicates <= maxCells, key+".replicates", "it must be from 1 to %d", maxCells)
+		f.check(p.Mode == Grid || p.Mode == Adaptive, key+".replicates", `it needs mode = "grid" or "adaptive": other modes repeat all models together`)
+	}
 }
 
 func (p *Plan) checkEncrypted(key string, m *ModelConfig) {

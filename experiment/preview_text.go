@@ -2,6 +2,8 @@ package experiment
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/assay-eval/assay/internal/table"
@@ -11,19 +13,90 @@ import (
 
 // String returns the preview as "assay run --dry-run" prints it.
 func (v Preview) String() string {
-	t := table.New("policy", "done", "to run", "worst case")
+	t := table.New("policy", "done", "to run", "expected", "worst case")
+	var own []string
 	for _, p := range v.Policies {
-		t.Add(words.Policy(p.Name, p.StandIn), p.Done, p.Attempts, cents(p.Worst))
+		t.Add(words.Policy(p.Name, p.StandIn), p.Done, p.Attempts, p.amount(), cents(p.Worst))
+		if p.Replicates != v.Replicates {
+			own = append(own, fmt.Sprintf(", and %d for %s", p.Replicates, table.Plain(p.Name)))
+		}
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "Mode %s. Tasks: %d. Replicates: %d.\n\n%s\n", v.Mode, len(v.Tasks), v.Replicates, t.Text())
+	fmt.Fprintf(&b, "Mode %s. Tasks: %d. Replicates: %d%s.\n\n%s\n", v.Mode, len(v.Tasks), v.Replicates, strings.Join(own, ""), t.Text())
+	if v.Refresh != nil {
+		fmt.Fprintf(&b, "Refresh: %s.\n", table.Plain(v.Refresh.String()))
+	}
 	fmt.Fprintf(&b, "Attempts to run: %d. Worst case: %s.\n", v.Attempts, cents(v.Worst))
-	if limit, ok := v.MaxUSD.Get(); ok {
-		fmt.Fprintf(&b, "Spent: %v of max_usd %v. The run will spend at most %s more.\n", v.Spent, limit, cents(v.AtMost))
-	} else {
+	b.WriteString(v.expectation())
+	limit, ok := v.MaxUSD.Get()
+	if !ok {
 		fmt.Fprintf(&b, "Spent: %v, with no max_usd.\n", v.Spent)
+		return b.String()
+	}
+	fmt.Fprintf(&b, "Spent: %v of max_usd %v. The run will spend at most %s more.\n", v.Spent, limit, cents(v.AtMost))
+	if expected, ok := v.Expected.Get(); ok && v.Attempts > 0 && limit.Less(v.Spent.Add(expected)) {
+		b.WriteString("That is less than the expected cost, so the run may stop unfinished.\n")
 	}
 	return b.String()
+}
+
+// expectation gives the expected cost, and what it rests on.
+func (v Preview) expectation() string {
+	switch {
+	case v.Attempts == 0:
+		return ""
+	case !v.Expected.OK():
+		return "Expected cost: unknown, since the strategy may ask for any attempts.\n"
+	}
+	text := "Expected cost: " + v.Text() + ".\n"
+	if v.Upper {
+		text += "  This is an upper figure: it counts every attempt that may still be needed.\n"
+	}
+	names := map[Basis][]string{}
+	for _, p := range v.Policies {
+		if p.Attempts > 0 {
+			names[p.Basis] = append(names[p.Basis], table.Plain(p.Name))
+		}
+	}
+	for _, basis := range slices.Sorted(maps.Keys(names)) {
+		text += fmt.Sprintf("  For %s, it is %s.\n", words.List(names[basis]), basis.text())
+	}
+	return text
+}
+
+func (b Basis) text() string {
+	switch b {
+	case BasisFolder:
+		return "from the folder's rows"
+	case BasisRetired:
+		return "from the folder's rows, the retired ones included"
+	case BasisResults:
+		return "from the other results that were given"
+	case BasisStated:
+		return "from typical_usd"
+	}
+	return fmt.Sprintf("a guess: up to %d calls an attempt, each of %d prompt tokens, 90%% cached, and %d of output", typicalCalls, typicalPrompt, typicalOutput)
+}
+
+// Text returns the expected cost with its range. It is not String, which the structs
+// that embed an Estimate would take for their own.
+func (e Estimate) Text() string {
+	low, high := e.Low.Or(schema.USD{}), e.High.Or(schema.USD{})
+	if !e.Expected.OK() || low == high {
+		return e.amount()
+	}
+	return fmt.Sprintf("%s (%s)", e.amount(), words.Span(low.Dollars(), high.Dollars(), words.Dollars))
+}
+
+func (e Estimate) amount() string {
+	switch usd, ok := e.Expected.Get(); {
+	case !ok:
+		return "unknown"
+	case e.Upper:
+		return "up to " + words.Dollars(usd.Dollars())
+	default:
+		return words.Dollars(usd.Dollars())
+	}
 }
 
 // cents rounds up, since it shows upper bounds.

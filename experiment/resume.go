@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -18,11 +19,20 @@ import (
 var ErrChanged = errors.New("the experiment has changed")
 
 func changed(dir string, what error) error {
-	return fmt.Errorf("%s: %w since this run began: %w; undo the change, or use a new folder (nothing was deleted)", dir, ErrChanged, what)
+	advice := "undo the change, or use a new folder"
+	if _, stale := errors.AsType[staleError](what); stale {
+		advice = "undo the change, use a new folder, or set Options.Refresh to retire the stale rows and run them again"
+	}
+	return fmt.Errorf("%s: %w since this run began: %w; %s (nothing was deleted)", dir, ErrChanged, what, advice)
 }
 
 // checkRow says how the plan differs from what the row was made with.
 func (p *Plan) checkRow(row schema.Row) error {
+	return cmp.Or(p.checkIdentity(&row), p.checkPrice(&row))
+}
+
+// checkIdentity says how the row's task or policy has changed.
+func (p *Plan) checkIdentity(row *schema.Row) error {
 	if t := p.tasks[row.Task.Name]; t != nil && t.Digest != row.Task.Digest {
 		part := "instruction, environment, settings or solutions"
 		if t.VerifierDigest != row.Task.Verifier {
@@ -32,15 +42,16 @@ func (p *Plan) checkRow(row schema.Row) error {
 	} else if t != nil && !row.Task.Verifier.IsZero() && p.record(t).Verifier != row.Task.Verifier {
 		return fmt.Errorf("task %q was graded by another verifier", t.Name)
 	}
-	policy := p.policies[row.Label()]
-	if policy == nil {
-		return nil
-	}
-	if policy.PolicyID != row.PolicyID {
+	if policy := p.policies[row.Label()]; policy != nil && policy.PolicyID != row.PolicyID {
 		return fmt.Errorf("policy %q: %s", policy.Name, policy.differences(row.Model, row.Agent))
 	}
-	if was, ok := row.Cost.List.Get(); ok && row.Cost.Sheet != p.Sheet.Digest() {
-		if now := p.Sheet.PriceRow(row).Cost.List; now != row.Cost.List {
+	return nil
+}
+
+func (p *Plan) checkPrice(row *schema.Row) error {
+	policy := p.policies[row.Label()]
+	if was, ok := row.Cost.List.Get(); ok && policy != nil && row.Cost.Sheet != p.Sheet.Digest() {
+		if now := p.Sheet.PriceRow(*row).Cost.List; now != row.Cost.List {
 			return fmt.Errorf("prices: an attempt of %q cost %v and would now cost %v (to reprice a run, score it with the new sheet)", policy.Name, was, now)
 		}
 	}
@@ -60,12 +71,14 @@ func (p *Policy) differences(model schema.Model, agent schema.Agent) string {
 type amendments struct {
 	retire map[string][]int // indexes of rows, by reason
 	carry  map[ledger.Terms][]int
+	stale  map[int]string // the cause, for each row that a refresh retires
 }
 
 // The reasons for retiring a row.
 const (
-	reasonRaised   = "the step cap was raised, and its cell was run again"
-	reasonReplaced = "it ended in a fault, under settings that have since changed"
+	reasonRaised    = "the step cap was raised, and its cell was run again"
+	reasonReplaced  = "it ended in a fault, under settings that have since changed"
+	reasonRefreshed = "the experiment changed, and the run was refreshed"
 )
 
 // A scope says what a collection means for the rows that are there already.
@@ -103,8 +116,8 @@ func (p *Plan) scope(mode Mode, d router) scope {
 				return chosenBy(row, d.Name) // its models cannot change
 			case p.policies[row.Label()] == nil:
 				return false
-			case mode == Ladder:
-				return strings.HasPrefix(row.Labels[collectionLabel], string(Ladder))
+			case mode == Ladder, mode == Adaptive && p.policies[row.Label()].frontier:
+				return strings.HasPrefix(row.Labels[collectionLabel], string(mode))
 			}
 			return row.Phase == ""
 		},
@@ -118,8 +131,12 @@ func (p *Plan) scope(mode Mode, d router) scope {
 // reconcile compares each row with the cell that is now wanted in its place, if
 // one is. It changes nothing.
 func (b *book) reconcile(plan *Plan, s scope) (amendments, error) {
-	a := amendments{map[string][]int{}, map[ledger.Terms][]int{}}
-	capped, err := b.cappedGroups(s)
+	a := amendments{retire: map[string][]int{}, carry: map[ledger.Terms][]int{}}
+	var err error
+	if a.stale, err = b.staleUnder(s); err != nil {
+		return a, err
+	}
+	capped, err := b.cappedGroups(s, a.stale)
 	if err != nil {
 		return a, err
 	}
@@ -134,6 +151,8 @@ func (b *book) reconcile(plan *Plan, s scope) (amendments, error) {
 			terms.Sheet = plan.Sheet.Digest() // readBook found its price unchanged
 		}
 		switch {
+		case a.stale[i] != "":
+			a.retire[reasonRefreshed] = append(a.retire[reasonRefreshed], i)
 		case row.Void != "":
 		case capped[keyOf(row).group] && terms.Steps > 0:
 			a.retire[reasonRaised] = append(a.retire[reasonRaised], i)
@@ -146,25 +165,42 @@ func (b *book) reconcile(plan *Plan, s scope) (amendments, error) {
 	return a, nil
 }
 
-// cappedGroups returns the groups in which a replicate met a step cap that has
-// been raised. All of their replicates are drawn again: a second chance for the
-// failures alone would inflate the solve rate. So would retiring a group that
-// nothing draws again, which is refused.
-func (b *book) cappedGroups(s scope) (map[group]bool, error) {
-	capped := map[group]bool{}
+// staleUnder returns the rows that are set aside, and those whose limits or strategy
+// the scope changes, each with its cause.
+func (b *book) staleUnder(s scope) (map[int]string, error) {
+	stale := maps.Clone(b.stale)
 	for i := range b.rows {
 		row := &b.rows[i]
 		cell, ok := s.terms(row)
 		if !ok || !observed(row) {
 			continue
 		}
+		cause := s.checkLabels(row)
+		refusal := cause
 		if err := checkTerms(row, cell); err != nil {
-			return nil, fmt.Errorf("task %q: %w", cell.Task, err)
+			cause, refusal = err, fmt.Errorf("task %q: %w", cell.Task, err)
 		}
-		if err := s.checkLabels(row); err != nil {
+		if cause == nil {
+			continue
+		}
+		if err := b.mayRetire(row, refusal); err != nil {
 			return nil, err
 		}
-		if row.Stop != schema.StopStepCap || !raised(row.Limits, cell.Limits) {
+		stale[i] = cause.Error()
+	}
+	return stale, nil
+}
+
+// cappedGroups returns the groups in which a replicate met a step cap that has
+// been raised. All of their replicates are drawn again: a second chance for the
+// failures alone would inflate the solve rate. So would retiring a group that
+// nothing draws again, which is refused.
+func (b *book) cappedGroups(s scope, stale map[int]string) (map[group]bool, error) {
+	capped := map[group]bool{}
+	for i := range b.rows {
+		row := &b.rows[i]
+		cell, ok := s.terms(row)
+		if !ok || !observed(row) || stale[i] != "" || row.Stop != schema.StopStepCap || !raised(row.Limits, cell.Limits) {
 			continue
 		}
 		if !s.repeats(row) {
@@ -217,6 +253,13 @@ func (b *book) amend(a amendments, w *ledger.Writer) error {
 	for terms, indexes := range a.carry {
 		if ids := change(indexes, terms.Apply); w != nil {
 			failures = append(failures, w.Carry(terms, ids...))
+		}
+	}
+	if len(a.stale) > 0 {
+		clear(b.stale)
+		clear(b.images)
+		for i := range b.rows {
+			b.noteImage(&b.rows[i])
 		}
 	}
 	return errors.Join(failures...)

@@ -32,6 +32,15 @@ type Options struct {
 	// Progress, if set, is called when a collection starts, and as it advances.
 	// Calls do not overlap, and what they announce is on disk.
 	Progress func(Summary)
+
+	// Refresh retires the rows that a change to the experiment has made stale, where
+	// the run would otherwise be refused. The first collection retires them, and runs
+	// their cells again. They stay in the ledger.
+	Refresh bool
+
+	// From holds other results of the same models, to estimate costs by until the
+	// folder has enough rows. They are never scored.
+	From []schema.Row
 }
 
 // Run is an open run folder, locked against other processes. It carries out one
@@ -46,6 +55,7 @@ type Run struct {
 	log       *slog.Logger
 	broken    map[string]string
 	altered   bool // the sandbox or judge is not that of the last start
+	from      histories
 
 	book    *book
 	ledger  *ledger.Writer
@@ -74,6 +84,9 @@ func Open(ctx context.Context, plan *Plan, dir string, opts Options) (_ *Run, er
 			r.Close()
 		}
 	}()
+	if r.from, err = plan.historiesFrom(opts.From); err != nil {
+		return nil, err
+	}
 	if err := overwrite.CheckFolder(dir); err != nil {
 		return nil, err
 	}
@@ -83,7 +96,7 @@ func Open(ctx context.Context, plan *Plan, dir string, opts Options) (_ *Run, er
 	if r.ledger, err = ledger.Open(dir); err != nil {
 		return nil, err
 	}
-	if r.book, err = readBook(dir, plan); err != nil {
+	if r.book, err = readBook(dir, plan, opts.Refresh); err != nil {
 		return nil, err
 	}
 	if err := r.writeFolder(opts.Logger); err != nil {
@@ -107,11 +120,13 @@ func (r *Run) writeFolder(logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	before := m
-	if m, err = m.advance(r.plan, r.book); err != nil {
+	if err := m.check(r.book); err != nil {
 		return changed(r.dir, err)
 	}
-	r.altered = len(before.differences(m)) > 0
+	r.altered = len(m.differences(m.under(r.plan))) > 0
+	if len(r.book.stale) == 0 { // or else the old settings are all that shows them to be stale
+		m = m.under(r.plan)
+	}
 	r.id, r.manifest = m.Run, m
 	if r.label, err = m.sandboxLabel(r.dir); err != nil {
 		return err

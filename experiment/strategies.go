@@ -21,6 +21,10 @@ import (
 type router struct {
 	strategy.Driver
 	digest string // of what its file holds, if it has one
+
+	// reference says that the strategy decides for free and keeps no state, so it can be
+	// asked what it would do.
+	reference bool
 }
 
 // labels returns the labels of the router's rows. With its name, they identify it.
@@ -44,7 +48,7 @@ func (p *Plan) router(meter spend.Meter) (router, error) {
 		"random":          strategy.Random{Seed: p.config.Seed},
 	}
 	if s, ok := named[name]; ok {
-		return router{Driver: strategy.Driver{Name: name, Strategy: s, Models: p.cheapestFirst()}}, nil
+		return router{Driver: strategy.Driver{Name: name, Strategy: s, Models: p.cheapestFirst()}, reference: true}, nil
 	}
 	file, err := os.Open(p.config.path(name))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -68,7 +72,7 @@ func (p *Plan) router(meter spend.Meter) (router, error) {
 	if err := strategy.Save(&canonical, saved); err != nil {
 		return router{}, fmt.Errorf("strategy: %s: %w", name, err)
 	}
-	return router{saved.Driver(), schema.Digest(canonical.Bytes()).Short()}, p.checkDriver(saved.Driver())
+	return router{Driver: saved.Driver(), digest: schema.Digest(canonical.Bytes()).Short()}, p.checkDriver(saved.Driver())
 }
 
 func (p *Plan) embedder(meter spend.Meter) (*remote.Embedder, error) {

@@ -82,14 +82,30 @@ func (w *runWatch) progress(s experiment.Summary) {
 	case w.terminal && s.Planned > 0:
 		if w.bar == nil || w.bar.GetMax() != s.Planned {
 			w.bar = progressbar.NewOptions(s.Planned, progressbar.OptionSetWriter(w.env.Stderr), progressbar.OptionShowCount(),
-				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetWidth(30))
+				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetWidth(10),
+				progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false))
 		}
-		w.bar.Describe(fmt.Sprintf("$%.2f spent", s.Spent.Dollars()))
+		w.bar.Describe(fmt.Sprintf("$%.2f spent%s", s.Spent.Dollars(), outlook(s)))
 		_ = w.bar.Set(s.Done) // a bar that cannot be drawn is no reason to stop
 	case !s.Finished() && time.Since(w.shown) > quietProgress:
 		w.shown = time.Now()
-		fmt.Fprintf(w.env.Stderr, "%d of %d done, $%.4f spent\n", s.Done, s.Planned, s.Spent.Dollars())
+		fmt.Fprintf(w.env.Stderr, "%d of %d done, $%.4f spent%s\n", s.Done, s.Planned, s.Spent.Dollars(), outlook(s))
 	}
+}
+
+// outlook gives the projected total and the time left, as far as they are known.
+func outlook(s experiment.Summary) (text string) {
+	if s.Projected.Expected.OK() {
+		text = ", projected " + s.Projected.Text()
+	}
+	switch left, ok := s.TimeLeft.Get(); {
+	case !ok:
+	case left < 10*time.Minute:
+		text += fmt.Sprintf(", %v left", left.Round(time.Second))
+	default:
+		text += fmt.Sprintf(", %s left", strings.TrimSuffix(left.Round(time.Minute).String(), "0s"))
+	}
+	return text
 }
 
 // say writes a line above the bar.
