@@ -149,7 +149,7 @@ func (s *Sample) weighAsCalibrated() {
 }
 
 func (s *Sample) weighByAxes(b Basket) error {
-	s.basket = cmp.Or(strings.Join(mapped(b.Axes, func(a Axis) string { return a.By }), " x "), "equal weights")
+	s.basket = cmp.Or(strings.Join(mapped(b.Axes, func(a Axis) string { return a.By }), " x "), equalWeights)
 	return s.divide(1, s.tasks, b.Axes, nil)
 }
 
@@ -209,3 +209,5 @@ func optional(x float64) schema.Opt[float64] {
 	}
 	return schema.Some(x)
 }
+
+const equalWeights = "equal weights"

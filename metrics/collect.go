@@ -23,6 +23,9 @@ func Collect(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts O
 	if err := errors.Join(protocol.Validate(), opts.validate()); err != nil {
 		return nil, err
 	}
+	if opts.Race != nil {
+		opts.Basket = &Basket{}
+	}
 	c := newCollector(protocol, opts)
 	for row, err := range rows {
 		if err != nil {
@@ -189,6 +192,9 @@ func (c *collector) sample(variants ...Variant) (*Sample, error) {
 		s.checkStops()
 		s.checkBilling()
 		s.checkSources()
+	}
+	if err := s.runRace(); err != nil {
+		return nil, err
 	}
 	return s, nil
 }

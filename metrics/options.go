@@ -34,6 +34,9 @@ const (
 	Studentized Method = "studentized" // bootstrap-t on the log scale
 	Percentile  Method = "percentile"  // too narrow on a few dozen tasks
 
+	// Sequential marks the intervals of a [Race]. It is no option: set Options.Race.
+	Sequential Method = "sequential"
+
 	// NoIntervals skips resampling, for callers who score many variations and
 	// want only the ranking. Costs are then unbounded on both sides.
 	NoIntervals Method = "none"
@@ -99,6 +102,11 @@ type Options struct {
 	// it comes from experiment.ReadProgress.
 	Progress Progress
 
+	// Race says that the rows were bought by a race. A score then has the race's
+	// floor, intervals and verdict, and equal weights. For a run's folder it comes from
+	// experiment.ReadRace.
+	Race *Race
+
 	// Rules recomputes a stored result under the rules that made it. Leave it
 	// unset for anything else.
 	Rules Rules
@@ -119,7 +127,7 @@ func (o Options) validate() error {
 	case o.Resamples != 0 && (o.Resamples < minResamples || o.Resamples > maxResamples):
 		return fmt.Errorf("%d resamples: give from %d to %d", o.Resamples, minResamples, maxResamples)
 	}
-	return errors.Join(o.Extension.validate(), o.Basket.Validate())
+	return errors.Join(o.Extension.validate(), o.Basket.Validate(), o.Race.validate())
 }
 
 func (o Options) floor() float64 { return o.Floor.Or(defaultFloor) }

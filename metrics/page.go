@@ -44,7 +44,9 @@ func render(f Format, prose func(*table.Page)) string {
 // standard error that warnings go to, so it carries them itself.
 func (a Analysis) footer(p *table.Page, more ...string) {
 	method := fmt.Sprintf("Protocol %s; %s; basket: %s", a.Protocol, basisName(a.CostBasis), a.Basket)
-	if a.Interval != NoIntervals {
+	if a.Interval == Sequential {
+		method += "; the race's own intervals, which hold whenever it stops"
+	} else if a.Interval != NoIntervals {
 		method += fmt.Sprintf("; %s %s intervals from %d task resamples, seed %d", a.Confidence(), a.Interval, a.Resamples, a.Seed)
 	}
 	lines := append(append([]string{a.Progress.qualify(method + ".")}, more...), a.Notes...)

@@ -235,7 +235,7 @@ func (s *Sample) checkMissing() error {
 		}
 		partial = append(partial, fmt.Sprintf("%s (%d)", p.name, len(cells)))
 	}
-	if len(partial) > 0 {
+	if len(partial) > 0 && s.opts.Race == nil { // a race stops each at its own point
 		s.warn("unequal_coverage", "of %s, some policies are scored on fewer, so their figures describe other work: %s",
 			words.Count(len(s.tasks), "task"), words.List(partial))
 		if s.protocol.Missing == schema.ImputeCell {

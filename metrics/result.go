@@ -48,6 +48,9 @@ type Result struct {
 	Floor          float64        `json:"floor"`
 	Recommendation Recommendation `json:"recommendation"`
 
+	// Race is set if Options.Race was.
+	Race *Standing `json:"race,omitempty"`
+
 	// Frontier holds each policy that no other beats on both solve rate and cost,
 	// cheapest first. The floor plays no part in it.
 	Frontier []FrontierPolicy `json:"frontier,omitzero"`

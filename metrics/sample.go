@@ -30,6 +30,10 @@ type Sample struct {
 	tasks    []*task   // by name
 	policies []*policy // by name
 
+	// With a race, these say where it stands, and whether a cell counts in it.
+	standing *Standing
+	raced    func(*policy, *cell) bool
+
 	notes    []string
 	warnings schema.Warnings
 }

@@ -27,6 +27,9 @@ func (s *Sample) Score() *Result { return ranker{s}.score() }
 type ranker struct{ *Sample }
 
 func (s ranker) score() *Result {
+	if s.standing != nil {
+		return s.scoreRace()
+	}
 	entries := s.rank()
 	r := &Result{
 		Analysis: s.analysis(), Floor: s.opts.floor(), Recommendation: s.recommend(entries),

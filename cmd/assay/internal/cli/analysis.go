@@ -21,14 +21,20 @@ type analysis struct {
 }
 
 func (a *analysis) addFlags(cmd *cobra.Command) {
+	a.addRowFlags(cmd)
 	f := cmd.Flags()
-	f.StringVar(&a.protocol, "protocol", "repair-loop", "`NAME` of the rules by which rows count: repair-loop, rubric, routing or canary")
-	f.StringVar(&a.variant, "variant", "", "`NAME` of the cost per success that ranks: reference-budget, realized or escalation\n(default reference-budget if every task has a calibrated or declared budget, else realized)")
 	f.StringVar(&a.basket, "basket", "", "weigh tasks as the TOML `FILE` declares, or \"equal\"")
-	f.Float64Var(&a.floor, "floor", 0.9, "solve `RATE` that a policy must reach to be recommended")
 	f.StringVar(&a.interval, "interval", "cautious", "`METHOD` of intervals on costs: cautious, studentized, percentile or none")
 	f.Float64Var(&a.opts.Level, "level", 0.95, "confidence `LEVEL` of every interval")
 	f.IntVar(&a.opts.Resamples, "resamples", 10000, "number of task resamples")
+}
+
+// addRowFlags leaves out the weights and intervals, for a command that has its own.
+func (a *analysis) addRowFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&a.protocol, "protocol", "repair-loop", "`NAME` of the rules by which rows count: repair-loop, rubric, routing or canary")
+	f.StringVar(&a.variant, "variant", "", "`NAME` of the cost per success that ranks: reference-budget, realized or escalation\n(default reference-budget if every task has a calibrated or declared budget, else realized)")
+	f.Float64Var(&a.floor, "floor", 0.9, "solve `RATE` that a policy must reach to be recommended")
 	f.Uint64Var(&a.opts.Seed, "seed", 0, "seed of the resamples")
 	f.StringArrayVar(&a.opts.Phases, "phase", nil, "use the rows of this calibration `PHASE` (repeatable)")
 	f.StringArrayVar(&a.opts.Only, "only", nil, "use only the rows of this `POLICY` (repeatable)")

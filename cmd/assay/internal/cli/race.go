@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
+)
+
+func (e Env) raceCommand() *cobra.Command {
+	var (
+		in                  input
+		how                 analysis
+		out                 presentation
+		orders              int
+		alpha, cost, points float64
+	)
+	cmd := &cobra.Command{
+		Use:   "race PATH...",
+		Short: "Show what a race would have spent on recorded results",
+		Long: `Race replays recorded results in random orders of their tasks. It stops buying
+for each policy once that is out of the running, and for all once the cheapest
+that reaches the floor is known. It prints what that spends beside the whole
+grid, and how often each policy wins.
+
+To race for real, set mode = "race" under [collect] in an experiment.`,
+		Example: `  assay race results.csv --floor 0.6
+  assay race runs/grid --orders 500 --json`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := out.validate(); err != nil {
+				return err
+			}
+			sample, err := e.sample(cmd, &in, &how, paths)
+			if err != nil {
+				return err
+			}
+			replay, err := sample.ReplayRace(metrics.RaceRules{
+				Floor: schema.Some(how.floor), Alpha: alpha, CostMargin: schema.Some(cost), FloorMargin: schema.Some(points),
+			}, orders)
+			if err != nil {
+				return err
+			}
+			return e.present(out, replay, replay.Warnings, replay.Write)
+		},
+	}
+	in.addFlags(cmd)
+	how.addRowFlags(cmd)
+	out.addFlags(cmd)
+	f := cmd.Flags()
+	f.IntVar(&orders, "orders", 200, "how many orders of the tasks to replay")
+	f.Float64Var(&alpha, "alpha", 0.05, "the most `CHANCE` that a settled answer is outside the margins")
+	f.Float64Var(&cost, "cost-margin", 0.1, "the `SHARE` by which an answer may be dearer than the best")
+	f.Float64Var(&points, "floor-margin", 0.03, "the `RATE` by which an answer may miss the floor")
+	return cmd
+}
