@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/assay-eval/assay/schema"
@@ -67,6 +68,10 @@ func (b *book) check(row *schema.Row) error {
 func observed(r *schema.Row) bool {
 	kind := r.Stop.Kind()
 	return r.Void == "" && kind != schema.KindFault && kind != schema.KindUnknown
+}
+
+func (b *book) anyObserved() bool {
+	return slices.ContainsFunc(b.rows, func(r schema.Row) bool { return observed(&r) })
 }
 
 func (b *book) add(row schema.Row) {

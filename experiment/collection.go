@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,8 +20,10 @@ import (
 // Summary says how far a collection got.
 type Summary struct {
 	// Planned counts cells; in a ladder or live run, tasks times replicates; and in an
-	// adaptive one, tasks. Those that are not yet Done are left for the next run.
+	// adaptive one, tasks. Those that are not yet Done are left for the next run. A race
+	// plans only for the policies that are StillIn, and in the end for nothing more.
 	Planned, Done int
+	StillIn       []string
 
 	Attempts int // made by this collection, the excluded included
 
@@ -109,7 +112,7 @@ func (r *Run) collect(ctx context.Context, s scope, work func(*collection)) (Sum
 	return c.summary, nil
 }
 
-// amend retires and carries the rows that the scope calls for.
+// amend retires and carries the rows that the scope calls for, and stores its terms.
 func (r *Run) amend(s scope) (amendments, error) {
 	changes, err := r.book.reconcile(r.plan, s)
 	if err != nil {
@@ -126,12 +129,10 @@ func (r *Run) amend(s scope) (amendments, error) {
 		r.log.Warn("the step cap was raised, so every cell that met the old one is run again whole; "+
 			"with few replicates this still favours those cells, and only a new folder does not", "code", "step_cap_raised", "rows", n)
 	}
-	if len(changes.stale) == 0 {
-		return changes, nil
-	}
 	r.manifestMu.Lock()
 	defer r.manifestMu.Unlock()
 	r.manifest = r.manifest.under(r.plan)
+	r.manifest.Race, r.manifest.Racing = cmp.Or(s.race, r.manifest.Race), s.race != nil
 	return changes, r.manifest.write(r.dir)
 }
 

@@ -100,6 +100,9 @@ const (
 
 	// Adaptive runs the cheap policies on every task, and the frontier on the tail.
 	Adaptive Mode = "adaptive"
+
+	// Race runs each policy only until the cheapest that reaches a floor is known.
+	Race Mode = "race"
 )
 
 // CollectConfig chooses the mode.
@@ -111,6 +114,12 @@ type CollectConfig struct {
 	Full float64 `toml:"full"`
 
 	Tail Tail `toml:"tail"` // AnyFailed by default
+
+	// These are a race's [metrics.RaceRules].
+	Floor       *float64 `toml:"floor"`
+	Alpha       *float64 `toml:"alpha"`
+	CostMargin  *float64 `toml:"cost_margin"`
+	FloorMargin *float64 `toml:"floor_margin"`
 
 	// Strategy is a reference strategy's name or a saved strategy's file, and
 	// Embedder the endpoint that the latter was trained with, if any.

@@ -17,8 +17,10 @@ import (
 	"time"
 
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/sandbox/namespace"
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/schema/ledger"
 )
 
 // childRun is this binary's whole work when it is started by [lab.child]. It
@@ -180,5 +182,36 @@ func TestFullDiskStopsTheRunBeforeTheNextCall(t *testing.T) {
 		if got := l.runLocal(t.Context(), settings); !got.Finished() || len(l.scored()) != 20 || l.accounted().Less(p.cents()) {
 			t.Errorf("%d bytes, then room: %+v", size, got)
 		}
+	}
+}
+
+func TestAKilledRaceNamesItsGridsWinner(t *testing.T) {
+	if os.Getenv("ASSAY_INTEGRATION") == "" {
+		t.Skip("it starts over a thousand sandboxes: set ASSAY_INTEGRATION=1")
+	}
+	l, settings := newLab(t, 120), "preflight = false\n[limits]\nsubmissions = 2"+onHost
+	localOptions(l)
+	for i, standIn := range []string{`"cheap"` + "\nskill = 0.1", `"mid"`, `"mid"` + "\nverbosity = 2\nskill = 0.8", `"dear"`, `"dear"` + "\nverbosity = 2"} {
+		settings += fmt.Sprintf("[[models]]\nprovider = \"scripted\"\nname = \"s%d\"\nmodel = %s\n", i, standIn)
+	}
+	for _, rows := range []int{15, 45} {
+		reached := make(chan struct{})
+		go func() {
+			defer close(reached)
+			for contents := (ledger.Contents{}); len(contents.Rows) < rows && t.Context().Err() == nil; time.Sleep(10 * time.Millisecond) {
+				contents, _ = ledger.Read(l.out) // it may not be there yet
+			}
+		}()
+		l.runUntil(settings+racing, reached, 0)
+	}
+	race, standing := l.runLocal(t.Context(), settings+racing), l.standing()
+
+	l.out += "-grid"
+	grid := l.runLocal(t.Context(), settings)
+	r, err := metrics.Score(l.ledger().Rows, schema.RepairLoop(), metrics.Options{Floor: schema.Some(0.7)})
+	l.must(err)
+	t.Logf("the race spent %v and the grid %v", race.Spent, grid.Spent)
+	if standing.Verdict != metrics.Winner || standing.Best[0] != r.Recommendation.Policy || !race.Spent.Scale(3).Less(grid.Spent) {
+		t.Errorf("the race says %q, and the grid %q", standing, r.Recommendation.Sentence)
 	}
 }

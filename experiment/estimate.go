@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"math"
+	"slices"
 
 	"github.com/assay-eval/assay/internal/stat"
 	"github.com/assay-eval/assay/schema"
@@ -15,7 +16,7 @@ type Estimate struct {
 	High     schema.Opt[schema.USD] `json:"expected_high_usd"`
 
 	// Upper says that Expected and High count attempts which may prove needless, as
-	// on a ladder. Low leaves those out.
+	// on a ladder. Low leaves those out. In a race, only High counts the policies that are out.
 	Upper bool `json:"expected_is_upper"`
 }
 
@@ -98,12 +99,15 @@ func (e estimator) estimate(left workLeft) (total Estimate, parts map[string]Est
 		return Estimate{}, nil
 	}
 	total, parts = exactly(schema.USD{}), map[string]Estimate{}
-	all, sure := byPolicy(left.all()), byPolicy(left.sure)
+	all, likely, sure := byPolicy(left.all()), byPolicy(slices.Concat(left.sure, left.maybe)), byPolicy(left.sure)
 	for _, policy := range e.plan.Policies {
 		name := policy.Name
-		part := e.ofCells(name, all[name])
-		if part.Upper = len(sure[name]) < len(all[name]); part.Upper {
+		part := e.ofCells(name, likely[name])
+		if part.Upper = len(sure[name]) < len(likely[name]); part.Upper {
 			part.Low = e.ofCells(name, sure[name]).Low
+		}
+		if len(likely[name]) < len(all[name]) {
+			part.High = e.ofCells(name, all[name]).High
 		}
 		total, parts[name] = total.add(part), part
 	}

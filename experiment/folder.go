@@ -54,6 +54,10 @@ type manifest struct {
 	// Progress is that of the last collection, and up to a second behind it.
 	Progress metrics.Progress `json:"progress,omitzero"`
 
+	// Race is the last that was run here, and Racing says that no other mode has been since.
+	Race   *metrics.Race `json:"race,omitzero"`
+	Racing bool          `json:"racing,omitzero"`
+
 	unknown json.RawMessage
 }
 
@@ -96,7 +100,7 @@ func (m manifest) under(plan *Plan) manifest {
 // check says how the book's plan would change the meaning of its rows, or to refresh
 // those rows sets them aside.
 func (m manifest) check(b *book) error {
-	if !slices.ContainsFunc(b.rows, func(r schema.Row) bool { return observed(&r) }) {
+	if !b.anyObserved() {
 		return nil
 	}
 	for _, c := range m.differences(m.under(b.plan)) {

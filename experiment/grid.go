@@ -22,6 +22,8 @@ func (r *Run) Collect(ctx context.Context) (Summary, error) {
 		return r.collect(ctx, r.plan.scope(Ladder, router{}), func(c *collection) { c.ladder(ctx) })
 	case Adaptive:
 		return r.collect(ctx, r.plan.scope(Adaptive, router{}), func(c *collection) { c.adaptive(ctx) })
+	case Race:
+		return r.runRace(ctx)
 	case Live:
 		d, err := r.plan.router(r.Meter())
 		if err != nil {

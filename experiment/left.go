@@ -14,13 +14,15 @@ type workLeft struct {
 	sure  []Cell
 	maybe []Cell // depending on how others end
 
+	unlikely []Cell // of the policies that a race has put out, and may yet bring back
+
 	// unknown says that a strategy may ask for any cells, so these are only a guess.
 	unknown bool
 }
 
 func (w workLeft) none() bool { return len(w.sure)+len(w.maybe) == 0 }
 
-func (w workLeft) all() []Cell { return slices.Concat(w.sure, w.maybe) }
+func (w workLeft) all() []Cell { return slices.Concat(w.sure, w.maybe, w.unlikely) }
 
 func (w *workLeft) add(more workLeft) {
 	w.sure, w.maybe = append(w.sure, more.sure...), append(w.maybe, more.maybe...)
@@ -40,8 +42,16 @@ func leftOf[T interface{ left(*book) workLeft }](parts []T, b *book) (left workL
 }
 
 // left returns the cells that the plan's mode may still run in the folder.
-func (p *Plan) left(b *book, dir string, tasks []string) (workLeft, error) {
+func (p *Plan) left(folder inspection, dir string, tasks []string) (workLeft, error) {
+	b := folder.book
 	switch p.Mode {
+	case Race:
+		race, err := p.race(folder.race, b, tasks)
+		if err != nil {
+			return workLeft{}, changed(dir, err)
+		}
+		s, err := b.stand(race)
+		return s.left, err
 	case Ladder:
 		return leftOf(p.climbs(tasks), b), nil
 	case Adaptive:

@@ -48,8 +48,8 @@ type ModelConfig struct {
 	Billing schema.Billing `toml:"billing"` // from the price sheet by default
 	Serving schema.Serving `toml:"serving"` // from BaseURL by default
 
-	// Replicates replaces the experiment's for this model, in a grid or an adaptive
-	// collection.
+	// Replicates replaces the experiment's for this model, in a grid, a race or an
+	// adaptive collection.
 	Replicates *int `toml:"replicates"`
 
 	// Frontier keeps the model to the tail of an adaptive collection. If no block sets

@@ -113,13 +113,14 @@ func (p *Plan) checkSettings(f *faults) {
 	f.add("protocol", err)
 	f.check(p.Protocol.Fault != schema.Fatal, "protocol", "under %q one fault would spoil the run for good: use another here, and score with it afterwards", c.Protocol)
 
-	f.check(slices.Contains([]Mode{Grid, Ladder, Adaptive, Live}, p.Mode), "collect.mode", `use "grid", "ladder", "adaptive" or "live", not %q`, p.Mode)
+	f.check(slices.Contains([]Mode{Grid, Race, Ladder, Adaptive, Live}, p.Mode), "collect.mode", `use "grid", "race", "ladder", "adaptive" or "live", not %q`, p.Mode)
 	f.check(c.Collect.Full >= 0 && c.Collect.Full <= 1, "collect.full", "it must be a share from 0 to 1")
 	f.check(c.Collect.Full == 0 || p.Mode == Ladder || p.Mode == Adaptive, "collect.full", `it needs mode = "ladder" or "adaptive"`)
 	f.check(slices.Contains([]Tail{"", AnyFailed, AllFailed, Disputed}, c.Collect.Tail), "collect.tail", `use "any-failed", "all-failed" or "disputed", not %q`, c.Collect.Tail)
 	f.check(c.Collect.Tail == "" || p.Mode == Adaptive, "collect.tail", `it needs mode = "adaptive"`)
 	f.check((c.Collect.Strategy != "") == (p.Mode == Live), "collect.strategy", `it goes with mode = "live", and that mode needs it`)
 	f.check(c.Collect.Embedder == nil || p.Mode == Live, "collect.embedder", `it needs mode = "live"`)
+	p.checkRace(f)
 }
 
 func (p *Plan) loadSheet(f *faults) {

@@ -95,7 +95,7 @@ func (p *Plan) readCollecting(policy *Policy, m *ModelConfig, key string, f *fau
 	policy.typical = f.dollars(key+".typical_usd", m.TypicalUSD)
 	if m.Replicates != nil {
 		f.check(policy.replicates > 0 && policy.replicates <= maxCells, key+".replicates", "it must be from 1 to %d", maxCells)
-		f.check(p.Mode == Grid || p.Mode == Adaptive, key+".replicates", `it needs mode = "grid" or "adaptive": other modes repeat all models together`)
+		f.check(p.Mode != Ladder && p.Mode != Live, key+".replicates", `it needs mode = "grid", "race" or "adaptive": other modes repeat all models together`)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
@@ -66,7 +67,7 @@ func (p *Plan) PreviewWith(dir string, opts Options) (Preview, error) {
 	for _, t := range p.Tasks {
 		v.Tasks = append(v.Tasks, t.Name)
 	}
-	left, err := p.left(folder.book, dir, v.Tasks)
+	left, err := p.left(folder, dir, v.Tasks)
 	if err != nil {
 		return Preview{}, err
 	}
@@ -116,6 +117,7 @@ type inspection struct {
 	*book
 	spent   schema.USD
 	retired map[int]string // by a refresh, with the causes
+	race    *metrics.Race  // the last that was run there
 }
 
 func (p *Plan) inspect(dir string, refresh bool) (inspection, error) {
@@ -141,5 +143,5 @@ func (p *Plan) inspect(dir string, refresh bool) (inspection, error) {
 	if err != nil {
 		return inspection{}, err
 	}
-	return inspection{b, totals.Spent, changes.stale}, b.amend(changes, nil)
+	return inspection{b, totals.Spent, changes.stale, m.Race}, b.amend(changes, nil)
 }

@@ -52,6 +52,9 @@ func (v Preview) expectation() string {
 	if v.Upper {
 		text += "  This is an upper figure: it counts every attempt that may still be needed.\n"
 	}
+	if v.Mode == Race && v.Upper {
+		text += "  A race mostly stops far short of it. \"assay race\" shows how far, on recorded results.\n"
+	}
 	names := map[Basis][]string{}
 	for _, p := range v.Policies {
 		if p.Attempts > 0 {

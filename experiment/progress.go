@@ -13,14 +13,8 @@ import (
 // [metrics.Options]. It is zero unless one of them still wants cells. A path that
 // is neither a run's folder nor its ledger adds nothing.
 func ReadProgress(paths ...string) (total metrics.Progress, _ error) {
-	for _, dir := range paths {
-		if filepath.Base(dir) == ledger.FileName {
-			dir = filepath.Dir(dir)
-		}
-		if !exists(dir, manifestFile) || !exists(dir, ledger.FileName) {
-			continue
-		}
-		m, err := readManifest(dir)
+	for _, path := range paths {
+		m, err := manifestAt(path)
 		if err != nil {
 			return metrics.Progress{}, err
 		}
@@ -30,6 +24,17 @@ func ReadProgress(paths ...string) (total metrics.Progress, _ error) {
 		return metrics.Progress{}, nil
 	}
 	return total, nil
+}
+
+// manifestAt returns the zero manifest for a path that is neither a run's folder nor its ledger.
+func manifestAt(dir string) (manifest, error) {
+	if filepath.Base(dir) == ledger.FileName {
+		dir = filepath.Dir(dir)
+	}
+	if !exists(dir, manifestFile) || !exists(dir, ledger.FileName) {
+		return manifest{}, nil
+	}
+	return readManifest(dir)
 }
 
 func exists(dir, name string) bool {

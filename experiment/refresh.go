@@ -139,7 +139,9 @@ func (b *book) previewRefresh(stale map[int]string, left workLeft, e estimator) 
 		}
 	}
 	other := func(c Cell) bool { return !emptied[c.key()] }
-	left.sure, left.maybe = slices.DeleteFunc(slices.Clone(left.sure), other), slices.DeleteFunc(slices.Clone(left.maybe), other)
+	for _, cells := range []*[]Cell{&left.sure, &left.maybe, &left.unlikely} {
+		*cells = slices.DeleteFunc(slices.Clone(*cells), other)
+	}
 	v.Estimate, _ = e.estimate(left)
 	return v
 }

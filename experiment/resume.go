@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/experiment/internal/stored"
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/ledger"
 )
@@ -92,6 +93,8 @@ type scope struct {
 
 	// labels are what such a row must have, to be pooled with the collection's own.
 	labels map[string]string
+
+	race *metrics.Race // if the collection is one
 }
 
 func (s scope) checkLabels(row *schema.Row) error {

@@ -7,7 +7,8 @@ import (
 
 // Score ranks what the folder holds so far: its policies under the plan's
 // protocol, or if the plan's mode is [Live], the strategies of its episodes. The
-// result is provisional while the last collection still wants cells.
+// result is provisional while the last collection still wants cells. A race is
+// scored by its own intervals.
 func (r *Run) Score(opts metrics.Options) (*metrics.Result, error) {
 	sample, err := r.sample(opts)
 	if err != nil {
@@ -21,6 +22,9 @@ func (r *Run) sample(opts metrics.Options) (_ *metrics.Sample, err error) {
 		return nil, err
 	}
 	if r.plan.Mode != Live {
+		if opts.Race, err = ReadRace(r.dir); err != nil {
+			return nil, err
+		}
 		return metrics.Collect(ledger.Rows(r.dir), r.plan.Protocol, opts)
 	}
 	episodes, err := r.finished()

@@ -23,8 +23,9 @@ func Collect(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts O
 	if err := errors.Join(protocol.Validate(), opts.validate()); err != nil {
 		return nil, err
 	}
-	if opts.Race != nil {
-		opts.Basket = &Basket{}
+	opts, err := opts.racing()
+	if err != nil {
+		return nil, err
 	}
 	c := newCollector(protocol, opts)
 	for row, err := range rows {

@@ -119,9 +119,6 @@ type comparer struct{ *Sample }
 
 func (s comparer) compare(family Family) (*Comparison, error) {
 	c := &Comparison{Analysis: s.analysis(), Against: family.Against, Outcome: s.outcome()}
-	if s.standing != nil {
-		c.Warn(schema.Warningf("stopped_early", "a race chose when to stop buying these rows, so these intervals and tests are surer than they should be"))
-	}
 	order := s.best(c.Outcome)
 	matches, err := s.matches(order, family)
 	if err != nil {

@@ -103,8 +103,8 @@ type Options struct {
 	Progress Progress
 
 	// Race says that the rows were bought by a race. A score then has the race's
-	// floor, intervals and verdict, and equal weights. For a run's folder it comes from
-	// experiment.ReadRace.
+	// intervals and verdict, equal weights, and by default its floor and level. For a
+	// run's folder it comes from experiment.ReadRace.
 	Race *Race
 
 	// Rules recomputes a stored result under the rules that made it. Leave it

@@ -54,14 +54,17 @@ type Race struct {
 	Tasks    []string  `json:"tasks"`
 	Entrants []Entrant `json:"entrants"`
 
-	// Places is how many policies Alpha is shared among, if that is more than the
-	// entrants. A newcomer that takes a spare place moves nobody's intervals.
+	// Places is how many policies Alpha is shared among: by default the entrants and
+	// SparePlaces more. A newcomer that takes a spare place moves nobody's intervals.
 	Places int `json:"places,omitzero"`
 
 	// Tries is how many excluded attempts make the race go on without a replicate,
 	// 3 by default. Those that were interrupted, or met the spend wall, do not count.
 	Tries int `json:"tries,omitzero"`
 }
+
+// SparePlaces is how many newcomers a [Race] has room for by default.
+const SparePlaces = 2
 
 // An Entrant is a policy in a race.
 type Entrant struct {
@@ -100,12 +103,32 @@ func (r *Race) validate() error {
 	return err
 }
 
+func (r *Race) places() int { return cmp.Or(r.Places, len(r.Entrants)+SparePlaces) }
+
+// racing returns the options with their race fitted to the rest. Its intervals hold
+// whenever it stopped, so they serve another floor or level, or fewer policies.
+func (o Options) racing() (Options, error) {
+	if o.Race == nil {
+		return o, nil
+	}
+	if b := o.Basket; b != nil && (len(b.Axes) > 0 || len(b.Weights) > 0) {
+		return o, errors.New("a race weighs its tasks equally, so its rows cannot be scored under a basket")
+	}
+	r := *o.Race
+	r.Rules.Floor, r.Places = cmp.Or(o.Floor, r.Rules.Floor), r.places()
+	if o.Level != 0 {
+		r.Rules.Alpha = 1 - o.Level
+	}
+	o.Race, o.Basket = &r, &Basket{}
+	return o, nil
+}
+
 // start returns the race before its first result.
 func (r *Race) start(failure float64) *race.Race {
 	rules, _ := r.Rules.Filled() // they have been checked
 	return race.New(race.Rules{
 		Floor: rules.Floor.Or(0), Alpha: rules.Alpha, CostMargin: rules.CostMargin.Or(0), FloorMargin: rules.FloorMargin.Or(0),
-		Places: r.Places, Failure: failure,
+		Places: r.places(), Failure: failure,
 	}, len(r.Entrants), len(r.Tasks))
 }
 
@@ -121,12 +144,21 @@ func (s *Sample) leastFailure() float64 {
 	return least
 }
 
+// stoppedEarly is the warning of every analysis of a race's rows but its score.
+const stoppedEarly = "stopped_early"
+
 // runRace gives the sample its standing, if its options have a race.
 func (s *Sample) runRace() error {
 	r := s.opts.Race
 	if r == nil {
 		return nil
 	}
+	if len(s.opts.Only) > 0 { // r is the sample's own copy
+		r.Entrants = slices.DeleteFunc(slices.Clone(r.Entrants), func(e Entrant) bool {
+			return !slices.ContainsFunc(s.policies, func(p *policy) bool { return p.label == e.Name })
+		})
+	}
+	s.warn(stoppedEarly, "a race chose when to stop buying these rows, so these intervals and tests are surer than they should be")
 	state, place := r.start(s.leastFailure()), map[string]int{}
 	for i, name := range r.Tasks {
 		place[name] = i

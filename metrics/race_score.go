@@ -22,8 +22,9 @@ func (s ranker) scoreRace() *Result {
 		return nil
 	})
 	view.opts.Interval, view.opts.Slices, view.opts.Suspect, view.standing = NoIntervals, nil, nil, nil
+	view.warnings = slices.DeleteFunc(slices.Clone(s.warnings), func(w schema.Warning) bool { return w.Code == stoppedEarly })
 	r := view.Score()
-	r.Analysis, r.Race, r.Extensions, r.ExcludedAsFailures = s.analysis().sequential(s.standing.Rules), s.standing, nil, nil
+	r.Analysis, r.Race, r.Extensions, r.ExcludedAsFailures = view.analysis().sequential(s.standing.Rules), s.standing, nil, nil
 	r.Floor, r.Recommendation = s.standing.Rules.Floor.Or(0), s.standing.recommendation()
 	r.Recommendation.Sentence = s.opts.Progress.qualify(r.Recommendation.Sentence)
 	r.Notes = append(r.Notes, "Each policy is scored on the tasks that it had reached when the race stopped running it. Spend on later tasks is left out.")

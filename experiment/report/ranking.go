@@ -198,6 +198,9 @@ func (f *findings) method() section {
 		fmt.Sprintf("Protocol %s, at %s. Basket: %s.", r.Protocol, basisName(r.CostBasis), r.Basket),
 		fmt.Sprintf("Intervals: %s, from %d resamples of whole tasks, seed %d. They say how a figure might move on other tasks like these.", r.Interval, r.Resamples, r.Seed),
 	}
+	if r.Race != nil {
+		notes[1] = "Intervals: the race's own, which hold whenever it stops. Pairs and ladders are left out, since they need a fixed sample."
+	}
 	for _, sheet := range r.Sheets {
 		notes = append(notes, fmt.Sprintf("Price sheet %s.", sheet))
 	}

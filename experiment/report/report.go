@@ -82,7 +82,7 @@ func analyse(ctx context.Context, rows []schema.Row, protocol schema.Protocol, o
 		return !read
 	})
 	scored := slices.DeleteFunc(slices.Clone(f.score.Policies), func(p metrics.Policy) bool { return p.Attempts == 0 })
-	if len(scored) < 2 {
+	if len(scored) < 2 || f.score.Race != nil { // pairs and ladders need a fixed sample
 		return f, nil
 	}
 	var family metrics.Family

@@ -108,6 +108,9 @@ func (b *builder) build(opts Options, attachments []attachment) (*Manifest, erro
 		Version: manifestVersion, Assay: cmp.Or(opts.version, version.String()), Commit: opts.Commit,
 		Protocol: opts.Protocol.Name, Rules: metrics.CurrentRules, Progress: progress, Declared: opts.Declared,
 	}
+	if m.Race, err = experiment.ReadRace(b.src); err != nil {
+		return nil, err
+	}
 	r, figures, err := derive(b.dir, m)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", b.src, err)

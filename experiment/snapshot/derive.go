@@ -49,7 +49,7 @@ type release struct {
 // plan. Making a snapshot and verifying one both come here.
 func derive(dir string, m *Manifest) (*release, map[string][]byte, error) {
 	r := &release{dir: dir, declared: m.Declared, commit: m.Commit}
-	r.scoring = metrics.Options{Rules: cmp.Or(m.Rules, metrics.Rules1), Progress: m.Progress}
+	r.scoring = metrics.Options{Rules: cmp.Or(m.Rules, metrics.Rules1), Progress: m.Progress, Race: m.Race}
 	contents, err := ledger.Read(dir)
 	if err != nil {
 		return nil, nil, err

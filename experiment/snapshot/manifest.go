@@ -35,6 +35,9 @@ type Manifest struct {
 	// Progress is set if the run still wanted cells.
 	Progress metrics.Progress `json:"progress,omitzero"`
 
+	// Race is set if one bought the rows.
+	Race *metrics.Race `json:"race,omitzero"`
+
 	Declared Declared `json:"declared"`
 	Summary
 

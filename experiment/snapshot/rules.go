@@ -50,7 +50,7 @@ func (r *release) outdated(charges []byte) (figures []string) {
 	if was == nil {
 		return figures
 	}
-	now, err := metrics.Score(r.ranked, r.protocol, metrics.Options{Floor: schema.Some(was.Floor), Resamples: was.Resamples, Seed: was.Seed})
+	now, err := metrics.Score(r.ranked, r.protocol, metrics.Options{Floor: schema.Some(was.Floor), Resamples: was.Resamples, Seed: was.Seed, Race: r.scoring.Race})
 	if err != nil {
 		return append(figures, "the ranking, which is refused: "+err.Error())
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/internal/tasktest"
 	"github.com/assay-eval/assay/internal/temporaltest"
 	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
@@ -23,6 +25,7 @@ func TestOnAServer(t *testing.T) {
 	temporaltest.Start(t)
 	for name, test := range map[string]func(*lab){
 		"TheWallHoldsAcrossWorkers":            theWallHoldsAcrossWorkers,
+		"ARaceStopsOnceItIsSettled":            aRaceStopsOnceItIsSettled,
 		"QueuedAttemptsHoldNoMoney":            queuedAttemptsHoldNoMoney,
 		"AnInterruptedRunPaysWhatWasSpent":     anInterruptedRunPaysWhatWasSpent,
 		"AStoppedWorkersAttemptIsRerun":        aStoppedWorkersAttemptIsRerun,
@@ -52,6 +55,19 @@ func theWallHoldsAcrossWorkers(l *lab) {
 	// The wall refuses the first call whose five cents no longer fit.
 	if billed := s.billed.Load(); billed != 96 || summary.Spent != usd(0.96) || !errors.Is(summary.Stopped, spend.ErrWall) {
 		l.Errorf("%d cents were billed, want 96; the summary is %+v", billed, summary)
+	}
+}
+
+func aRaceStopsOnceItIsSettled(l *lab) {
+	l.task = filepath.Join(l.dir, "tasks")
+	for i := range 40 {
+		name := fmt.Sprint("t", i)
+		l.must(os.CopyFS(filepath.Join(l.task, name), os.DirFS(tasktest.Write(l, name, nil))))
+	}
+	l.work(WorkOptions{attempter: &spender{steps: 1}, Workers: 4})
+	summary := l.run(l.Context(), "[collect]\nmode = \"race\"\nfloor = 0.5")
+	if !summary.Finished() || summary.Attempts < 10 || summary.Attempts > 20 || len(summary.StillIn) != 1 {
+		l.Errorf("the summary is %+v", summary)
 	}
 }
 

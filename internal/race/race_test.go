@@ -2,16 +2,18 @@ package race_test
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
 	"github.com/assay-eval/assay/internal/race"
 	"github.com/assay-eval/assay/internal/stat"
 )
+
+var racesFlag = flag.Int("races", 40, "how many races to simulate for each case")
 
 // A policy has a true solve rate and cost per success. Its failures cost four times
 // its successes, and so take four times as long.
@@ -61,10 +63,10 @@ func simulate(random *rand.Rand, rules race.Rules, field []policy, sigma float64
 // In each field only the first policy is within the margins, and the others only
 // just miss them.
 func TestASettledAnswerIsSeldomOutsideTheMargins(t *testing.T) {
-	races := 40
-	if os.Getenv("ASSAY_INTEGRATION") != "" {
-		races = 300
+	if testing.Short() {
+		t.Skip("it runs many races")
 	}
+	races := *racesFlag
 	for _, rate := range []float64{0.5, 0.9, 0.99} {
 		for name, c := range map[string]struct {
 			floor float64

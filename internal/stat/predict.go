@@ -14,6 +14,7 @@ const (
 type CostSpread struct {
 	relative float64 // their variance over their squared mean
 	df       int
+	hidden   float64 // the most by which the unseen costs may raise the mean, as a factor
 }
 
 // SpreadOfCosts measures one or more costs, none negative. Unseen counts the costs
@@ -31,7 +32,11 @@ func SpreadOfCosts(costs []float64, unseen int) CostSpread {
 	if n := float64(len(logs) - 1); n > 0 {
 		squares, weight = squares+float64(n*Variance(logs)), weight+n
 	}
-	s := CostSpread{relative: Exp(min(squares/weight, 20)) - 1, df: priorWeight + len(costs) - 1}
+	s := CostSpread{relative: Exp(min(squares/weight, 20)) - 1, df: priorWeight + len(costs) - 1, hidden: 1}
+	if unseen > 0 { // at worst they are the whole top of a lognormal
+		share := float64(len(costs)) / float64(len(costs)+unseen)
+		s.hidden = share / NormalCDF(NormalQuantile(share)-math.Sqrt(min(squares/weight, 20)))
+	}
 	// Logs understate a rare large cost among steady ones.
 	if mean := Mean(costs, nil); len(costs) > 1 && mean > 0 {
 		s.relative = max(s.relative, Variance(costs)/float64(mean*mean))
@@ -46,5 +51,5 @@ func SpreadOfCosts(costs []float64, unseen int) CostSpread {
 func (s CostSpread) Predict(seen, further int, level Level) (low, high float64) {
 	past, future := Log(1+s.relative/float64(seen)), Log(1+s.relative/float64(further))
 	centre, reach := (past-future)/2, float64(level.Student(s.df)*math.Sqrt(past+future))
-	return min(1, Exp(centre-reach)), max(1, Exp(centre+reach))
+	return min(1, Exp(centre-reach)), max(1, Exp(centre+reach+Log(s.hidden)))
 }

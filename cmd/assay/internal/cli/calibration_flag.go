@@ -43,6 +43,12 @@ func (e Env) results(cmd *cobra.Command, in *input, how *analysis, paths []strin
 	if !given("extend-to") {
 		opts.Extension.Replicates = 0
 	}
+	if opts.Race, err = e.raceOf(paths); err != nil {
+		return protocol, calibration.Results{}, err
+	}
+	if opts.Race != nil && !given("level") {
+		opts.Level = 0
+	}
 	r, err := calibration.Results{Rows: in.stream(e, paths), Scoring: opts}.UnderCalibration(cmd.Flag("calibration").Value.String(), paths...)
 	if given("seed") {
 		r.Scoring.Seed = opts.Seed // even 0

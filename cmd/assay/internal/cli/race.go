@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
@@ -46,6 +47,7 @@ To race for real, set mode = "race" under [collect] in an experiment.`,
 	}
 	in.addFlags(cmd)
 	how.addRowFlags(cmd)
+	addRecountFlag(cmd)
 	out.addFlags(cmd)
 	f := cmd.Flags()
 	f.IntVar(&orders, "orders", 200, "how many orders of the tasks to replay")
@@ -53,4 +55,18 @@ To race for real, set mode = "race" under [collect] in an experiment.`,
 	f.Float64Var(&cost, "cost-margin", 0.1, "the `SHARE` by which an answer may be dearer than the best")
 	f.Float64Var(&points, "floor-margin", 0.03, "the `RATE` by which an answer may miss the floor")
 	return cmd
+}
+
+// raceOf returns the race that bought all the rows at paths, if one did.
+func (e Env) raceOf(paths []string) (*metrics.Race, error) {
+	for _, path := range paths {
+		race, err := experiment.ReadRace(path)
+		if err != nil || len(paths) == 1 {
+			return race, err
+		}
+		if race != nil {
+			e.warn(path + " is a race, and beside other results its intervals are surer than they should be: score it alone")
+		}
+	}
+	return nil, nil
 }

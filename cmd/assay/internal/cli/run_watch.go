@@ -19,6 +19,7 @@ import (
 
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/internal/words"
 )
 
 // quietProgress is the least time between lines of progress in a file or pipe.
@@ -93,7 +94,7 @@ func (w *runWatch) progress(s experiment.Summary) {
 	}
 }
 
-// outlook gives the projected total and the time left, as far as they are known.
+// outlook gives the projected total, the time left and who is still in a race, as far as they are known.
 func outlook(s experiment.Summary) (text string) {
 	if s.Projected.Expected.OK() {
 		text = ", projected " + s.Projected.Text()
@@ -104,6 +105,9 @@ func outlook(s experiment.Summary) (text string) {
 		text += fmt.Sprintf(", %v left", left.Round(time.Second))
 	default:
 		text += fmt.Sprintf(", %s left", strings.TrimSuffix(left.Round(time.Minute).String(), "0s"))
+	}
+	if len(s.StillIn) > 0 {
+		text += ", still in: " + table.Plain(words.ListUpTo(s.StillIn, 3))
 	}
 	return text
 }
