@@ -1,7 +1,6 @@
 package experiment
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -106,6 +105,8 @@ func (r *Run) collect(ctx context.Context, s scope, work func(*collection)) (Sum
 	c.halt(r.carryPins())
 	if !c.summary.Finished() {
 		c.halted(ctx)
+	} else if s.race == nil {
+		c.halt(r.endRace())
 	}
 	c.update(func(*Summary) { c.saveProgress(true) })
 	r.log.Info("the collection ended", "planned", c.summary.Planned, "done", c.summary.Done, "usd", c.summary.Spent, "stopped", c.summary.Stopped)
@@ -132,7 +133,9 @@ func (r *Run) amend(s scope) (amendments, error) {
 	r.manifestMu.Lock()
 	defer r.manifestMu.Unlock()
 	r.manifest = r.manifest.under(r.plan)
-	r.manifest.Race, r.manifest.Racing = cmp.Or(s.race, r.manifest.Race), s.race != nil
+	if s.race != nil {
+		r.manifest.Race, r.manifest.Racing = s.race, true
+	}
 	return changes, r.manifest.write(r.dir)
 }
 

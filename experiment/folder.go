@@ -54,7 +54,7 @@ type manifest struct {
 	// Progress is that of the last collection, and up to a second behind it.
 	Progress metrics.Progress `json:"progress,omitzero"`
 
-	// Race is the last that was run here, and Racing says that no other mode has been since.
+	// Race is the last that was run here, and Racing says that no other mode has finished since.
 	Race   *metrics.Race `json:"race,omitzero"`
 	Racing bool          `json:"racing,omitzero"`
 

@@ -51,6 +51,7 @@ func (p *Plan) left(folder inspection, dir string, tasks []string) (workLeft, er
 			return workLeft{}, changed(dir, err)
 		}
 		s, err := b.stand(race)
+		s.left.add(workLeft{sure: s.faulted})
 		return s.left, err
 	case Ladder:
 		return leftOf(p.climbs(tasks), b), nil

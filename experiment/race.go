@@ -13,7 +13,8 @@ import (
 )
 
 // ReadRace returns the race that bought the rows at a path, for [metrics.Options]. It
-// is nil unless the path is a run's folder, or its ledger, last run in [Race] mode.
+// is nil unless the path is a run's folder, or its ledger, that was run in [Race] mode and
+// has not been finished in another since.
 func ReadRace(path string) (*metrics.Race, error) {
 	m, err := manifestAt(path)
 	if err != nil || !m.Racing {
@@ -88,6 +89,10 @@ type raceState struct {
 	*metrics.Standing
 	left   workLeft // its sure cells are those to buy next, most wanted first
 	filled int
+
+	// faulted are the cells that the race has gone on without. As in a grid, each new
+	// collection tries them again, so that an outage loses no task for good.
+	faulted []Cell
 }
 
 func (b *book) stand(race *metrics.Race) (s raceState, err error) {
@@ -99,6 +104,7 @@ func (b *book) stand(race *metrics.Race) (s raceState, err error) {
 		next[c] = true
 		s.left.sure = append(s.left.sure, b.missing(b.plan.raceCells(c))...)
 	}
+	unsettled := s.Verdict == metrics.Racing || s.Verdict == metrics.OutOfTasks
 	for _, runner := range s.Runners {
 		for i, task := range race.Tasks {
 			c := metrics.RaceCell{Policy: runner.Name, Task: task}
@@ -106,6 +112,8 @@ func (b *book) stand(race *metrics.Race) (s raceState, err error) {
 			missing := b.missing(cells)
 			s.filled += len(cells) - len(missing)
 			switch {
+			case i < runner.Tasks && unsettled && runner.Out == "":
+				s.faulted = append(s.faulted, missing...)
 			case s.Over() || next[c] || i < runner.Tasks:
 			case runner.Out == "":
 				s.left.maybe = append(s.left.maybe, missing...)
@@ -179,7 +187,7 @@ func (r *racer) run(ctx context.Context) {
 			r.halt(fmt.Errorf("%w: %w", ErrAborted, err))
 		} else {
 			r.announce(s, first)
-			r.start(ctx, s.left.sure)
+			r.start(ctx, slices.Concat(s.left.sure, s.faulted))
 		}
 		if r.running == 0 {
 			return
@@ -236,4 +244,16 @@ func (r *racer) await() {
 			return
 		}
 	}
+}
+
+// endRace records that another mode has finished, so that the rows no longer depend
+// on when a race stopped.
+func (r *Run) endRace() error {
+	r.manifestMu.Lock()
+	defer r.manifestMu.Unlock()
+	if !r.manifest.Racing {
+		return nil
+	}
+	r.manifest.Racing = false
+	return r.manifest.write(r.dir)
 }

@@ -72,6 +72,10 @@ func TestARaceGoesOnAfterTheWall(t *testing.T) {
 	if progress, _ := experiment.ReadProgress(l.out); !progress.Unfinished() {
 		t.Errorf("the folder is not provisional: %+v", progress)
 	}
+	l.run("max_usd = 0.6"+models, &puppet{})
+	if race, _ := experiment.ReadRace(l.out); race == nil {
+		t.Error("an unfinished grid ended the race")
+	}
 	l.run(racing+models, &puppet{})
 	l.wantWinner("mid")
 }
@@ -137,6 +141,9 @@ func TestARaceGoesOnWithoutACellThatOnlyFaults(t *testing.T) {
 	// Eleven passes in a row happen at a rate of 0.67 once in 82, too often to rule that out.
 	if s := l.standing(); !got.Finished() || s.Verdict != metrics.OutOfTasks || s.Best[0] != "mid" || l.countOf("mid") != 11 {
 		t.Errorf("got %+v: %v", got, s)
+	}
+	if l.run(racing+model("mid")+model("dear"), &puppet{}); l.countOf("mid") != 12 {
+		t.Errorf("once the fault had passed, the rows were %q", l.scored())
 	}
 }
 

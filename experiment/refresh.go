@@ -100,13 +100,24 @@ func mayUseImage(t *task.Task, image string) bool {
 }
 
 // checkRefreshable refuses to retire the rows of a task that cannot be run, as when
-// the edit has broken it.
+// the edit has broken it, and rows that the wall leaves too little to replace.
 func (r *Run) checkRefreshable(stale map[int]string) error {
 	for _, i := range slices.Sorted(maps.Keys(stale)) {
 		name := r.book.rows[i].Task.Name
 		if cause, broken := r.broken[name]; broken {
 			return fmt.Errorf("task %q has stale rows and fails the pre-flight check (%s): mend it or remove it from tasks (nothing was retired)", name, cause)
 		}
+	}
+	limit, limited := r.plan.MaxUSD.Get()
+	if len(stale) == 0 || !limited {
+		return nil
+	}
+	v, err := r.plan.PreviewWith(r.dir, Options{Refresh: true})
+	if err != nil {
+		return err
+	}
+	if need := v.Refresh.Low.Or(schema.USD{}); limit.Less(v.Spent.Add(need)) {
+		return fmt.Errorf("%v, and %v of max_usd %v is spent: raise it first (nothing was retired)", v.Refresh, v.Spent, limit)
 	}
 	return nil
 }

@@ -77,3 +77,13 @@ func TestARefreshBuysNothingForANewNameOrPrice(t *testing.T) {
 		t.Errorf("the rows are %q", l.scored())
 	}
 }
+
+func TestARefreshRetiresNothingThatTheWallCannotReplace(t *testing.T) {
+	l := newLab(t, 10)
+	l.run(model("cheap"), &puppet{})
+	_, err := l.try(t.Context(), "max_usd = 0.1\n[limits]\nsubmissions = 1"+model("cheap"), experiment.Options{Attempter: &puppet{}, Refresh: true})
+	wantError(t, err, "10 stale rows", "nothing was retired")
+	if again := l.run(model("cheap"), &puppet{}); again.Attempts != 0 {
+		t.Errorf("with the edit undone it made %d attempts", again.Attempts)
+	}
+}

@@ -59,7 +59,7 @@ type Race struct {
 	Places int `json:"places,omitzero"`
 
 	// Tries is how many excluded attempts make the race go on without a replicate,
-	// 3 by default. Those that were interrupted, or met the spend wall, do not count.
+	// 3 by default. Those that end a whole run, such as the spend wall or a bad key, do not count.
 	Tries int `json:"tries,omitzero"`
 }
 
@@ -106,7 +106,7 @@ func (r *Race) validate() error {
 func (r *Race) places() int { return cmp.Or(r.Places, len(r.Entrants)+SparePlaces) }
 
 // racing returns the options with their race fitted to the rest. Its intervals hold
-// whenever it stopped, so they serve another floor or level, or fewer policies.
+// whenever it stopped, so they serve another floor or level, or fewer policies or tasks.
 func (o Options) racing() (Options, error) {
 	if o.Race == nil {
 		return o, nil
@@ -119,6 +119,7 @@ func (o Options) racing() (Options, error) {
 	if o.Level != 0 {
 		r.Rules.Alpha = 1 - o.Level
 	}
+	r.Tasks = slices.DeleteFunc(slices.Clone(r.Tasks), func(name string) bool { return slices.Contains(o.Without, name) })
 	o.Race, o.Basket = &r, &Basket{}
 	return o, nil
 }
@@ -167,7 +168,10 @@ func (s *Sample) runRace() error {
 	for _, p := range s.policies {
 		i := slices.IndexFunc(r.Entrants, func(e Entrant) bool { return e.Name == p.label })
 		switch {
+		case len(p.scoredCells()) == 0: // its faults are no reason to go on without it
+			continue
 		case i < 0:
+			s.notes = append(s.notes, p.name+" is not in the race.")
 			continue
 		case policies[i] != nil:
 			return fmt.Errorf("the race has rows of two policies that are both labelled %q", p.label)
@@ -198,11 +202,14 @@ func (c *cell) result(v Variant) stat.Result {
 	return stat.Result{Charge: c.charge(v), Solved: c.rate()}
 }
 
+// stopsOfTheRun end a whole run, and say nothing of the task that met them.
+var stopsOfTheRun = []schema.Stop{schema.StopInterrupted, schema.StopSpendWall, schema.StopCredentials, schema.StopQuota, schema.StopModelMismatch}
+
 // complete reports whether so many replicates have a result, or have had their tries.
 func (c *cell) complete(replicates, tries int) bool {
 	failed := map[int]int{}
 	for _, a := range c.excluded {
-		if a.void == "" && a.stop != schema.StopInterrupted && a.stop != schema.StopSpendWall {
+		if a.void == "" && !slices.Contains(stopsOfTheRun, a.stop) {
 			failed[a.replicate]++
 		}
 	}

@@ -62,8 +62,13 @@ func (s *Sample) ReplayRace(rules RaceRules, orders int) (*RaceReplay, error) {
 	}
 	g := &grid{Sample: s, race: Race{Rules: rules, Tasks: make([]string, len(s.tasks))}, failure: s.leastFailure()}
 	r := &RaceReplay{Analysis: s.analysis().sequential(rules), Rules: rules, Orders: orders, Winners: []WinnerShare{}}
+	most := slices.Max(mapped(s.policies, func(p *policy) int { return len(p.scoredCells()) }))
 	for _, p := range s.policies {
-		if why := p.uncharged(s.variant); why != "" {
+		why := p.uncharged(s.variant)
+		if n := len(p.scoredCells()); n < min(race.WarmUp, most) {
+			why = cmp.Or(why, "it has results on only "+words.Count(n, "task"))
+		}
+		if why != "" {
 			r.Warn(schema.Warningf("not_raced", "%s is left out of the race: %s", p.name, why))
 		} else if r.Grid = r.Grid.Add(g.enter(p)); len(p.scoredCells()) < len(s.tasks) {
 			r.Notes = append(r.Notes, fmt.Sprintf("%s has results on %d of %d tasks, and is raced on those.", p.name, len(p.scoredCells()), len(s.tasks)))

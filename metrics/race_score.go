@@ -27,10 +27,17 @@ func (s ranker) scoreRace() *Result {
 	r.Analysis, r.Race, r.Extensions, r.ExcludedAsFailures = view.analysis().sequential(s.standing.Rules), s.standing, nil, nil
 	r.Floor, r.Recommendation = s.standing.Rules.Floor.Or(0), s.standing.recommendation()
 	r.Recommendation.Sentence = s.opts.Progress.qualify(r.Recommendation.Sentence)
-	r.Notes = append(r.Notes, "Each policy is scored on the tasks that it had reached when the race stopped running it. Spend on later tasks is left out.")
+	r.Notes = append(r.Notes, "Each policy is scored on the tasks that it had reached when the race stopped running it. Spend on later tasks is left out.",
+		"Only solve rates and costs per success have the race's intervals. Any other is rough.")
+	if len(s.opts.Slices)+len(s.opts.Suspect) > 0 {
+		r.Warn(schema.Warningf(stoppedEarly, "a race is not scored by slice, or without suspect tasks"))
+	}
 	for i := range r.Policies {
 		p := &r.Policies[i]
-		runner := s.standing.named(p.Name)
+		runner := s.standing.named(view.policies[slices.IndexFunc(view.policies, func(q *policy) bool { return q.name == p.Name })].label)
+		if p.Credit != nil && !p.Credit.Partial {
+			p.Credit.Score = runner.SolveRate.Or(p.Credit.Score)
+		}
 		p.SolveRate, p.CPSC, p.ProbCheapest = runner.SolveRate, CPSC{}, schema.Opt[float64]{}
 		*p.CPSC.field(s.variant) = runner.CPSC
 		p.Eligible, p.Ineligible = runner.Out == "", runner.Out
@@ -43,7 +50,7 @@ func (s ranker) scoreRace() *Result {
 func (s *Standing) recommendation() Recommendation {
 	r := Recommendation{Verdict: CannotTell, Sentence: s.Sentence}
 	if len(s.Best) == 0 {
-		if s.Over() {
+		if s.Verdict == NoneEligible {
 			r.Verdict = NoneEligible
 		}
 		return r

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/assay-eval/assay/internal/refdata"
+	"github.com/assay-eval/assay/internal/stream"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/importer"
@@ -166,5 +167,43 @@ func TestReferenceRaceOnSWEBench(t *testing.T) {
 		if share > most || r.WithinMargins < 0.95 {
 			t.Errorf("at the floor %v: %v", floor, r)
 		}
+	}
+}
+
+func TestARacesScoreOnAwkwardRows(t *testing.T) {
+	field := []racer{{"cheap", 1, "1"}, {"dear", 30, "1"}}
+	r := raceOf(0, 300, field...)
+	_, rows := finish(t, r, nil, nil, field...)
+	rows = append(rows, attemptRow("cheap", "t10", true, 1), attemptRow("dear", "t10", true, 30))
+	equal(t, "without a task", mustScore(t, rows, metrics.Options{Race: r, Without: []string{"t1"}}).Race.Verdict, metrics.Winner)
+
+	if text := mustScore(t, rows[2:], metrics.Options{Race: r}).String(); !strings.Contains(text, "no leader yet") {
+		t.Errorf("with no result on the first task: %s", text)
+	}
+
+	// The fault came before the first reply, and so has no pin.
+	fault := attemptRow("cheap", "t0", false, 0)
+	fault.Stop = schema.StopCredentials
+	for i := range rows {
+		rows[i].Provenance.Pin = rows[i].Model.Name + "-2026-01-01"
+	}
+	result := mustScore(t, append(rows, fault), metrics.Options{Race: r})
+	equal(t, "with an unpinned fault", result.Race.Best, []string{"cheap"})
+
+	equal(t, "the next cell after refused keys", stand(t, r, []schema.Row{fault, fault, fault}).Next[0], metrics.RaceCell{Policy: "cheap", Task: "t0"})
+}
+
+func TestAReplayLeavesOutAPilot(t *testing.T) {
+	rows := []schema.Row{attemptRow("pilot", "t0", true, 20)}
+	for _, task := range raceOf(0, 40).Tasks {
+		rows = append(rows, attemptRow("cheap", task, true, 1), attemptRow("dear", task, true, 4))
+	}
+	sample, err := metrics.Collect(stream.Of(rows), schema.RepairLoop(), metrics.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := sample.ReplayRace(metrics.RaceRules{Floor: schema.Some(0.0)}, 5)
+	if err != nil || r.MeanSpend != schema.Dollars(50) || !strings.Contains(fmt.Sprint(r.Warnings), "pilot is left out") {
+		t.Errorf("got %v, %v", r, err)
 	}
 }

@@ -111,6 +111,9 @@ func (r *Result) limitBounds() []string {
 
 // unavailable explains the variants that no policy has, though some is ranked.
 func (r *Result) unavailable() (sentences []string) {
+	if len(r.Policies) == 0 { // as in a race with no result on its first task
+		return nil
+	}
 	for _, v := range allVariants {
 		if why := r.Policies[0].Unavailable[v]; why != "" && r.Policies[0].Rank > 0 && !r.some(func(p Policy) bool { return p.CPSC.Of(v).OK() }) {
 			sentences = append(sentences, fmt.Sprintf("The %s variant is unavailable: %s.", v.title(), why))

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/assay-eval/assay/experiment"
@@ -46,8 +48,10 @@ func (e Env) results(cmd *cobra.Command, in *input, how *analysis, paths []strin
 	if opts.Race, err = e.raceOf(paths); err != nil {
 		return protocol, calibration.Results{}, err
 	}
-	if opts.Race != nil && !given("level") {
-		opts.Level = 0
+	if opts.Race != nil {
+		if opts.Floor = cmp.Or(opts.Floor, opts.Race.Rules.Floor); !given("level") {
+			opts.Level = 0
+		}
 	}
 	r, err := calibration.Results{Rows: in.stream(e, paths), Scoring: opts}.UnderCalibration(cmd.Flag("calibration").Value.String(), paths...)
 	if given("seed") {

@@ -42,6 +42,9 @@ The strategies are:
 			if progress, _ := experiment.ReadProgress(paths...); progress.Unfinished() {
 				e.warn(fmt.Sprintf("the run is unfinished, with %v done, so these figures are provisional", progress))
 			}
+			if race, _ := e.raceOf(paths); race != nil {
+				e.warn(`a race ran most models on few tasks: fill in the rest with mode = "grid" before you choose a strategy`)
+			}
 			opts, err := flags.options(cmd, rows)
 			if err != nil {
 				return err
