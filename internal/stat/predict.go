@@ -6,7 +6,7 @@ import "math"
 // looks tamer than it is. So the variance of their logs starts from priorVariance,
 // with the weight of priorWeight costs.
 const (
-	priorVariance = 1.5
+	priorVariance = 2.25 // a sigma of 1.5
 	priorWeight   = 4
 )
 
@@ -19,7 +19,7 @@ type CostSpread struct {
 
 // SpreadOfCosts measures one or more costs, none negative. Unseen counts the costs
 // that were drawn too and are not known yet. Those tend to be the large ones, so
-// each adds weight to the prior.
+// they raise the top of a prediction.
 func SpreadOfCosts(costs []float64, unseen int) CostSpread {
 	var logs []float64
 	for _, cost := range costs {
@@ -27,7 +27,7 @@ func SpreadOfCosts(costs []float64, unseen int) CostSpread {
 			logs = append(logs, Log(cost))
 		}
 	}
-	weight := float64(priorWeight + unseen)
+	weight := float64(priorWeight)
 	squares := float64(weight * priorVariance)
 	if n := float64(len(logs) - 1); n > 0 {
 		squares, weight = squares+float64(n*Variance(logs)), weight+n
