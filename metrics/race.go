@@ -145,9 +145,6 @@ func (s *Sample) leastFailure() float64 {
 	return least
 }
 
-// stoppedEarly is the warning of every analysis of a race's rows but its score.
-const stoppedEarly = "stopped_early"
-
 // runRace gives the sample its standing, if its options have a race.
 func (s *Sample) runRace() error {
 	r := s.opts.Race
@@ -159,7 +156,7 @@ func (s *Sample) runRace() error {
 			return !slices.ContainsFunc(s.policies, func(p *policy) bool { return p.label == e.Name })
 		})
 	}
-	s.warn(stoppedEarly, "a race chose when to stop buying these rows, so these intervals and tests are surer than they should be")
+	s.warn("stopped_early", "a race chose when to stop buying these rows, so these intervals and tests are surer than they should be")
 	state, place := r.start(s.leastFailure()), map[string]int{}
 	for i, name := range r.Tasks {
 		place[name] = i

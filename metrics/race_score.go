@@ -22,7 +22,7 @@ func (s ranker) scoreRace() *Result {
 		return nil
 	})
 	view.opts.Interval, view.opts.Slices, view.opts.Suspect, view.standing = NoIntervals, nil, nil, nil
-	view.warnings = slices.DeleteFunc(slices.Clone(s.warnings), func(w schema.Warning) bool { return w.Code == stoppedEarly })
+	view.warnings = slices.DeleteFunc(slices.Clone(s.warnings), func(w schema.Warning) bool { return w.Code == "stopped_early" })
 	r := view.Score()
 	r.Analysis, r.Race, r.Extensions, r.ExcludedAsFailures = view.analysis().sequential(s.standing.Rules), s.standing, nil, nil
 	r.Floor, r.Recommendation = s.standing.Rules.Floor.Or(0), s.standing.recommendation()
@@ -30,7 +30,7 @@ func (s ranker) scoreRace() *Result {
 	r.Notes = append(r.Notes, "Each policy is scored on the tasks that it had reached when the race stopped running it. Spend on later tasks is left out.",
 		"Only solve rates and costs per success have the race's intervals. Any other is rough.")
 	if len(s.opts.Slices)+len(s.opts.Suspect) > 0 {
-		r.Warn(schema.Warningf(stoppedEarly, "a race is not scored by slice, or without suspect tasks"))
+		r.Warn(schema.Warningf("stopped_early", "a race is not scored by slice, or without suspect tasks"))
 	}
 	for i := range r.Policies {
 		p := &r.Policies[i]
