@@ -60,6 +60,19 @@ func simulate(random *rand.Rand, rules race.Rules, field []policy, sigma float64
 	}
 }
 
+// count returns how many races settled on anything but the first policy, and how many settled.
+func count(races int, rules race.Rules, field []policy, sigma float64, workers int) (wrong, settled float64) {
+	random := rand.New(rand.NewPCG(19, uint64(workers)))
+	for range races {
+		if s := simulate(random, rules, field, sigma, workers); s.Settled {
+			if settled++; !slices.Equal(s.Answers, []int{0}) {
+				wrong++
+			}
+		}
+	}
+	return wrong, settled
+}
+
 // In each field only the first policy is within the margins, and the others only
 // just miss them.
 func TestASettledAnswerIsSeldomOutsideTheMargins(t *testing.T) {
@@ -81,14 +94,7 @@ func TestASettledAnswerIsSeldomOutsideTheMargins(t *testing.T) {
 					t.Run(fmt.Sprintf("%s/rate %v/sigma %v/%d workers", name, rate, sigma, workers), func(t *testing.T) {
 						t.Parallel()
 						rules := race.Rules{Floor: c.floor, Alpha: 0.05, CostMargin: 0.1, FloorMargin: 0.03}
-						random, wrong, settled := rand.New(rand.NewPCG(19, uint64(workers))), 0.0, 0.0
-						for range races {
-							if s := simulate(random, rules, c.field, sigma, workers); s.Settled {
-								if settled++; !slices.Equal(s.Answers, []int{0}) {
-									wrong++
-								}
-							}
-						}
+						wrong, settled := count(races, rules, c.field, sigma, workers)
 						t.Logf("%.1f%% wrong, %.1f%% settled", 100*wrong/float64(races), 100*settled/float64(races))
 						if sigma <= 1.5 && wrong > rules.Alpha*float64(races) {
 							t.Errorf("%v of %d races settled on a wrong answer", wrong, races)
