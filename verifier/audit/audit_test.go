@@ -231,9 +231,10 @@ func TestTrialsInPlaceKeepNoProcess(t *testing.T) {
 	long(t)
 	opts := options(t)
 	opts.Repeats = 2
+	// The pattern must not match itself: in a fork, grep may get the very same process id.
 	got := run(t, opts, tasktest.Write(t, "t", files{
 		"solution/solve.sh": "sleep 600 >/dev/null 2>&1 & echo $! >pid; echo 42 >answer.txt",
-		"tests/test.sh":     tasktest.Test(check + ` && ! grep -qs 600 /proc/$(cat pid)/cmdline && [ ! -e /solution/solve.sh ]`),
+		"tests/test.sh":     tasktest.Test(check + ` && ! grep -qs '6[0]0' /proc/$(cat pid)/cmdline && [ ! -e /solution/solve.sh ]`),
 	})).Tasks[0]
 	expect(t, got, audit.Sound)
 }
