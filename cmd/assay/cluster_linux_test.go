@@ -79,6 +79,10 @@ const (
 type holdingProvider struct {
 	calls, holdFrom atomic.Int64
 	held, release   chan struct{}
+
+	// passed holds the models that have had a second call. That of a model's first attempt
+	// is never held: it has reported its first reply, and so has a larger allowance.
+	passed sync.Map
 }
 
 func (p *holdingProvider) respond(r agenttest.Request) (reply agenttest.Reply) {
@@ -91,9 +95,11 @@ func (p *holdingProvider) respond(r agenttest.Request) (reply agenttest.Reply) {
 		reply = agenttest.Bash("echo 41 > /app/answer.txt")
 	case r.Step == 1:
 		reply = agenttest.Bash("echo 42 > /app/answer.txt")
-	case from > 0 && calls >= from:
-		p.held <- struct{}{}
-		<-p.release
+	case from > 0:
+		if _, again := p.passed.LoadOrStore(r.Model, true); again && calls >= from {
+			p.held <- struct{}{}
+			<-p.release
+		}
 	}
 	reply.Usage = schema.Some(schema.Usage{Input: 100, Output: 10})
 	return reply
