@@ -70,6 +70,11 @@ func observed(r *schema.Row) bool {
 	return r.Void == "" && kind != schema.KindFault && kind != schema.KindUnknown
 }
 
+// cutShort reports whether the wall or a signal ended an attempt.
+func cutShort(stop schema.Stop) bool {
+	return stop == schema.StopSpendWall || stop == schema.StopInterrupted
+}
+
 func (b *book) anyObserved() bool {
 	return slices.ContainsFunc(b.rows, func(r schema.Row) bool { return observed(&r) })
 }
@@ -129,7 +134,7 @@ func (b *book) past(c Cell) (attempts, faults int) {
 	for _, i := range b.byCell[c.key()] {
 		r := &b.rows[i]
 		attempts = max(attempts, r.Rerun) + 1
-		if r.Void == "" && r.Stop != schema.StopSpendWall && r.Stop != schema.StopInterrupted {
+		if r.Void == "" && !cutShort(r.Stop) {
 			faults++
 		}
 	}

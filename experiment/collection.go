@@ -115,7 +115,7 @@ func (r *Run) collect(ctx context.Context, s scope, work func(*collection)) (Sum
 
 // amend retires and carries the rows that the scope calls for, and stores its terms.
 func (r *Run) amend(s scope) (amendments, error) {
-	changes, err := r.book.reconcile(r.plan, s)
+	changes, err := r.book.reconcile(s)
 	if err != nil {
 		return changes, changed(r.dir, err)
 	}
@@ -129,6 +129,9 @@ func (r *Run) amend(s scope) (amendments, error) {
 	if n := len(changes.retire[reasonRaised]); n > 0 {
 		r.log.Warn("the step cap was raised, so every cell that met the old one is run again whole; "+
 			"with few replicates this still favours those cells, and only a new folder does not", "code", "step_cap_raised", "rows", n)
+	}
+	if len(changes.stale) == 0 && s.race == nil {
+		return changes, nil // Open has stored all the terms
 	}
 	r.manifestMu.Lock()
 	defer r.manifestMu.Unlock()

@@ -31,7 +31,7 @@ type histories map[string]history
 // says nothing of what the next will cost.
 func (all histories) add(policy string, row *schema.Row, cost schema.Opt[schema.USD], counts bool) {
 	usd, known := cost.Get()
-	if !known || row.Stop == schema.StopSpendWall || row.Stop == schema.StopInterrupted {
+	if !known || cutShort(row.Stop) {
 		return
 	}
 	h, dollars := all[policy], usd.Dollars()

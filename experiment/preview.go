@@ -135,7 +135,7 @@ func (p *Plan) inspect(dir string, refresh bool) (inspection, error) {
 	if err := m.check(b); err != nil {
 		return inspection{}, changed(dir, err)
 	}
-	changes, err := b.reconcile(p, p.scope(p.Mode, p.live))
+	changes, err := b.reconcile(p.scope(p.Mode, p.live))
 	if err != nil {
 		return inspection{}, changed(dir, err)
 	}

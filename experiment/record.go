@@ -10,7 +10,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/assay-eval/assay/agent"
@@ -165,8 +164,7 @@ func (r *Run) store(row *schema.Row, result Result) error {
 
 func (r *Run) report(ctx context.Context, row schema.Row) {
 	attrs := []any{"task", row.Task.Name, "policy", row.Policy, "replicate", row.Replicate, "stop", row.Stop}
-	expected := []schema.Stop{schema.StopSpendWall, schema.StopInterrupted}
-	if r.book.final(row) || slices.Contains(expected, row.Stop) {
+	if r.book.final(row) || cutShort(row.Stop) {
 		r.log.InfoContext(ctx, "an attempt ended", append(attrs, "row", row.ID, "usd", row.Cost.List)...)
 	} else {
 		// A provider's rejection can be long, and every attempt meets the same one.

@@ -133,8 +133,8 @@ func (p *Plan) scope(mode Mode, d router) scope {
 
 // reconcile compares each row with the cell that is now wanted in its place, if
 // one is. It changes nothing.
-func (b *book) reconcile(plan *Plan, s scope) (amendments, error) {
-	a := amendments{retire: map[string][]int{}, carry: map[ledger.Terms][]int{}}
+func (b *book) reconcile(s scope) (amendments, error) {
+	plan, a := b.plan, amendments{retire: map[string][]int{}, carry: map[ledger.Terms][]int{}}
 	var err error
 	if a.stale, err = b.staleUnder(s); err != nil {
 		return a, err

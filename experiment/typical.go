@@ -22,12 +22,8 @@ func (p *Plan) typical(cell Cell) float64 {
 	}
 	calls := min(typicalCalls, cmp.Or(cell.Limits.Steps, typicalCalls))
 	cost := typicalCall(policy.listing, policy.Model).Scale(float64(calls))
-	if rubric := p.tasks[cell.Task].Rubric; rubric.Judged() && p.judge != nil {
-		for _, criterion := range rubric.Criteria {
-			if criterion.Judge != "" {
-				cost = cost.Add(typicalCall(p.judgeListing, p.judge.Model))
-			}
-		}
+	if criteria := p.judgedCriteria(cell.Task); criteria > 0 {
+		cost = cost.Add(typicalCall(p.judgeListing, p.judge.Model).Scale(float64(criteria)))
 	}
 	return cost.Dollars()
 }

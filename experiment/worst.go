@@ -34,18 +34,26 @@ func (p *Plan) worst(cell Cell) schema.Opt[schema.USD] {
 		return schema.Opt[schema.USD]{}
 	}
 	worst := slices.MinFunc(bounds, schema.USD.Compare)
-	if rubric := p.tasks[cell.Task].Rubric; rubric.Judged() && p.judge != nil {
+	if criteria := p.judgedCriteria(cell.Task); criteria > 0 {
 		submissions := cmp.Or(limits.Submissions, limits.Steps)
 		if submissions == 0 {
 			return schema.Opt[schema.USD]{}
 		}
+		worst = worst.Add(worstCall(p.judgeListing, p.judge.Model).Scale(float64(criteria * submissions)))
+	}
+	return schema.Some(worst)
+}
+
+// judgedCriteria returns how many questions the judge is asked of one submission.
+func (p *Plan) judgedCriteria(task string) (n int) {
+	if rubric := p.tasks[task].Rubric; rubric.Judged() && p.judge != nil {
 		for _, criterion := range rubric.Criteria {
 			if criterion.Judge != "" {
-				worst = worst.Add(worstCall(p.judgeListing, p.judge.Model).Scale(float64(submissions)))
+				n++
 			}
 		}
 	}
-	return schema.Some(worst)
+	return n
 }
 
 func (p *Plan) worstOf(cells []Cell) schema.Opt[schema.USD] {

@@ -130,7 +130,7 @@ func (s *Standing) runner(name string, state *race.Race, i int, status race.Stat
 		r.Out = "under " + floor + " on these tasks, by too little to be sure"
 	case least > 1:
 		r.Out = "dearer than " + s.Best[0]
-	case least*(1+state.CostMargin) >= 1:
+	case len(best) > 0 && state.Pauses(best[0], i):
 		r.Out = "no cheaper than " + s.Best[0] + " by more than the margin"
 	}
 	return r
@@ -169,8 +169,8 @@ func (s *Standing) doubts(state *race.Race, leader int) (doubts []string) {
 		doubts = append(doubts, "it is not shown to reach the floor")
 	}
 	for i, r := range s.Runners {
-		switch least := r.OverBest.Or(math.Inf(1)); {
-		case state.Below(i) || least*(1+state.CostMargin) >= 1:
+		switch least := r.OverBest.Or(0); {
+		case i == leader || state.Below(i) || state.Pauses(leader, i):
 		case least == 0:
 			doubts = append(doubts, r.Name+" may be cheaper")
 		default:

@@ -140,8 +140,8 @@ func (r *Race) Least(a, b int) float64 {
 	return d.least
 }
 
-// pauses reports whether the leader is shown to be no dearer than the margin allows.
-func (r *Race) pauses(leader, rival int) bool { return r.Least(rival, leader)*(1+r.CostMargin) >= 1 }
+// Pauses reports whether the leader is shown to be no dearer than the margin allows.
+func (r *Race) Pauses(leader, rival int) bool { return r.Least(rival, leader)*(1+r.CostMargin) >= 1 }
 
 // Rate returns a policy's solve rate. It must have a result.
 func (r *Race) Rate(policy int) stat.Interval {
@@ -225,7 +225,7 @@ func (r *Race) Stand() Standing {
 	s.Leader = field[first]
 	s.Statuses[s.Leader] = Leading
 	for _, i := range field {
-		if i != s.Leader && r.pauses(s.Leader, i) {
+		if i != s.Leader && r.Pauses(s.Leader, i) {
 			s.Statuses[i] = Paused
 		}
 	}
@@ -240,7 +240,7 @@ func (r *Race) Stand() Standing {
 }
 
 func (r *Race) answers(policy int, field []int) bool {
-	return r.runners[policy].above && !slices.ContainsFunc(field, func(i int) bool { return i != policy && !r.pauses(policy, i) })
+	return r.runners[policy].above && !slices.ContainsFunc(field, func(i int) bool { return i != policy && !r.Pauses(policy, i) })
 }
 
 // wanted settles the leader's place above the floor before it buys for its rivals,

@@ -65,8 +65,10 @@ func (o Outcomes) profile() profile {
 
 // failure returns the cost of an unseen failure that is at first taken to cost
 // factor mean attempts.
-func (p profile) failure(factor float64) float64 {
-	return p.mean * (1 + float64((factor-1)*p.unproven))
+func (p profile) failure(factor float64) float64 { return unseenFailure(p.mean, factor, p.unproven) }
+
+func unseenFailure(mean, factor, unproven float64) float64 {
+	return mean * (1 + float64((factor-1)*unproven))
 }
 
 // charge returns what a failure of that cost can be charged. Under a budget it is

@@ -32,10 +32,11 @@ func SpreadOfCosts(costs []float64, unseen int) CostSpread {
 	if n := float64(len(logs) - 1); n > 0 {
 		squares, weight = squares+float64(n*Variance(logs)), weight+n
 	}
-	s := CostSpread{relative: Exp(min(squares/weight, 20)) - 1, df: priorWeight + len(costs) - 1, hidden: 1}
+	variance := min(squares/weight, 20)
+	s := CostSpread{relative: Exp(variance) - 1, df: priorWeight + len(costs) - 1, hidden: 1}
 	if unseen > 0 { // at worst they are the whole top of a lognormal
 		share := float64(len(costs)) / float64(len(costs)+unseen)
-		s.hidden = share / NormalCDF(NormalQuantile(share)-math.Sqrt(min(squares/weight, 20)))
+		s.hidden = share / NormalCDF(NormalQuantile(share)-math.Sqrt(variance))
 	}
 	// Logs understate a rare large cost among steady ones.
 	if mean := Mean(costs, nil); len(costs) > 1 && mean > 0 {

@@ -125,7 +125,7 @@ func (d *Duel) Cost(alpha, failure float64) (low, high float64) {
 // factor mean attempts.
 func (d *Duel) unlucky(factor, least float64) float64 {
 	unproven := 1 / (1 + d.tasks - d.sums[3])
-	return max(least, d.dearest, d.sums[2]/d.tasks*(1+float64((factor-1)*unproven)))
+	return max(least, d.dearest, unseenFailure(d.sums[2]/d.tasks, factor, unproven))
 }
 
 func (d *Duel) ratio() float64 { return d.sums[0] / d.sums[1] / (d.sums[2] / d.sums[3]) }

@@ -49,7 +49,8 @@ func (e Env) results(cmd *cobra.Command, in *input, how *analysis, paths []strin
 		return protocol, calibration.Results{}, err
 	}
 	if opts.Race != nil {
-		if opts.Floor = cmp.Or(opts.Floor, opts.Race.Rules.Floor); !given("level") {
+		opts.Floor = cmp.Or(opts.Floor, opts.Race.Rules.Floor) // or a calibration would set its own
+		if !given("level") {
 			opts.Level = 0
 		}
 	}
