@@ -61,6 +61,14 @@ type Attempt struct {
 // WasAccepted reports whether the router took the attempt for a success.
 func (a Attempt) WasAccepted() bool { return a.Accepted.Or(a.Passed) }
 
+// ForStrategy returns what a strategy may see of the attempt, to decide or to learn.
+// Passed is the verdict of its own check, since no router in production knows that of
+// the hidden tests. ImputedFrom would give away an outcome that was not paid for.
+func (a Attempt) ForStrategy() Attempt {
+	a.Passed, a.Accepted, a.Ungraded, a.ImputedFrom = a.WasAccepted(), Opt[bool]{}, false, ""
+	return a
+}
+
 // Accepted reports whether the router's check accepted an attempt. It is
 // evidence for the router's next decision, never for its score.
 func (e Episode) Accepted() bool { return slices.ContainsFunc(e.Attempts, Attempt.WasAccepted) }

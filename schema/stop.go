@@ -1,5 +1,7 @@
 package schema
 
+import "cmp"
+
 // Stop is why an attempt ended. It is a fact; a [Protocol] decides its worth.
 type Stop string
 
@@ -61,4 +63,32 @@ func (s Stop) Kind() StopKind {
 		return KindFault
 	}
 	return KindUnknown
+}
+
+// Words returns the reason for people, as what the attempt did: "used all its
+// submissions". A release may reword it. A reason that this version does not know is
+// returned as it is.
+func (s Stop) Words() string { return cmp.Or(stopWords[s], string(s)) }
+
+var stopWords = map[Stop]string{
+	StopPassed:        "passed",
+	StopFailed:        "failed",
+	StopSubmissionCap: "used all its submissions",
+	StopContextLimit:  "filled its context window",
+	StopMalformed:     "kept sending actions that cannot run",
+	StopRefused:       "refused or gave up",
+	StopStepCap:       "used all its steps",
+	StopDollarCap:     "reached its dollar limit",
+	StopOutputCap:     "kept reaching the output limit",
+	StopWallClock:     "ran out of time",
+	StopSpendWall:     "met the run's spending limit",
+	StopInterrupted:   "was interrupted",
+	StopProviderFault: "met a fault of the provider",
+	StopCredentials:   "had its key refused",
+	StopQuota:         "ran out of quota",
+	StopModelMismatch: "was served another model",
+	StopSandboxFault:  "met a fault of the sandbox",
+	StopVerifierFault: "could not be graded",
+	StopUngraded:      "had no hidden tests",
+	StopHarnessFault:  "met a fault of the runner",
 }
