@@ -9,6 +9,28 @@
 //
 // An image is [sandbox.HostImage], a reference in a registry, or, as a value of
 // Image.Sources, "oci:FOLDER" or "docker-archive:FILE".
+//
+// # Helpers
+//
+// That first process is the helper, which starts commands and copies files. One
+// sealed copy of the program stays in memory for all helpers. Resource limits
+// cover the commands and not the helper, so a command that runs out of memory or
+// processes fails as a command.
+//
+// Starting a helper costs as much as the rest of a sandbox, so up to four for
+// each CPU are kept, at about 2 MB each. Before one is kept, every process of its
+// sandbox has died, and its mounts, IPC objects and cgroups have gone. Its user,
+// PID and network namespaces pass on, and process IDs start again where the kernel
+// has ns_last_pid. A helper is ended instead if its loopback has carried a packet,
+// since a closing connection holds its port; if the host or another sandbox has
+// shared its network; or if a call was under way at the close.
+//
+// Each Provider also has a janitor process, which launches the helpers, and removes
+// their files and cgroups if the program is killed.
+//
+// For each CPU, two sandboxes start at once and three commands begin at once, and
+// the rest wait their turn. A start holds its turn for at most 250 ms and a command
+// for 25 ms, so long ones all run together. A command's timeout counts from its turn.
 package namespace
 
 import "github.com/assay-eval/assay/sandbox"
