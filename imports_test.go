@@ -41,9 +41,6 @@ var mayReach = map[string]string{
 
 // sdkOwners lists the only packages, beside the command and experiment/standard, that may link each SDK.
 var sdkOwners = map[string]string{
-	"github.com/openai/":                "agent/openai",
-	"github.com/anthropics/":            "agent/anthropic",
-	"google.golang.org/genai":           "agent/gemini",
 	"github.com/containerd/containerd/": "sandbox/containerd",
 	"github.com/moby/moby/client":       "sandbox/docker",
 	"go.temporal.io/":                   "experiment/temporal",
@@ -99,6 +96,18 @@ func TestOnlyAdaptersLinkAnSDK(t *testing.T) {
 		for sdk, owner := range sdkOwners {
 			links := slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, sdk) })
 			if links && pkg != "cmd/assay" && pkg != "experiment/standard" && !strings.HasPrefix(pkg, owner) {
+				t.Errorf("%s links %s", pkg, sdk)
+			}
+		}
+	}
+}
+
+// Only tests may use the model vendors' SDKs, which would double the command's size
+// and the time to build it.
+func TestNothingLinksAModelSDK(t *testing.T) {
+	for pkg, deps := range imports(t, "Deps") {
+		for _, sdk := range []string{"github.com/openai/", "github.com/anthropics/", "google.golang.org/genai"} {
+			if slices.ContainsFunc(deps, func(dep string) bool { return strings.HasPrefix(dep, sdk) }) {
 				t.Errorf("%s links %s", pkg, sdk)
 			}
 		}

@@ -1,5 +1,5 @@
-// Package anthropic adapts Anthropic's Messages API, through its official SDK.
-// It streams, and takes nothing from the environment.
+// Package anthropic adapts Anthropic's Messages API. It streams, and takes nothing
+// from the environment.
 package anthropic
 
 import (
@@ -9,18 +9,17 @@ import (
 	"net/http"
 	"strings"
 
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
-
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/agent/internal/wire"
 	"github.com/assay-eval/assay/schema"
 )
 
+// apiVersion is the version of the API whose shapes this package writes and reads.
+const apiVersion = "2026-10-21"
+
 type client struct {
 	model    schema.Model
 	conn     *wire.Conn
-	messages sdk.MessageService
 	settings wire.Object // the fields that every request has
 }
 
@@ -37,7 +36,7 @@ func New(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, error)
 	}
 	model.API = wire.Messages
 	settings := wire.CacheControl(model)
-	settings["model"] = model.Name
+	settings["model"], settings["stream"] = model.Name, true
 	maps.Copy(settings, conn.Pins(model))
 	maps.Copy(settings, thinking(model))
 	settings, err = wire.Settings(settings, model.Sampling,
@@ -45,13 +44,7 @@ func New(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, error)
 	if err != nil {
 		return nil, err
 	}
-	// Unlike sdk.NewClient, a service alone reads no variable and no profile. It
-	// adds /v1 itself, which users often write too.
-	messages := sdk.NewMessageService(
-		option.WithBaseURL(strings.TrimSuffix(conn.Base.String(), "/v1")), option.WithHTTPClient(conn.Client()),
-		option.WithMaxRetries(0), option.WithoutOpenTelemetry(),
-	)
-	return &client{model, conn, messages, settings}, nil
+	return &client{model, conn, settings}, nil
 }
 
 func (c *client) Complete(ctx context.Context, req agent.Request) (agent.Response, error) {
@@ -59,17 +52,11 @@ func (c *client) Complete(ctx context.Context, req agent.Request) (agent.Respons
 	if err != nil {
 		return agent.Response{}, wire.Unsendable(err)
 	}
-	ctx, call := c.conn.Begin(ctx, req)
-	var res *http.Response
-	stream := c.messages.NewStreaming(ctx, sdk.MessageNewParams{}, option.WithRequestBody("application/json", body), option.WithResponseInto(&res))
-	defer stream.Close()
-	if err := stream.Err(); err != nil {
-		return agent.Response{}, call.Fail(err)
-	}
-	return call.Read(c.model, res.Body)
+	post := wire.Post{Root: "/v1", Path: "/v1/messages", Header: http.Header{"Accept": {"application/json"}, "Anthropic-Version": {apiVersion}}}
+	return c.conn.Complete(ctx, c.model, req, post, body)
 }
 
-func (c *client) body(req agent.Request) ([]byte, error) {
+func (c *client) body(req agent.Request) (wire.Object, error) {
 	limit, err := wire.MaxOutput(req, c.model)
 	if err != nil {
 		return nil, err
@@ -96,7 +83,7 @@ func (c *client) body(req agent.Request) ([]byte, error) {
 	if len(tools) > 0 {
 		body["tools"] = tools
 	}
-	return wire.Encode(body)
+	return body, nil
 }
 
 func content(m agent.Message) any {

@@ -1,31 +1,25 @@
-// Package gemini adapts the Gemini API, through Google's official SDK. It
-// streams, and takes no key, address or project from the environment.
+// Package gemini adapts the Gemini API. It streams, and takes no key, address or
+// project from the environment.
 package gemini
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"strings"
-
-	"google.golang.org/genai"
 
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/agent/internal/wire"
 	"github.com/assay-eval/assay/schema"
 )
 
-const apiVersion = "v1beta"
+const apiRoot = "/v1beta"
 
 type client struct {
 	model    schema.Model
 	conn     *wire.Conn
-	models   *genai.Models
 	settings wire.Object // the generationConfig that every request has
 }
 
@@ -48,32 +42,7 @@ func New(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, error)
 	if err != nil {
 		return nil, err
 	}
-	// Each field given here is one that the SDK would otherwise take from the
-	// environment. The transport replaces the key.
-	sdk, err := genai.NewClient(context.Background(), &genai.ClientConfig{
-		Backend: genai.BackendGeminiAPI, APIKey: "placeholder", HTTPClient: &http.Client{Transport: drain{conn.Client().Transport}},
-		HTTPOptions: genai.HTTPOptions{BaseURL: strings.TrimSuffix(conn.Base.String(), "/"+apiVersion), APIVersion: apiVersion},
-	})
-	if err != nil {
-		return nil, err
-	}
-	return &client{model, conn, sdk.Models, settings}, nil
-}
-
-// drain reads each reply to its end, for [wire.Call.Copy], and shows the SDK an
-// empty one. The SDK would stop at the first line that it cannot read, such as a
-// comment, and would answer an unfinished reply with a request of its own.
-type drain struct{ next http.RoundTripper }
-
-func (d drain) RoundTrip(req *http.Request) (*http.Response, error) {
-	res, err := d.next.RoundTrip(req)
-	if err != nil {
-		return nil, err
-	}
-	defer res.Body.Close()
-	_, _ = io.Copy(io.Discard, res.Body) // the call keeps any error
-	res.Body = http.NoBody
-	return res, nil
+	return &client{model, conn, settings}, nil
 }
 
 // budgets are the thinking budgets that Google's own Chat endpoint gives each effort.
@@ -105,22 +74,8 @@ func (c *client) Complete(ctx context.Context, req agent.Request) (agent.Respons
 	if err != nil {
 		return agent.Response{}, wire.Unsendable(err)
 	}
-	ctx, call := c.conn.Begin(ctx, req)
-	var raw bytes.Buffer
-	call.Copy = &raw
-	config := &genai.GenerateContentConfig{HTTPOptions: &genai.HTTPOptions{
-		ExtrasRequestProvider: func(map[string]any) map[string]any { return body },
-	}}
-	// The SDK only fetches the reply. Its types drop what they do not know, and the
-	// empty text that may carry a signature.
-	var failure error
-	for _, err := range c.models.GenerateContentStream(ctx, c.model.Name, nil, config) {
-		failure = cmp.Or(failure, err)
-	}
-	if failure != nil && !call.Answered() {
-		return agent.Response{}, call.Fail(failure)
-	}
-	return call.Read(c.model, &raw)
+	post := wire.Post{Root: apiRoot, Path: apiRoot + "/models/" + c.model.Name + ":streamGenerateContent?alt=sse"}
+	return c.conn.Complete(ctx, c.model, req, post, body)
 }
 
 func (c *client) body(req agent.Request) (wire.Object, error) {
@@ -132,9 +87,9 @@ func (c *client) body(req agent.Request) (wire.Object, error) {
 	config["maxOutputTokens"] = limit
 	var contents, functions []wire.Object
 	for _, m := range req.Messages {
-		role := genai.RoleUser
+		role := "user"
 		if m.Role == agent.Assistant {
-			role = genai.RoleModel
+			role = "model"
 		}
 		contents = append(contents, wire.Object{"role": role, "parts": parts(m)})
 	}

@@ -61,8 +61,7 @@ func TestAnotherProvidersToolIsNotSent(t *testing.T) {
 	}
 }
 
-// The SDK gives up at the first line that it cannot read, with the rest unread.
-func TestAReplyIsReadPastWhatTheSDKCannotRead(t *testing.T) {
+func TestAReplyIsReadPastCommentsAndOddFields(t *testing.T) {
 	long := strings.Repeat("x", 100_000)
 	reply := ended("STOP", `{"text":"`+long+`"}`)
 	for name, first := range map[string]string{

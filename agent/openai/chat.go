@@ -11,8 +11,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/openai/openai-go/v3/option"
-
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/agent/internal/wire"
 	"github.com/assay-eval/assay/schema"
@@ -69,7 +67,7 @@ func NewChat(model schema.Model, endpoint agent.Endpoint) (agent.ModelClient, er
 
 // useOpenRouter sets what only OpenRouter takes, and returns the cache policies that it offers.
 func (c *chat) useOpenRouter() []string {
-	c.sdk.Options = append(c.sdk.Options, option.WithHeader(wire.RouterHeader, "enabled"))
+	c.header.Set(wire.RouterHeader, "enabled")
 	if c.model.Effort != "" {
 		c.settings["reasoning"] = wire.Object{"effort": c.model.Effort}
 	}
@@ -124,7 +122,7 @@ func (c *chat) complete(ctx context.Context, req agent.Request, newerLimit bool)
 	}
 	body := c.body(req)
 	body[wire.ChatLimit(newerLimit)] = limit
-	return c.send(ctx, req, "chat/completions", body)
+	return c.send(ctx, req, "/chat/completions", body)
 }
 
 // checkToolsWithReasoning refuses what OpenAI takes only through its Responses

@@ -1,4 +1,4 @@
-// Package openai adapts two of OpenAI's APIs, through its official SDK.
+// Package openai adapts two of OpenAI's APIs.
 //
 // [NewResponses] is for OpenAI itself. [NewChat] speaks Chat Completions, which
 // OpenRouter, DeepSeek, vLLM, Ollama and llama.cpp also serve. Both stream, and
@@ -10,9 +10,6 @@ import (
 	"context"
 	"net/http"
 
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
-
 	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/agent/internal/wire"
 	"github.com/assay-eval/assay/schema"
@@ -22,7 +19,7 @@ import (
 type service struct {
 	model    schema.Model
 	conn     *wire.Conn
-	sdk      sdk.Client
+	header   http.Header
 	settings wire.Object // the fields that every request has
 }
 
@@ -32,27 +29,11 @@ func newService(api string, model schema.Model, endpoint agent.Endpoint) (servic
 		return service{}, err
 	}
 	model.API = cmp.Or(model.API, api) // wire.Check refuses another
-	s := service{model: model, conn: conn, settings: conn.Pins(model)}
+	s := service{model: model, conn: conn, header: http.Header{"Accept": {"application/json"}}, settings: conn.Pins(model)}
 	s.settings["model"], s.settings["stream"] = model.Name, true
-	// sdk.NewClient would add keys, headers and an address from the environment.
-	s.sdk = sdk.Client{Options: []option.RequestOption{
-		option.WithBaseURL(conn.Base.String()), option.WithHTTPClient(conn.Client()), option.WithMaxRetries(0),
-	}}
 	return s, nil
 }
 
-// send posts a request and reads its reply. The SDK's own streams would hide
-// whether the last event came, and take "error": null for an error.
 func (s *service) send(ctx context.Context, req agent.Request, path string, body wire.Object) (agent.Response, error) {
-	data, err := wire.Encode(body)
-	if err != nil {
-		return agent.Response{}, wire.Unsendable(err)
-	}
-	ctx, call := s.conn.Begin(ctx, req)
-	var res *http.Response
-	if err := s.sdk.Post(ctx, path, nil, &res, option.WithRequestBody("application/json", data)); err != nil {
-		return agent.Response{}, call.Fail(err)
-	}
-	defer res.Body.Close()
-	return call.Read(s.model, res.Body)
+	return s.conn.Complete(ctx, s.model, req, wire.Post{Path: path, Header: s.header}, body)
 }

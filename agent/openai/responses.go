@@ -64,7 +64,7 @@ func (c *responder) Complete(ctx context.Context, req agent.Request) (agent.Resp
 	if err != nil {
 		return agent.Response{}, wire.Unsendable(err)
 	}
-	response, err := c.send(ctx, req, "responses", body)
+	response, err := c.send(ctx, req, "/responses", body)
 	// llama.cpp calls a reply completed even when the limit cut it off.
 	limit, _ := wire.MaxOutput(req, c.model) // body has checked it
 	if response.Usage.Or(schema.Usage{}).Output >= limit {

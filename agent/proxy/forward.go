@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"net/http"
 	"regexp"
-	"strings"
 	"time"
 
 	"github.com/assay-eval/assay/agent"
@@ -31,28 +29,20 @@ type forwarder struct {
 func (f *forwarder) Complete(ctx context.Context, said agent.Request) (agent.Response, error) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	ctx, call := f.conn.Begin(ctx, said)
 	var held bytes.Buffer
-	call.Copy = &held
-	address := strings.TrimSuffix(f.conn.Base.String(), f.req.format.root) + f.req.path
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(f.req.encoded))
+	call, err := f.conn.Send(ctx, said, wire.Post{Root: f.req.format.root, Path: f.req.path, Header: f.req.header, Body: f.req.encoded, Copy: &held})
 	if err != nil {
-		return agent.Response{}, wire.Unsendable(err)
+		return agent.Response{}, err
 	}
-	post.Header = f.req.header
-	res, err := f.conn.Client().Do(post)
-	if err != nil {
-		return agent.Response{}, call.Fail(err)
-	}
-	defer res.Body.Close()
-	response, err := call.Read(f.req.model, res.Body)
+	defer call.Body.Close()
+	response, err := call.Read(f.req.model, call.Body)
 	if err != nil {
 		return response, err
 	}
 	// The agent may expect what follows the final event, but need not wait long for it.
 	defer time.AfterFunc(time.Second, hangUp).Stop()
-	_, _ = io.Copy(io.Discard, res.Body) // the reply is already complete
-	f.reply = reply{res.Header.Get("Content-Type"), held.Bytes()}
+	_, _ = io.Copy(io.Discard, call.Body) // the reply is already complete
+	f.reply = reply{call.Header.Get("Content-Type"), held.Bytes()}
 	if f.redact {
 		f.reply.body = []byte(f.conn.Redact(held.String()))
 	}

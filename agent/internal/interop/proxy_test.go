@@ -22,7 +22,7 @@ import (
 var constructors = map[string]constructor{"openai-chat": openai.NewChat, "openai": openai.NewResponses, "anthropic": anthropic.New, "gemini": gemini.New}
 
 // behindProxy returns a proxy, its address, and a caller that reaches the upstream
-// through it and the vendor's SDK. The proxy sends a keep-alive every millisecond.
+// through it and an adapter. The proxy sends a keep-alive every millisecond.
 func behindProxy(t *testing.T, api string, upstream agent.Endpoint, limits schema.Limits) (*proxy.Proxy, string, agent.Caller) {
 	direct := caller(t, constructors[api], upstream)
 	direct.Model.API = api
@@ -43,7 +43,7 @@ func behindProxy(t *testing.T, api string, upstream agent.Endpoint, limits schem
 	return p, origin, caller(t, constructors[api], agent.Endpoint{BaseURL: origin, APIKey: p.Key()})
 }
 
-func TestSDKsSkipKeepAlivesAndSeeALateRefusal(t *testing.T) {
+func TestAdaptersSkipKeepAlivesAndSeeALateRefusal(t *testing.T) {
 	server := agenttest.NewServer(func(agenttest.Request) agenttest.Reply {
 		return agenttest.Reply{Text: "Hello.", Delay: 20 * time.Millisecond, Usage: schema.Some(schema.Usage{Input: 9, Output: 1})}
 	})

@@ -14,8 +14,8 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-// Object is a JSON object. Requests are built of these rather than of the SDKs'
-// types, which drop the fields that they do not know from a reply sent back.
+// Object is a JSON object. Requests are built of these rather than of structs,
+// which would drop the fields that they do not know from a reply sent back.
 type Object = map[string]any
 
 // Blank stands for a reply with no content, which providers refuse to be sent.

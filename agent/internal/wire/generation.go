@@ -11,13 +11,13 @@ import (
 type Generation struct{ major, minor int }
 
 // A date that follows the version is no part of it.
-var version = regexp.MustCompile(`^(?:[a-z]+-)?(\d)o?\b(?:[-.](\d\d?)\b)?`)
+var versionInName = regexp.MustCompile(`^(?:[a-z]+-)?(\d)o?\b(?:[-.](\d\d?)\b)?`)
 
 // GenerationOf reads the name of a model of that family, such as "claude",
 // whatever a gateway has put around it.
 func GenerationOf(family, name string) (g Generation) {
 	_, rest, _ := strings.Cut(strings.ToLower(name), family+"-")
-	if m := version.FindStringSubmatch(rest); m != nil {
+	if m := versionInName.FindStringSubmatch(rest); m != nil {
 		g.major, _ = strconv.Atoi(m[1])
 		g.minor, _ = strconv.Atoi(m[2]) // absent is zero
 	}

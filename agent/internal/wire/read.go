@@ -52,11 +52,11 @@ func (c *Call) Read(model schema.Model, body io.Reader) (agent.Response, error) 
 	case r.problem != nil:
 		return response, c.reported(r, response.Usage.OK())
 	case err != nil || !r.complete:
-		return response, c.Fail(err)
+		return response, c.unfinished(err)
 	}
 	m, err := f.message()
 	if err != nil {
-		return response, c.Fail(err)
+		return response, c.unfinished(err)
 	}
 	end := endings[strings.ToLower(r.finish)]
 	usage, counted := response.Usage.Get()

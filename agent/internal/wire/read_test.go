@@ -2,7 +2,6 @@ package wire
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -51,19 +50,17 @@ func post(t *testing.T, api, url, path, body string) (agent.Response, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ctx, call := conn.Begin(t.Context(), agent.Request{})
-	req, _ := http.NewRequestWithContext(ctx, http.MethodPost, url+path, strings.NewReader(body))
-	res, err := conn.Client().Do(req)
+	call, err := conn.Send(t.Context(), agent.Request{}, Post{Path: path, Body: []byte(body)})
 	if err != nil {
-		return agent.Response{}, call.Fail(err)
+		return agent.Response{}, err
 	}
-	defer res.Body.Close()
-	return call.Read(schema.Model{API: api}, res.Body)
+	defer call.Body.Close()
+	return call.Read(schema.Model{API: api}, call.Body)
 }
 
 func read(api, body string, whole bool) (agent.Response, error) {
 	conn, _ := Connect(api, agent.Endpoint{BaseURL: "http://127.0.0.1"}) // nothing is sent
-	return (&Call{conn: conn, begun: true, whole: whole}).Read(schema.Model{API: api}, strings.NewReader(body))
+	return (&Call{conn: conn, whole: whole}).Read(schema.Model{API: api}, strings.NewReader(body))
 }
 
 func TestEventsAsServersFrameThem(t *testing.T) {
