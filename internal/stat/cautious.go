@@ -1,9 +1,6 @@
 package stat
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // The intervals in this file allow for the task that a sample missed.
 //
@@ -23,7 +20,7 @@ type Cost struct {
 
 // smoothSums is [Bootstrap.Sums] under smooth weights.
 func (b Bootstrap) smoothSums(columns [][]float64, visit func(i int, sums []float64)) {
-	multiply(columns, b.N(), mostWeight, func(i int, row []int32) { drawWeights(newStream(b.Seed, i), row) }, visit)
+	multiply(columns, b.N(), weightMatrix(b.Seed), visit)
 }
 
 // ratioColumns returns each policy's weighted charges and successes, in turn.
@@ -43,9 +40,11 @@ type spread struct {
 
 func (b Bootstrap) spreads(policies []Outcomes) []spread {
 	spreads := make([]spread, len(policies))
-	for k, o := range policies {
-		spreads[k] = spread{o.profile(), make([]float64, b.N()), make([]float64, b.N())}
-	}
+	share(len(policies), func() func(int) {
+		return func(k int) {
+			spreads[k] = spread{policies[k].profile(), make([]float64, b.N()), make([]float64, b.N())}
+		}
+	})
 	b.smoothSums(ratioColumns(policies), func(i int, sums []float64) {
 		for k := range spreads {
 			spreads[k].charges[i], spreads[k].successes[i] = sums[2*k], sums[2*k+1]
@@ -79,41 +78,48 @@ func (b Bootstrap) unseenWeights() []float64 {
 // Costs returns the cost per success of some policies on the same tasks. One
 // task gives [0, +Inf].
 func (b Bootstrap) Costs(policies []Outcomes) []Cost {
-	unseen, values, tail := b.unseenWeights(), make([]float64, b.N()), b.Level.Tail()
-	var costs []Cost
-	for chunk := range slices.Chunk(policies, batch) {
-		for _, s := range b.spreads(chunk) {
-			value := s.Ratio().Value()
-			upper := func(charge float64) float64 {
-				for i, w := range unseen {
-					values[i] = s.failing(i, w, charge)
-				}
-				return max(value, highest(values, tail))
-			}
-			c := Cost{Interval{value, 0, math.Inf(1)}, math.Inf(1)}
-			if s.tasks > 1 {
-				lucky := min(s.lucky(), value)
-				for i, w := range unseen {
-					values[i] = s.solving(i, w, lucky)
-				}
-				c.Low = min(value, lowest(values, tail))
-				c.High = upper(s.unlucky())
-			}
-			if s.tasks > 1 && s.Limit > 0 {
-				c.AtLimit = upper(s.charge(max(s.Limit, s.dearest)))
-			}
-			costs = append(costs, c)
-		}
+	unseen, costs := b.unseenWeights(), make([]Cost, len(policies))
+	for first := 0; first < len(policies); first += batch {
+		spreads := b.spreads(policies[first:min(first+batch, len(policies))])
+		share(len(spreads), func() func(int) {
+			values := make([]float64, b.N())
+			return func(k int) { costs[first+k] = spreads[k].cost(unseen, values, b.Level.Tail()) }
+		})
 	}
 	return costs
+}
+
+// cost overwrites values, which has a place for each resample.
+func (s *spread) cost(unseen, values []float64, tail float64) Cost {
+	value := s.Ratio().Value()
+	c := Cost{Interval{value, 0, math.Inf(1)}, math.Inf(1)}
+	if s.tasks < 2 {
+		return c
+	}
+	upper := func(charge float64) float64 {
+		for i, w := range unseen {
+			values[i] = s.failing(i, w, charge)
+		}
+		return max(value, highest(values, tail))
+	}
+	lucky := min(s.lucky(), value)
+	for i, w := range unseen {
+		values[i] = s.solving(i, w, lucky)
+	}
+	c.Low = min(value, lowest(values, tail))
+	c.High = upper(s.unlucky())
+	if s.Limit > 0 {
+		c.AtLimit = upper(s.charge(max(s.Limit, s.dearest)))
+	}
+	return c
 }
 
 // CostRatios returns, for pairs on the same tasks, the first's cost per success
 // over the second's. Both must be positive and finite. For each bound, the unseen
 // task is one that one side fails and the other solves at its mean cost.
 func (b Bootstrap) CostRatios(pairs [][2]Outcomes) []Interval {
-	unseen, values := b.unseenWeights(), make([]float64, b.N())
-	upper := func(x, y *spread) float64 {
+	unseen, intervals := b.unseenWeights(), make([]Interval, len(pairs))
+	upper := func(x, y *spread, values []float64) float64 {
 		if x.tasks < 2 {
 			return math.Inf(1)
 		}
@@ -123,22 +129,20 @@ func (b Bootstrap) CostRatios(pairs [][2]Outcomes) []Interval {
 		}
 		return highest(values, b.Level.Tail())
 	}
-	var intervals []Interval
-	b.eachPair(pairs, func(x, y *spread) {
-		value := x.Ratio().Value() / y.Ratio().Value()
-		intervals = append(intervals, Interval{value, min(value, 1/upper(y, x)), max(value, upper(x, y))})
-	})
-	return intervals
-}
-
-func (b Bootstrap) eachPair(pairs [][2]Outcomes, visit func(x, y *spread)) {
-	for chunk := range slices.Chunk(pairs, batch) {
+	for first := 0; first < len(pairs); first += batch {
 		var policies []Outcomes
-		for _, pair := range chunk {
+		for _, pair := range pairs[first:min(first+batch, len(pairs))] {
 			policies = append(policies, pair[0], pair[1])
 		}
-		for two := range slices.Chunk(b.spreads(policies), 2) {
-			visit(&two[0], &two[1])
-		}
+		spreads := b.spreads(policies)
+		share(len(spreads)/2, func() func(int) {
+			values := make([]float64, b.N())
+			return func(k int) {
+				x, y := &spreads[2*k], &spreads[2*k+1]
+				value := x.Ratio().Value() / y.Ratio().Value()
+				intervals[first+k] = Interval{value, min(value, 1/upper(y, x, values)), max(value, upper(x, y, values))}
+			}
+		})
 	}
+	return intervals
 }

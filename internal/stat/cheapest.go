@@ -108,7 +108,7 @@ func (b Bootstrap) contenders(policies []Outcomes) []contender {
 
 func (c contender) cost(i int, charges, successes float64) float64 {
 	r := Mix(c.seed + uint64(i))
-	w := float64(c.weight * float64(exponentials()[r>>(64-weightBits)]))
+	w := float64(c.weight * exponentials()[r>>(64-weightBits)])
 	if r&1 == 0 {
 		return Divide(charges+float64(w*c.failed), successes)
 	}

@@ -12,9 +12,11 @@ func Log(x float64) float64 {
 	if !(x > 0) || math.IsInf(x, 1) {
 		return math.Log(x)
 	}
-	m, e := math.Frexp(x)
-	if m < math.Sqrt2/2 {
-		m, e = m+m, e-1
+	m, e := x, 0
+	if x < math.Sqrt2/2 || x >= math.Sqrt2 { // most resamples are near their sample
+		if m, e = math.Frexp(x); m < math.Sqrt2/2 {
+			m, e = m+m, e-1
+		}
 	}
 	// log m = 2 atanh s, and |s| < 0.172 makes eleven terms enough.
 	s := (m - 1) / (m + 1)

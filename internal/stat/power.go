@@ -20,7 +20,8 @@ func PowerCurve(values []float64, level, step float64, most int, seed uint64) []
 		var sum, squares, against float64
 		sizes = sizes[:0]
 		for n := 1; n <= most; n++ {
-			d := values[(s.next()>>32)*uint64(len(values))>>32]
+			s = s.next()
+			d := values[(s.number()>>32)*uint64(len(values))>>32]
 			sum, squares = sum+d, squares+float64(d*d)
 			significant := sum > step && (sum-step)*(sum-step) > z*z*squares
 			// In a run this small one dear task can dwarf the rest, and then the sum

@@ -72,6 +72,11 @@ func (q quotient) value(sums []float64) float64 {
 
 // spread returns the delta-method standard error of the quotient's logarithm.
 func (q quotient) spread(sums []float64) float64 {
+	if len(q) == 2 { // the loop below, written out for the case that runs most
+		x, y := 1/sums[0], -1/sums[1]
+		cross := float64(x * sums[3])
+		return math.Sqrt(max(0, float64(x*float64(x*sums[2]))+float64(y*(cross+cross+float64(y*sums[4])))))
+	}
 	var slope [4]float64
 	var variance float64
 	products := sums[len(q):]
@@ -119,10 +124,11 @@ func (b Bootstrap) quotients(terms []quotient) []Interval {
 				stats[k].record(i, sums)
 			}
 		})
-		least := b.studentWidth(len(chunk[0][0]))
-		for k := range stats {
-			intervals = append(intervals, stats[k].interval(least, b.Level.Tail()))
-		}
+		least, found := b.studentWidth(len(chunk[0][0])), make([]Interval, len(stats))
+		share(len(stats), func() func(int) {
+			return func(k int) { found[k] = stats[k].interval(least, b.Level.Tail()) }
+		})
+		intervals = append(intervals, found...)
 	}
 	return intervals
 }

@@ -69,15 +69,17 @@ func Swaps(pairs [][2]Ratio, seed uint64) []Test {
 // flip returns the Monte Carlo tests of n statistics of the columns' signed sums.
 func flip(columns [][]float64, n int, seed uint64, extreme func(k int, sums []float64) bool) []Test {
 	hits := make([]bool, Flips*n)
-	multiply(columns, Flips, 1, func(i int, signs []int32) { drawSigns(newStream(^seed, i), signs) }, func(i int, sums []float64) {
+	multiply(columns, Flips, signMatrix(^seed), func(i int, sums []float64) {
 		for k := range n {
 			hits[i*n+k] = extreme(k, sums)
 		}
 	})
 	counts := make([]int, n)
-	for i, hit := range hits {
-		if hit {
-			counts[i%n]++
+	for pattern := range slices.Chunk(hits, n) {
+		for k, hit := range pattern {
+			if hit {
+				counts[k]++
+			}
 		}
 	}
 	tests := make([]Test, n)

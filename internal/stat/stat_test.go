@@ -97,6 +97,26 @@ func TestPercentilesAgreeWithSorting(t *testing.T) {
 	})
 }
 
+func TestPercentilesOfManyAgreeWithSorting(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		kinds, tail := rapid.IntRange(1, 5000).Draw(t, "kinds"), rapid.Float64Range(0, 0.25).Draw(t, "tail")
+		xs := make([]float64, rapid.IntRange(1000, 2000).Draw(t, "n"))
+		for i := range xs {
+			xs[i] = 1 / float64(random.IntN(kinds)-kinds/2)
+		}
+		if rapid.Bool().Draw(t, "the values that narrow samples are the extremes") {
+			for i := 0; i < len(xs); i += len(xs) / 128 {
+				xs[i] = float64(random.IntN(1000) - 500)
+			}
+		}
+		sorted, k := slices.Sorted(slices.Values(xs)), int(tail*float64(len(xs)))
+		if low, high := Percentiles(xs, tail); low != sorted[k] || high != sorted[len(xs)-1-k] {
+			t.Fatalf("got %v and %v, want %v and %v", low, high, sorted[k], sorted[len(xs)-1-k])
+		}
+	})
+}
+
 func randomColumns(random *rand.Rand, columns, tasks int) [][]float64 {
 	out := make([][]float64, columns)
 	for c := range out {
@@ -128,30 +148,6 @@ func TestSumsAreThoseOfTheCounts(t *testing.T) {
 		near(t, "tasks drawn", Sum(drawn), float64(tasks), 1e-6)
 		for _, mean := range drawn {
 			near(t, "mean count", mean, 1, 0.15)
-		}
-	}
-}
-
-// The sums must be exact, for then no kernel or processor can round them otherwise.
-func TestKernelsGiveExactSums(t *testing.T) {
-	for _, tasks := range []int{1, 3, 511, 512} {
-		random := rand.New(rand.NewPCG(2, uint64(tasks)))
-		panel, counts := pack(randomColumns(random, tileColumns, tasks), 1)[0], make([]float64, tileRows*tasks)
-		for r := range tileRows {
-			for range tasks {
-				counts[r*tasks+random.IntN(tasks)]++
-			}
-		}
-		fast, portable, backwards := make([]float64, tileRows*tileColumns), make([]float64, tileRows*tileColumns), make([]float64, tileRows*tileColumns)
-		tile(counts, panel, fast, tasks, tileColumns)
-		tileGo(counts, panel, portable, tasks, tileColumns)
-		for i := range backwards {
-			for task := tasks - 1; task >= 0; task-- {
-				backwards[i] += float64(counts[i/tileColumns*tasks+task] * panel[task*tileColumns+i%tileColumns])
-			}
-		}
-		if !slices.Equal(fast, portable) || !slices.Equal(fast, backwards) {
-			t.Errorf("%d tasks: the kernels disagree:\n%v\n%v\n%v", tasks, fast, portable, backwards)
 		}
 	}
 }

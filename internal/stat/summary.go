@@ -88,8 +88,42 @@ func highest(xs []float64, tail float64) float64 {
 	return nth(xs, len(xs)-1-int(tail*float64(len(xs))))
 }
 
+// narrow returns the part of xs, which it reorders, that holds the kth value, and that
+// value's place in it. A bound lies far out in a tail. Setting the tail apart first
+// takes one pass whose branches are easy to predict, which those of a quickselect are not.
+func narrow(xs []float64, k int) ([]float64, int) {
+	const sampled, margin = 128, 6
+	fromEnd := min(k, len(xs)-1-k)
+	if len(xs) < 8*sampled || fromEnd > len(xs)/8 {
+		return xs, k
+	}
+	sign := 1.0 // turns the upper tail into the lower
+	if fromEnd < k {
+		sign = -1
+	}
+	var sample [sampled]float64
+	for i, stride := 0, len(xs)/sampled; i < sampled; i++ {
+		sample[i] = sign * xs[i*stride]
+	}
+	edge, n := nth(sample[:], fromEnd*sampled/len(xs)+margin), 0
+	for i, x := range xs {
+		if sign*x <= edge {
+			xs[i], xs[n] = xs[n], x
+			n++
+		}
+	}
+	switch {
+	case n <= fromEnd:
+		return xs, k
+	case sign < 0:
+		return xs[:n], n - 1 - fromEnd
+	}
+	return xs[:n], k
+}
+
 // nth returns the value that sorting would put at index k, by quickselect.
 func nth(xs []float64, k int) float64 {
+	xs, k = narrow(xs, k)
 	for lo, hi := 0, len(xs)-1; lo < hi; {
 		// Of three candidates, the pivot is the one nearest the wanted end.
 		pivot := min(xs[lo], xs[k], xs[(lo+hi)/2])

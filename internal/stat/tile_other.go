@@ -2,6 +2,11 @@
 
 package stat
 
-func tile(counts, panel, sums []float64, tasks, width int) {
-	tileGo(counts, panel, sums, tasks, width)
+func addTile(t *tile, panel, sums []float64, width int) { addTileGo(t, panel, sums, width) }
+
+func addTwoTiles(t *tile, left, right, sums []float64, width int) {
+	addTileGo(t, left, sums, width)
+	addTileGo(t, right, sums[tileColumns:], width)
 }
+
+func widen(to []float64, from []uint8) { widenGo(to, from) }
