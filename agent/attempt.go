@@ -58,6 +58,10 @@ type Attempt struct {
 
 	// KeepArtifacts fills Result.Artifacts.
 	KeepArtifacts bool
+
+	// Secrets are values, such as tokens that the task was given, to blank in the tests'
+	// output and the row's Detail. One of fewer than six bytes is left as it is.
+	Secrets []string
 }
 
 // A StandIn is a [ModelClient] that plays from a task's own solutions, and so
@@ -82,6 +86,9 @@ type Result struct {
 	// Artifacts is a tar archive, of at most 64 MiB, of the last submission's
 	// artifacts. If it could not be taken, the trajectory's notes say why.
 	Artifacts []byte
+
+	// Gradings holds each run of the tests and of the check, in order, with its output.
+	Gradings []Grading
 }
 
 // Run takes an attempt through the repair loop. The result is valid even with an
@@ -107,7 +114,7 @@ func Run(ctx context.Context, a Attempt) (Result, error) {
 	}
 	l.close(end)
 
-	result := Result{Row: l.row, Diff: diff, Artifacts: l.keptArtifacts()}
+	result := Result{Row: l.row, Diff: diff, Artifacts: l.keptArtifacts(), Gradings: l.gradings}
 	if result.Trajectory, err = l.trajectory.encode(l.row); err != nil {
 		l.caller.Logger.WarnContext(ctx, "the trajectory could not be written", "task", a.Task.Name, "error", err)
 	}
@@ -170,6 +177,7 @@ type loop struct {
 	current    *atif.Step // the last reply since the last submission
 	changes    *changes
 	artifacts  map[int]archive // by step of the task
+	gradings   []Grading
 
 	sequence *verifier.Sequence
 	opening  string             // the first message of the step under way

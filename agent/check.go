@@ -4,14 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/verifier"
 )
-
-// maxCheckNote is how much of the end of a check's output the trajectory keeps.
-const maxCheckNote = 4 << 10
 
 // check gives the row the visible check's verdict on the work that the attempt ended
 // with. The agent is told nothing of it.
@@ -39,6 +35,7 @@ func (l *loop) checkFirst(ctx context.Context) *StopError {
 // read as if the check were perfect.
 func (l *loop) runCheck(ctx context.Context) *StopError {
 	v, err := verifier.Command(l.Check).Verify(ctx, l.submission())
+	l.keepCheck(v, err)
 	if err != nil {
 		return &StopError{stopFor(err, schema.StopVerifierFault), err}
 	}
@@ -54,8 +51,7 @@ func (l *loop) explainRejection(ctx context.Context, v verifier.Verdict) {
 	if v.TimedOut {
 		how = "it timed out"
 	}
-	output := strings.ToValidUTF8(v.Output[max(len(v.Output)-maxCheckNote, 0):], "")
-	l.trajectory.note(strings.TrimSpace(fmt.Sprintf("The check rejected the work (%s):\n%s", how, output)))
+	l.trajectory.note(fmt.Sprintf("The check rejected the work (%s).", how))
 	if v.ExitCode == 126 || v.ExitCode == 127 {
 		l.caller.Logger.WarnContext(ctx, "the check could not be started in the task's sandbox, so it rejects the work whether or not that is right",
 			"code", "check_not_started", "task", l.Task.Name, "check", l.Check)

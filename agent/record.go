@@ -21,6 +21,7 @@ func (l *loop) verify(ctx context.Context) (verifier.Verdict, error) {
 		sub.Artifacts = &kept
 	}
 	verdict, err := l.Verifier.Verify(ctx, sub)
+	l.keepGrading(verdict, err)
 	if verdict.Unsaved != nil {
 		kept = nil
 		l.trajectory.note(fmt.Sprintf("The artifacts of submission %d were not kept: %v", len(l.row.Checkpoints)+1, verdict.Unsaved))
@@ -56,7 +57,7 @@ func (l *loop) close(end *StopError) {
 	r := &l.row
 	r.Stop, r.Passed = end.Stop, end.Stop == schema.StopPassed
 	if end.Cause != nil {
-		r.Detail = end.Cause.Error()
+		r.Detail = l.publishable(end.Cause)
 	}
 	if n := len(r.Checkpoints); n > 0 {
 		r.Score, r.Rubric = r.Checkpoints[n-1].Score, r.Checkpoints[n-1].Rubric

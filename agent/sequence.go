@@ -48,6 +48,7 @@ func (l *loop) begin(ctx context.Context) *StopError {
 		return nil
 	}
 	l.noteGrade(verifier.Verdict{})
+	l.keepGrading(verifier.Verdict{Output: spoilt.Output}, nil)
 	end := l.submitted(*spoilt)
 	end.Cause = errors.New(spoilt.Output) // the sequence is lost, so the attempt has ended
 	return end

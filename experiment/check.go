@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/assay-eval/assay/agent"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema"
 )
@@ -62,10 +61,9 @@ func (r *Run) checkWasRun(row schema.Row, cell Cell) error {
 }
 
 // runnableCheck drops a task's own check where the sandbox cannot fork to run it.
-func (l *Local) runnableCheck(a agent.Attempt) string {
-	own, _ := a.Task.Metadata["check"].(string)
-	if _, forks := a.Sandbox.(sandbox.Forker); forks || a.Check == "" || a.Check != strings.TrimSpace(own) {
-		return a.Check
+func (l *Local) runnableCheck(job Job, box sandbox.Sandbox) string {
+	if _, forks := box.(sandbox.Forker); forks || !job.OwnCheck {
+		return job.Check
 	}
 	if _, given := l.warned.LoadOrStore("check_not_run", true); !given {
 		l.log().Warn("this sandbox cannot fork, so the tasks' own checks are not run", "code", "check_not_run")
@@ -74,7 +72,11 @@ func (l *Local) runnableCheck(a agent.Attempt) string {
 }
 
 // ungrade records what the task's tests said as no more than a check's verdict.
-func ungrade(row *schema.Row) {
+func ungrade(result *Result) {
+	for i := range result.Gradings {
+		result.Gradings[i].Check = true
+	}
+	row := &result.Row
 	if !observed(row) {
 		return
 	}

@@ -31,6 +31,7 @@ const (
 	logFile       = "run.log"
 	trajectoryDir = "trajectories"
 	diffDir       = "diffs"
+	gradingDir    = "gradings"
 	artifactDir   = "artifacts"
 	preflightDir  = "preflight"
 )

@@ -108,8 +108,10 @@ type Job struct {
 	Agent    *OtherAgent      `json:"agent,omitzero"`
 	Verifier *verifier.Custom `json:"verifier,omitzero"`
 
-	// Check is as in [agent.Attempt].
-	Check string `json:"check,omitzero"`
+	// Check is as in [agent.Attempt]. OwnCheck says that it is the task's own and not the
+	// experiment's, so a sandbox that cannot run it may go without.
+	Check    string `json:"check,omitzero"`
+	OwnCheck bool   `json:"own_check,omitzero"`
 
 	// KeepArtifacts asks for Result.Artifacts.
 	KeepArtifacts bool `json:"keep_artifacts,omitzero"`
@@ -151,4 +153,7 @@ type Result struct {
 	Trajectory []byte `json:"trajectory,omitempty"` // JSON, in the ATIF format
 	Diff       []byte `json:"diff,omitempty"`
 	Artifacts  []byte `json:"artifacts,omitempty"` // a tar archive
+
+	// Gradings are stored for people to read, and are never published.
+	Gradings []agent.Grading `json:"gradings,omitempty"`
 }

@@ -15,7 +15,7 @@ type modelJudge struct{ caller agent.Caller }
 
 func (j modelJudge) Judge(ctx context.Context, q verifier.Question) (verifier.Judgement, error) {
 	reply, calls, err := j.caller.Call(ctx, agent.Request{Messages: []agent.Message{{Role: agent.User, Text: q.Prompt}}})
-	var judgement verifier.Judgement
+	judgement := verifier.Judgement{Reason: reply.Message.Text}
 	for _, call := range calls {
 		judgement.Cost = judgement.Cost.Add(recorded(call).Or(schema.USD{}))
 	}

@@ -157,9 +157,7 @@ func (c *collection) resumed(d strategy.Driver, cell Cell) strategy.Driver {
 func (c *collection) teach(d router, e schema.Episode) {
 	if l, ok := d.Strategy.(learner); ok {
 		for _, attempt := range e.Attempts {
-			// It learns, as it decides, from its own check alone.
-			attempt.Passed, attempt.Accepted, attempt.Ungraded = attempt.WasAccepted(), schema.Opt[bool]{}, false
-			l.Learn(c.plan.routed(e.Task), attempt)
+			l.Learn(c.plan.routed(e.Task), attempt.ForStrategy())
 		}
 	}
 }

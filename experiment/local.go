@@ -53,7 +53,7 @@ func (l *Local) Attempt(ctx context.Context, job Job, meter spend.Meter) (Result
 		row := metered(schema.Row{Stop: schema.StopSandboxFault, Detail: err.Error(), Started: started, Finished: time.Now().UTC()}, nil)
 		return Result{Row: row}, err
 	}
-	attempt.Check = l.runnableCheck(attempt)
+	attempt.Check = l.runnableCheck(job, attempt.Sandbox)
 	defer func() {
 		if err := attempt.Sandbox.Close(context.WithoutCancel(ctx)); err != nil {
 			l.log().Warn("a sandbox was not removed; the next start will try again", "code", "cleanup_failed", "task", job.Task.Name, "error", err)
@@ -61,14 +61,14 @@ func (l *Local) Attempt(ctx context.Context, job Job, meter spend.Meter) (Result
 	}()
 	result, err := agent.Run(ctx, attempt)
 	l.describe(ctx, &result.Row, attempt.Sandbox, boxes.Spec(attempt.Task).Limits, boxes.RulesFor(attempt.Task))
-	return Result{Row: result.Row, Trajectory: result.Trajectory, Diff: result.Diff, Artifacts: result.Artifacts}, err
+	return Result{Row: result.Row, Trajectory: result.Trajectory, Diff: result.Diff, Artifacts: result.Artifacts, Gradings: result.Gradings}, err
 }
 
 // assemble makes all of an attempt but its sandbox.
 func (l *Local) assemble(ctx context.Context, job Job, meter spend.Meter) (a agent.Attempt, boxes verifier.Sandboxes, err error) {
 	a = agent.Attempt{
 		ID: job.ID, Replicate: job.Replicate, Seed: job.Seed, Scaffold: job.Scaffold, Limits: job.Limits,
-		StepDiffs: job.StepDiffs, KeepArtifacts: job.KeepArtifacts, Check: job.Check,
+		StepDiffs: job.StepDiffs, KeepArtifacts: job.KeepArtifacts, Secrets: job.secrets(),
 	}
 	if l.Tasks == nil {
 		return a, boxes, errors.New("the attempter has no Tasks")

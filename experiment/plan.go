@@ -248,6 +248,7 @@ func (p *Plan) job(cell Cell) Job {
 	}
 	if !c.Ungraded {
 		job.Check = p.check(cell.Task)
+		job.OwnCheck = job.Check != "" && c.Check == nil
 	}
 	if isJudged(t) {
 		job.Judge = p.judge

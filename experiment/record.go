@@ -80,7 +80,7 @@ func (r *Run) conclude(ctx context.Context, account *spend.Account, head schema.
 	}
 	if r.plan.config.Ungraded {
 		result.Row.Check = r.plan.check(cell.Task)
-		ungrade(&result.Row)
+		ungrade(&result)
 	}
 	if err := cmp.Or(r.plan.checkMadeAsPlanned(result.Row, cell), r.checkWasRun(result.Row, cell)); err != nil {
 		result.Row.Stop, result.Row.Passed, result.Row.Detail = schema.StopHarnessFault, false, err.Error()
@@ -158,6 +158,11 @@ func (r *Run) store(row *schema.Row, result Result) error {
 	if result.Artifacts != nil {
 		failures = append(failures, os.MkdirAll(filepath.Join(r.dir, artifactDir), 0o777))
 		save(artifactDir, ".tar", result.Artifacts)
+	}
+	if len(result.Gradings) > 0 {
+		data, err := encodeGradings(result.Gradings)
+		failures = append(failures, err, os.MkdirAll(filepath.Join(r.dir, gradingDir), 0o777))
+		save(gradingDir, ".json", data)
 	}
 	if err := r.ledger.Append(*row); err != nil {
 		return err

@@ -96,12 +96,8 @@ func (d Driver) Next(ctx context.Context, task Task, attempts []schema.Attempt) 
 func (d Driver) request(task Task, attempts []schema.Attempt) Request {
 	task.Labels = maps.Clone(task.Labels)
 	req := Request{Task: task, Models: slices.Clone(d.Models), Attempts: slices.Clone(attempts)}
-	for i := range req.Attempts {
-		a := &req.Attempts[i]
-		// The tag would give away the outcome of a model that was not paid for.
-		a.ImputedFrom = ""
-		// No router in production knows the hidden tests' verdict.
-		a.Passed, a.Accepted, a.Ungraded = a.WasAccepted(), schema.Opt[bool]{}, false
+	for i, a := range attempts {
+		req.Attempts[i] = a.ForStrategy()
 	}
 	return req
 }

@@ -32,20 +32,11 @@ func (c Command) Verify(ctx context.Context, sub Submission) (Verdict, error) {
 	if err := c.Check(sub); err != nil {
 		return Verdict{}, err
 	}
-	fork, err := sub.Sandbox.(sandbox.Forker).Fork(ctx, networkOf(sub.Sandbox))
-	if damage, ok := damageOf(err); ok {
-		return Verdict{Feedback: NotRunnable, Output: damage.Error()}, nil
-	} else if err != nil {
-		return Verdict{}, fmt.Errorf("forking the sandbox: %w", err)
-	}
-	defer fork.Close(ctx) // the verdict stands, whatever becomes of the copy
-	res, err := fork.Exec(ctx, shell(string(c), "", sub.Task.Verifier.Timeout))
-	if err != nil {
-		return Verdict{}, fmt.Errorf("running the check: %w", err)
-	}
-	v := Verdict{TimedOut: res.TimedOut, ExitCode: res.ExitCode, Output: res.Stdout.String()}
-	if succeeded(res) {
-		v.Score = 1
-	}
-	return v.settled(), nil
+	return inFork(ctx, sub.Sandbox.(sandbox.Forker), networkOf(sub.Sandbox), func(fork sandbox.Sandbox) (Verdict, error) {
+		res, err := fork.Exec(ctx, shell(string(c), "", sub.Task.Verifier.Timeout))
+		if err != nil {
+			return Verdict{}, fmt.Errorf("running the check: %w", err)
+		}
+		return Verdict{Score: credit(succeeded(res)), TimedOut: res.TimedOut, ExitCode: res.ExitCode, Output: res.Stdout.String()}.settled(), nil
+	})
 }

@@ -67,16 +67,18 @@ func (c *Custom) Verify(ctx context.Context, sub Submission) (Verdict, error) {
 	if err := c.Check(sub); err != nil {
 		return Verdict{}, err
 	}
-	if forker, ok := sub.Sandbox.(sandbox.Forker); ok {
-		fork, err := forker.Fork(ctx, sandbox.ForkOptions{})
-		if damage, ok := damageOf(err); ok {
-			return Verdict{Feedback: NotRunnable, Output: damage.Error()}, nil
-		} else if err != nil {
-			return Verdict{}, fmt.Errorf("forking the sandbox: %w", err)
-		}
-		defer fork.Close(ctx) // the grade stands, whatever becomes of the copy
-		sub.Sandbox = fork
+	forker, ok := sub.Sandbox.(sandbox.Forker)
+	if !ok {
+		return c.grade(ctx, sub)
 	}
+	return inFork(ctx, forker, sandbox.ForkOptions{}, func(fork sandbox.Sandbox) (Verdict, error) {
+		sub.Sandbox = fork
+		return c.grade(ctx, sub)
+	})
+}
+
+// grade calls the verifier, and holds its verdict to the contract.
+func (c *Custom) grade(ctx context.Context, sub Submission) (Verdict, error) {
 	v, err := c.Verifier.Verify(ctx, sub)
 	if v.Passed && v.Score == 0 {
 		v.Score = 1

@@ -77,6 +77,9 @@ func (s *session) judge(ctx context.Context, c task.Criterion, exhibit string) (
 		Prompt:    fmt.Sprintf(judgePrompt, s.task.Instruction, c.Judge, fence, exhibit),
 	})
 	s.verdict.JudgeCost = s.verdict.JudgeCost.Add(j.Cost)
+	if reason := strings.TrimSpace(j.Reason); reason != "" {
+		fmt.Fprintf(&s.output, "== %s (the judge's reply)\n%s\n", c.Name, reason)
+	}
 	if err == nil && !(j.Score >= 0 && j.Score <= 1) {
 		err = fmt.Errorf("the judge gave %v, which is not a score from 0 to 1", j.Score)
 	}

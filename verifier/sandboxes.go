@@ -119,16 +119,22 @@ func shell(command, user string, timeout time.Duration) sandbox.Command {
 func succeeded(res sandbox.Result) bool { return res.ExitCode == 0 && !res.TimedOut }
 
 // summary says how a command ended, with its last line of output.
-func summary(res sandbox.Result) string {
-	how := fmt.Sprintf("exit status %d", res.ExitCode)
+func summary(res sandbox.Result) string { return ending(res) + lastLine(res) }
+
+func ending(res sandbox.Result) string {
 	if res.TimedOut {
-		how = "timed out"
+		return "timed out"
 	}
+	return fmt.Sprintf("exit status %d", res.ExitCode)
+}
+
+// lastLine returns the last line of a command's output after a colon, if it has one.
+func lastLine(res sandbox.Result) string {
 	out := strings.TrimSpace(res.Stdout.String())
 	if out == "" {
-		return how
+		return ""
 	}
-	return fmt.Sprintf("%s: %.300s", how, out[strings.LastIndexByte(out, '\n')+1:])
+	return fmt.Sprintf(": %.300s", out[strings.LastIndexByte(out, '\n')+1:])
 }
 
 // A damagedError says that a sandbox cannot run the simplest commands. In an
@@ -144,6 +150,18 @@ func damageOf(err error) (damagedError, bool) {
 		return damagedError{"its folders are nested too deep to be copied"}, true
 	}
 	return errors.AsType[damagedError](err)
+}
+
+// inFork grades a copy of the sandbox. Files that cannot be copied are a failure.
+func inFork(ctx context.Context, forker sandbox.Forker, opts sandbox.ForkOptions, grade func(sandbox.Sandbox) (Verdict, error)) (Verdict, error) {
+	fork, err := forker.Fork(ctx, opts)
+	if damage, ok := damageOf(err); ok {
+		return Verdict{Feedback: NotRunnable, Output: damage.Error()}, nil
+	} else if err != nil {
+		return Verdict{}, fmt.Errorf("forking the sandbox: %w", err)
+	}
+	defer fork.Close(ctx) // the verdict stands, whatever becomes of the copy
+	return grade(fork)
 }
 
 // chore runs a housekeeping command as root.

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/internal/jsonfile"
+	"github.com/assay-eval/assay/internal/testoutput"
 	"github.com/assay-eval/assay/internal/textfile"
 	"github.com/assay-eval/assay/sandbox"
 	"github.com/assay-eval/assay/schema"
@@ -92,7 +93,7 @@ func (s *session) runScript(ctx context.Context) (rewards, error) {
 	case r == nil && s.wrecked(ctx):
 		return nil, damagedError{summary(res)}
 	case r == nil:
-		return nil, fmt.Errorf("tests/test.sh wrote neither reward.txt nor reward.json in %s (%s)", rewardDir, summary(res))
+		return nil, fmt.Errorf("tests/test.sh wrote neither reward.txt nor reward.json in %s (%s%w)", rewardDir, ending(res), testoutput.Quote(lastLine(res)))
 	case res.ExitCode == 128+9 || res.ExitCode == 128+15:
 		// Submitted code can write a reward and then kill the script that would
 		// have replaced it.

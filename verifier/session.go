@@ -265,6 +265,9 @@ func (s *session) runIn(ctx context.Context, box sandbox.Sandbox, label string, 
 		return res, fmt.Errorf("running %s: %w", label, err)
 	}
 	if out := strings.TrimRight(res.Stdout.String(), "\n"); out != "" {
+		if s.task.Rubric != nil { // which runs many commands
+			fmt.Fprintf(&s.output, "== %s (%s)\n", label, ending(res))
+		}
 		fmt.Fprintln(&s.output, out)
 	}
 	if res.TimedOut {

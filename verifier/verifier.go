@@ -151,8 +151,9 @@ type Question struct {
 
 // Judgement is a judge's answer.
 type Judgement struct {
-	Score float64 // in [0, 1]
-	Cost  schema.USD
+	Score  float64 // in [0, 1]
+	Cost   schema.USD
+	Reason string // for people, who find it in the verdict's Output; it is valid even with an error
 }
 
 // Options configures [New].

@@ -25,7 +25,7 @@ const (
 // ownNames are the files and folders that a run or a calibration keeps in its
 // folder. The user may keep others there, such as a report.
 var ownNames = []string{
-	ledger, "run.json", "sheet.json", "spend.jsonl", "run.log", "trajectories", "diffs", "artifacts", "preflight",
+	ledger, "run.json", "sheet.json", "spend.jsonl", "run.log", "trajectories", "diffs", "gradings", "artifacts", "preflight",
 	"plan.json", "policy.json", "calibration.json", "reprice",
 }
 
