@@ -206,8 +206,14 @@ func anUnknownNamespaceIsRefused(l *lab) {
 func aLargeTrajectoryTravelsThroughS3(l *lab) {
 	l.options.Store = startS3(l).url
 	s := &spender{steps: 1, trajectory: []byte(`"` + strings.Repeat("x", 3<<20) + `"`)} // beyond what a history may hold
+	s.gradings = []agent.Grading{{Submission: 1, Passed: true, Output: schema.Some("2 tests passed")}}
 	l.work(WorkOptions{attempter: s})
 	l.run(l.Context(), "")
+	contents, err := ledger.Read(l.out)
+	l.must(err)
+	if got := experiment.ReadEvidence(contents.Rows[0]).Gradings; len(got) != 1 || got[0] != s.gradings[0] {
+		l.Errorf("the gradings are %+v", got)
+	}
 	files, _ := filepath.Glob(filepath.Join(l.out, "trajectories", "*"))
 	if len(files) != 1 {
 		l.Fatalf("the trajectories are %v", files)

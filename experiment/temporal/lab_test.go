@@ -133,6 +133,7 @@ type spender struct {
 	steps      int
 	before     func(ctx context.Context, step int) // each call
 	trajectory []byte
+	gradings   []agent.Grading
 	billed     atomic.Int64 // cents
 }
 
@@ -150,7 +151,7 @@ func (s *spender) Attempt(ctx context.Context, job experiment.Job, meter spend.M
 		calls[0].Step = step
 		row.Calls, row.Usage, row.Steps = append(row.Calls, calls...), schema.Sum(row.Usage, reply.Usage), schema.Some(step)
 	}
-	return experiment.Result{Row: row, Trajectory: s.trajectory}, nil
+	return experiment.Result{Row: row, Trajectory: s.trajectory, Gradings: s.gradings}, nil
 }
 
 func (s *spender) Complete(context.Context, agent.Request) (agent.Response, error) {

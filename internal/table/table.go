@@ -90,9 +90,25 @@ func (t *Table) StoredCSV() []byte {
 // drive a terminal.
 func Plain(s string) string { return plainBut("", s) }
 
+// Visible is [Plain] for a line in which such characters may matter, as in a diff. It
+// keeps tabs, and spells the others out as Go does: \x1b, \r.
+func Visible(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if r != '\t' && drivesTerminal(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+func drivesTerminal(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
 func plainBut(kept, s string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && !strings.ContainsRune(kept, r) || unicode.Is(unicode.Bidi_Control, r) {
+		if drivesTerminal(r) && !strings.ContainsRune(kept, r) {
 			return ' '
 		}
 		return r
