@@ -84,16 +84,25 @@ func BenchmarkExec(b *testing.B) {
 	b.ReportMetric(ms[0]/ms[1], "exec/bare")
 }
 
+// BenchmarkFork times a fork and its close, and then the parent's next command, which
+// wakes it. The baseline is a fork of a sandbox that has a process, and so is copied.
 func BenchmarkFork(b *testing.B) {
-	for _, files := range []int{10, 1000} {
+	for _, files := range []int{10, 1000, 10_000} {
 		b.Run(fmt.Sprint(files, "files"), func(b *testing.B) {
-			box := start(b, newProvider(b, ""), host)
-			run(b, box, "bash", "-c", fmt.Sprintf("for i in {1..%d}; do echo $i >/tmp/$i; done", files))
-			for b.Loop() {
-				fork, err := box.Clone(b.Context(), group.Place{})
+			p := newProvider(b, "")
+			idle, busy := start(b, p, host), start(b, p, host)
+			change := fmt.Sprintf("mkdir /tmp/{0..%d}; for i in {1..%d}; do echo $i >/tmp/$((i/50))/$i; done", files/50, files)
+			run(b, idle, "bash", "-c", change)
+			run(b, busy, "bash", "-c", change+"; sleep 9000 &")
+			fork := func(parent *box) {
+				fork, err := parent.Clone(b.Context(), group.Place{})
 				must(b, err)
 				must(b, fork.Close(b.Context()))
 			}
+			ms := inTurn(b, func() { fork(idle) }, func() { run(b, idle, "true") }, func() { fork(busy) })
+			b.ReportMetric(ms[0], "fork-ms")
+			b.ReportMetric(ms[1], "next-command-ms")
+			b.ReportMetric(ms[2], "copied-ms")
 		})
 	}
 }

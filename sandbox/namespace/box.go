@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +22,9 @@ import (
 )
 
 var errClosed = errors.New("the sandbox is closed")
+
+// patience is how long a helper may take over what cannot be cancelled.
+const patience = 30 * time.Second
 
 // settings is what a fork inherits.
 type settings struct {
@@ -42,10 +44,9 @@ type box struct {
 	provider *Provider
 	dir      string
 	enforced sandbox.Limits
-	helper   *resident
-	control  *os.File
-
-	hadWorkDir bool // the default folder came with the image
+	setup    helper.Setup // by which it wakes
+	found    int          // the answer to its last Setup
+	stack    []*frozen    // between its upper layer and its image, topmost first
 
 	listeners listeners.Set
 	shared    atomic.Bool // the host or another sandbox has a hold on its network
@@ -54,45 +55,24 @@ type box struct {
 	calls    atomic.Int64 // under way
 	stopped  atomic.Bool
 	stopOnce sync.Once
-	files    sync.Mutex // held while the upper layer is copied or removed
-	paused   bool       // by Pause; guarded by files
+
+	// The locks are taken in this order.
+	files  sync.Mutex // held while the upper layer is copied or removed
+	paused bool       // by Pause
+
+	mu      sync.Mutex
+	helper  *resident
+	control *os.File
+	made    int // calls
+	asleep  bool
+	broken  error // why it cannot wake
+
+	moving sync.RWMutex // read-locked to keep the upper layer where it is
+	frozen *frozen      // the upper layer, while it sleeps
 }
 
 func (b *box) Describe() sandbox.Info {
 	return sandbox.Info{Kind: "namespace", ImageDigest: b.digest, WorkDir: b.defaults.WorkDir, Network: b.place.Network, Enforced: b.enforced}
-}
-
-// Clone pauses the sandbox's processes while it copies, so that the fork holds
-// the files of one moment.
-func (b *box) Clone(ctx context.Context, place group.Place) (group.Box, error) {
-	endTurn, err := b.provider.starts.take(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer endTurn()
-	b.files.Lock()
-	defer b.files.Unlock()
-	if err := b.signalUnlessPaused(helper.OpPause); err != nil {
-		return nil, err
-	}
-	s := b.settings
-	s.place = place
-	fork, err := b.provider.launchNow(ctx, s, filepath.Join(b.dir, helper.Upper))
-	resumed := b.signalUnlessPaused(helper.OpResume)
-	if err != nil {
-		return nil, fmt.Errorf("forking the sandbox: %w", err)
-	}
-	if resumed != nil {
-		return nil, errors.Join(resumed, fork.Close(ctx))
-	}
-	return fork, nil
-}
-
-func (b *box) signalUnlessPaused(op helper.Op) error {
-	if b.paused && !b.stopped.Load() {
-		return nil
-	}
-	return b.order(helper.Request{Op: op})
 }
 
 func (b *box) Pause(context.Context) error  { return b.setPaused(helper.OpPause) }
@@ -102,7 +82,8 @@ func (b *box) setPaused(op helper.Op) error {
 	b.files.Lock()
 	defer b.files.Unlock()
 	b.paused = op == helper.OpPause
-	return b.order(helper.Request{Op: op})
+	_, err := b.askIfAwake(helper.Request{Op: op})
+	return err
 }
 
 // Quiesce kills every process and removes the files, as the verifier otherwise
@@ -122,7 +103,9 @@ func (b *box) end(spare bool) {
 	b.stopOnce.Do(func() {
 		b.stopped.Store(true)
 		b.listeners.Close()
-		if spare && b.calls.Load() == 0 && !b.shared.Load() && b.provider.helpers.wanted(b.place.Network) {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if spare && !b.asleep && b.calls.Load() == 0 && !b.shared.Load() && b.provider.helpers.wanted(b.place.Network) {
 			_ = b.control.Close() // which has the helper clear up
 			b.provider.helpers.retire(b.helper)
 			return
@@ -139,7 +122,7 @@ func (b *box) Close(context.Context) error {
 	b.files.Lock()
 	defer b.files.Unlock()
 	b.provider.boxes.Delete(b)
-	return helper.RemoveSandbox(b.dir)
+	return errors.Join(helper.RemoveSandbox(b.dir), b.releaseLayers())
 }
 
 // A call is one exchange with the helper, on a socket of its own.
@@ -150,18 +133,20 @@ type call struct {
 
 // call sends a request, along with the streams of a command.
 func (b *box) call(req *helper.Request, streams ...int) (*call, error) {
-	socket, remote, err := socketPair()
+	control, err := b.beginCall()
 	if err != nil {
 		return nil, err
 	}
-	b.calls.Add(1)
+	socket, remote, err := socketPair()
+	if err != nil {
+		b.calls.Add(-1)
+		return nil, withLimit(err)
+	}
 	c := &call{helper.NewConn(socket), sync.OnceFunc(func() {
 		_ = socket.Close()
 		b.calls.Add(-1)
 	})}
-	if err = errClosed; !b.stopped.Load() {
-		err = pass(b.control, append([]int{remote}, streams...)...)
-	}
+	err = pass(control, append([]int{remote}, streams...)...)
 	_ = unix.Close(remote)
 	if err == nil {
 		err = c.Send(req)
@@ -171,6 +156,18 @@ func (b *box) call(req *helper.Request, streams ...int) (*call, error) {
 		return nil, b.lost(err)
 	}
 	return c, nil
+}
+
+// beginCall wakes the sandbox, counts a call, and returns the control socket.
+func (b *box) beginCall() (*os.File, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if err := b.wake(); err != nil {
+		return nil, err
+	}
+	b.made++
+	b.calls.Add(1)
+	return b.control, nil
 }
 
 // lost explains a broken connection.
@@ -198,12 +195,12 @@ func (b *box) order(req helper.Request, streams ...int) error {
 
 // ask is order, and returns the reply's value.
 func (b *box) ask(req helper.Request, streams ...int) (int, error) {
-	defer time.AfterFunc(30*time.Second, b.stop).Stop()
 	c, err := b.call(&req, streams...)
 	if err != nil {
 		return 0, err
 	}
 	defer c.close()
+	defer time.AfterFunc(patience, b.stop).Stop()
 	return b.reply(c)
 }
 

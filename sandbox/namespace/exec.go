@@ -36,7 +36,7 @@ func (b *box) Launch(ctx context.Context, cmd sandbox.Command, begun func()) (sa
 	defer endTurn()
 	s, err := openStreams(cmd)
 	if err != nil {
-		return sandbox.Result{}, err
+		return sandbox.Result{}, withLimit(err)
 	}
 	c, err := b.call(req, s.theirs[0], s.theirs[1], s.theirs[len(s.theirs)-1])
 	s.release()

@@ -36,10 +36,23 @@ func (r *resident) kill() {
 	_ = r.socket.Close()
 }
 
-// cleared waits for the helper to say that nothing of its last sandbox is left.
-func (r *resident) cleared() bool {
-	_ = r.socket.SetReadDeadline(time.Now().Add(time.Second))
-	return helper.NewConn(r.socket).Receive(new(helper.Reply)) == nil
+// serve hands it a sandbox's end of its control socket.
+func (r *resident) serve(control int) error {
+	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return &os.PathError{Op: "open", Path: "/", Err: err}
+	}
+	defer unix.Close(root)
+	return pass(r.socket, control, root)
+}
+
+// cleared waits for the helper to say that nothing of its last sandbox is left, and
+// whether its network is fit for another.
+func (r *resident) cleared(within time.Duration) (fit bool, err error) {
+	_ = r.socket.SetReadDeadline(time.Now().Add(within))
+	var reply helper.Reply
+	err = helper.NewConn(r.socket).Receive(&reply)
+	return err == nil && reply.Value == 1, err
 }
 
 // helpers keeps a few residents between sandboxes. Starting one is starting this
@@ -55,17 +68,12 @@ type helpers struct {
 // assign hands a new sandbox's end of its control socket to a resident: a new one
 // in the network namespace joined, if that is set.
 func (h *helpers) assign(control int, network bool, joined *os.File) (*resident, error) {
-	root, err := unix.Open("/", unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, &os.PathError{Op: "open", Path: "/", Err: err}
-	}
-	defer unix.Close(root)
 	for joined == nil {
 		r := h.take(network)
 		if r == nil {
 			break
 		}
-		if pass(r.socket, control, root) == nil {
+		if r.serve(control) == nil {
 			return r, nil
 		}
 		r.kill() // something else killed it while it waited
@@ -74,7 +82,7 @@ func (h *helpers) assign(control int, network bool, joined *os.File) (*resident,
 	if err != nil {
 		return nil, err
 	}
-	if err := pass(r.socket, control, root); err != nil {
+	if err := r.serve(control); err != nil {
 		r.kill()
 		return nil, fmt.Errorf("the sandbox's first process ended while starting: %w", err)
 	}
@@ -139,7 +147,7 @@ func (h *helpers) hasRoom(network bool) bool {
 // retire takes back a resident whose control socket has been closed, and returns
 // when its sandbox is gone. One that does not clear up, or not soon, is killed.
 func (h *helpers) retire(r *resident) {
-	if !r.cleared() || !h.keep(r) {
+	if fit, _ := r.cleared(time.Second); !fit || !h.keep(r) {
 		r.kill()
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -22,11 +23,10 @@ func (p *Provider) launch(ctx context.Context, s settings) (*box, error) {
 		return nil, err
 	}
 	defer endTurn()
-	return p.launchNow(ctx, s, "")
+	return p.launchNow(ctx, s, origin{})
 }
 
-// launchNow starts a sandbox, from a copy of the upper layer clone if that is set.
-func (p *Provider) launchNow(ctx context.Context, s settings, clone string) (*box, error) {
+func (p *Provider) launchNow(ctx context.Context, s settings, from origin) (*box, error) {
 	p.launching.RLock()
 	defer p.launching.RUnlock()
 	if p.closed {
@@ -40,20 +40,35 @@ func (p *Provider) launchNow(ctx context.Context, s settings, clone string) (*bo
 	if s.place.Network {
 		top = p.network[1]
 	}
-	setup := &helper.Setup{Dir: b.dir, Clone: clone, Mounts: s.image.mounts(top), Binds: s.binds(), Network: s.place.Network || s.place.Join != nil, Seccomp: p.seccomp, WorkDir: s.defaults.WorkDir}
-	err := b.limit(setup)
+	b.setup = helper.Setup{
+		Dir: b.dir, Mounts: s.image.mounts(top), Binds: s.binds(), WorkDir: s.defaults.WorkDir,
+		Network: s.place.Network || s.place.Join != nil, Seccomp: p.seccomp,
+	}
+	for _, layer := range slices.Backward(from.stack) {
+		b.lieOn(layer)
+	}
+	err := b.limit(&b.setup)
 	if err == nil {
 		err = b.startHelper()
 	}
 	if err == nil {
-		err = b.configure(ctx, setup)
+		first := b.setup
+		first.Clone, first.MayStack = from.upper, from.frozen != nil && len(from.stack) < maxStack
+		err = b.configure(ctx, &first)
 	}
 	if err != nil {
 		b.stop()
-		return nil, errors.Join(err, b.Close(ctx))
+		return nil, errors.Join(withLimit(err), b.Close(ctx))
+	}
+	if b.found&helper.Stacked != 0 {
+		b.lieOn(from.frozen)
 	}
 	p.boxes.Store(b, nil)
 	return b, nil
+}
+
+func (b *box) lieOn(layer *frozen) {
+	b.stack, b.setup.Mounts = slices.Insert(b.stack, 0, layer.hold()), helper.Stack(b.setup.Mounts, layer.dir)
 }
 
 func (p *Provider) newDir(run string) string {
@@ -67,6 +82,9 @@ func (b *box) startHelper() error {
 	}
 	defer unix.Close(remote)
 	b.control = control
+	if b.helper != nil { // kept while the sandbox slept
+		return b.helper.serve(remote)
+	}
 	var joined *os.File
 	if peer, ok := b.place.Join.(*box); ok && !b.place.Network {
 		b.shared.Store(true)
@@ -93,6 +111,6 @@ func (b *box) configure(ctx context.Context, setup *helper.Setup) error {
 	if err != nil {
 		return fmt.Errorf("the sandbox's first process ended while starting: %w", err)
 	}
-	b.hadWorkDir = reply.Value == 1
+	b.found = reply.Value
 	return reply.Err()
 }

@@ -31,7 +31,7 @@ func (p members) Open(ctx context.Context, m group.Member) (group.Box, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting a sandbox: %w", err)
 	}
-	if _, err = b.user(ctx, b.defaults.User); err == nil && !b.hadWorkDir {
+	if _, err = b.user(ctx, b.defaults.User); err == nil && b.found&helper.HasWorkDir == 0 {
 		err = dockerfile.MakeDir(ctx, b, b.defaults.WorkDir, b.defaults.User)
 	}
 	if err == nil && len(m.Hosts) > 0 {
@@ -62,12 +62,25 @@ func (s settings) binds() (binds []helper.Bind) {
 }
 
 func (b *box) Idle(context.Context) (bool, error) {
-	running, err := b.ask(helper.Request{Op: helper.OpRunning})
+	running, err := b.askIfAwake(helper.Request{Op: helper.OpRunning})
 	return running == 0, err
 }
 
-func (b *box) Kill(context.Context) error { return b.Quiesce() }
+func (b *box) Kill(context.Context) error {
+	_, err := b.askIfAwake(helper.Request{Op: helper.OpQuiesce})
+	return err
+}
 
+// DiskUsage is the same for a fork whether its parent's files were stacked or copied.
 func (b *box) DiskUsage(context.Context) (int64, error) {
-	return disk.Usage(filepath.Join(b.dir, helper.Upper)), nil
+	b.moving.RLock()
+	defer b.moving.RUnlock()
+	layers := []string{filepath.Join(b.dir, helper.Upper)}
+	if b.frozen != nil {
+		layers[0] = b.frozen.dir
+	}
+	for _, layer := range b.stack {
+		layers = append(layers, layer.dir)
+	}
+	return disk.Usage(layers...), nil
 }

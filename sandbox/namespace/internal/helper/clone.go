@@ -4,6 +4,7 @@ package helper
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -13,16 +14,30 @@ import (
 // attributes by which the overlay records deletions. The host's files are in
 // view here and the source's processes are alive, so each step goes by
 // descriptor and follows no link.
-func cloneTree(from, to string) error {
+//
+// A copy of only a selection is made to lie over its source.
+func cloneTree(from, to string, only selection) error {
 	c := cloner{links: map[uint64]string{}}
-	return c.copy(unix.AT_FDCWD, from, unix.AT_FDCWD, to, to, 0)
+	if err := c.copy(unix.AT_FDCWD, from, unix.AT_FDCWD, place{to, to, 0, only, false}); err != nil {
+		return fmt.Errorf("copying the sandbox's files: %w", err)
+	}
+	return nil
 }
 
 type cloner struct {
 	links map[uint64]string // the first copy of each file that has several names
 }
 
-func (c *cloner) copy(fromDir int, from string, toDir int, to, full string, depth int) error {
+// A place is where a copy goes.
+type place struct {
+	name, full string
+	depth      int
+	only       selection
+	covers     bool // it is all of something that a lower layer has too
+}
+
+func (c *cloner) copy(fromDir int, from string, toDir int, at place) error {
+	to := at.name
 	pinned, st, err := pin(fromDir, from)
 	if err != nil {
 		return err
@@ -30,13 +45,13 @@ func (c *cloner) copy(fromDir int, from string, toDir int, to, full string, dept
 	defer closeAll(pinned)
 	switch st.Mode & unix.S_IFMT {
 	case unix.S_IFDIR:
-		err = c.copyDir(pinned, toDir, to, full, depth)
+		err = c.copyDir(pinned, toDir, at)
 	case unix.S_IFREG:
 		if first, ok := c.links[st.Ino]; ok && st.Nlink > 1 && unix.Linkat(unix.AT_FDCWD, first, toDir, to, 0) == nil {
 			return nil
 		}
 		if st.Nlink > 1 {
-			c.links[st.Ino] = full
+			c.links[st.Ino] = at.full
 		}
 		err = copyFile(pinned, toDir, to, st.Size)
 	case unix.S_IFLNK:
@@ -55,8 +70,8 @@ func (c *cloner) copy(fromDir int, from string, toDir int, to, full string, dept
 	return describe(toDir, to, &e)
 }
 
-func (c *cloner) copyDir(pinned, toDir int, to, full string, depth int) error {
-	if depth > maxDepth {
+func (c *cloner) copyDir(pinned, toDir int, at place) error {
+	if at.depth > maxDepth {
 		return errTooDeep
 	}
 	src, err := reopen(pinned)
@@ -64,10 +79,10 @@ func (c *cloner) copyDir(pinned, toDir int, to, full string, depth int) error {
 		return err
 	}
 	defer closeAll(src)
-	if err := unix.Mkdirat(toDir, to, 0o700); err != nil {
+	if err := unix.Mkdirat(toDir, at.name, 0o700); err != nil {
 		return err
 	}
-	dst, err := openDir(toDir, to)
+	dst, err := openDir(toDir, at.name)
 	if err != nil {
 		return err
 	}
@@ -77,7 +92,17 @@ func (c *cloner) copyDir(pinned, toDir int, to, full string, depth int) error {
 		return err
 	}
 	for _, child := range children {
-		if err := except(c.copy(src, child, dst, child, full+"/"+child, depth+1), unix.ENOENT); err != nil {
+		only, selected := at.only[child]
+		if at.only != nil && !selected {
+			continue
+		}
+		next := place{child, at.full + "/" + child, at.depth + 1, only, selected && only == nil}
+		if err := except(c.copy(src, child, dst, next), unix.ENOENT); err != nil {
+			return err
+		}
+	}
+	if at.covers || at.only == nil && isOpaque(src) {
+		if err := unix.Fsetxattr(dst, opaque, []byte("y"), 0); err != nil {
 			return err
 		}
 	}
@@ -132,8 +157,8 @@ func copyAttributes(src, dst int) error {
 		return err
 	}
 	for name := range strings.SplitSeq(string(buf[:size]), "\x00") {
-		// The other overlay attributes tie a file to the mount that wrote it.
-		tied := strings.HasPrefix(name, "user.overlay.") && name != "user.overlay.opaque"
+		// The overlay's own attributes tie a file to the mount that wrote it.
+		tied := strings.HasPrefix(name, "user.overlay.")
 		if tied || !strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, "system.posix_acl") {
 			continue
 		}

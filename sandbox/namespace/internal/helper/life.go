@@ -14,6 +14,9 @@ import (
 // filter belong to threads that end with it, and never to the whole process.
 type life struct {
 	hostNetwork bool
+	usedNetwork bool // known at its end
+	stacked     bool
+	binds       []Bind
 
 	threads  threads
 	commands *spawner
@@ -22,9 +25,8 @@ type life struct {
 
 // live serves a sandbox until the host closes its control socket. If it returns
 // nil, no process, thread or mount of that sandbox remains.
-func live(control rawFile, hostRoot int, unfit error) (err error) {
+func (l *life) live(control rawFile, hostRoot int, unfit error) (err error) {
 	defer control.close()
-	var l life
 	// Every command inherits the restrictions of this thread.
 	l.threads.start(func() {
 		if err = l.begin(NewConn(control), hostRoot, unfit); err == nil {
@@ -51,7 +53,10 @@ func (l *life) begin(host *Conn, hostRoot int, err error) error {
 	reply := replyTo(err)
 	if dir, err := resolveDir(setup.WorkDir); err == nil {
 		closeAll(dir)
-		reply.Value = 1
+		reply.Value |= HasWorkDir
+	}
+	if l.stacked {
+		reply.Value |= Stacked
 	}
 	return errors.Join(err, host.Send(reply))
 }
@@ -69,13 +74,13 @@ func (l *life) prepare(setup *Setup, hostRoot int) error {
 	if err != nil {
 		return err
 	}
-	if err := buildRoot(setup); err != nil {
+	if err := l.buildRoot(setup); err != nil {
 		return err
 	}
 	if l.files, err = newCrew(&l.threads); err != nil {
 		return err
 	}
-	l.commands = newSpawner(cgroup)
+	l.commands, l.binds = newSpawner(cgroup), setup.Binds
 	return confine(setup.Seccomp)
 }
 
@@ -101,10 +106,11 @@ func separate(hostRoot int) error {
 // end kills the sandbox's processes, and lets the crew go.
 func (l *life) end() error {
 	close(l.files.jobs)
-	if err := l.commands.end(); err != nil || l.hostNetwork {
+	if err := l.commands.end(); err != nil {
 		return err
 	}
-	return checkNetworkUnused()
+	l.usedNetwork = !l.hostNetwork && !networkUnused()
+	return nil
 }
 
 // serve takes requests. Each comes as a socket of its own, followed by the
@@ -152,8 +158,14 @@ func (l *life) answer(socket rawFile, streams []int) {
 		finish(replyTo(sendNetwork(streams[0])))
 	case OpRunning:
 		reply := new(Reply)
-		if unix.Kill(-1, 0) == nil {
+		if anyProcess() {
 			reply.Value = 1
+		}
+		finish(reply)
+	case OpOnlyFiles:
+		reply := new(Reply)
+		if l.onlyFiles() {
+			reply.Value = lastPID()
 		}
 		finish(reply)
 	default:

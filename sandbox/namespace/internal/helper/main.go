@@ -30,7 +30,7 @@ func init() {
 
 // reside serves one sandbox after another. Each arrives as its control socket
 // and the host's root folder, and lasts until the host closes that socket. A
-// Reply then says that nothing of it is left.
+// Reply then says that nothing of it is left, with the Value 1 if the network is as new.
 func reside() {
 	unfit := shield()
 	for {
@@ -38,7 +38,15 @@ func reside() {
 		if err != nil || len(fds) != 2 {
 			return
 		}
-		if live(rawFile(fds[0]), fds[1], unfit) != nil || NewConn(rawFile(hostFD)).Send(&Reply{}) != nil {
+		var l life
+		if l.live(rawFile(fds[0]), fds[1], unfit) != nil {
+			return
+		}
+		var reply Reply
+		if !l.usedNetwork {
+			reply.Value = 1
+		}
+		if NewConn(rawFile(hostFD)).Send(&reply) != nil {
 			return
 		}
 	}

@@ -36,21 +36,31 @@ func (l *Launch) fields(c *codec) {
 
 // Setup is the first message on a sandbox's control socket. Its paths are the host's.
 type Setup struct {
-	Dir     string // the sandbox's own folder, which gains Upper
-	Clone   string // if set, another sandbox's Upper to start from
+	Dir     string // the sandbox's own folder, which gains Upper unless it has it
 	Mounts  []Mount
 	Binds   []Bind
 	Network bool   // the helper's network is the host's or another sandbox's
 	Seccomp string // a BPF program, as the kernel takes it
 
-	// WorkDir is a path in the sandbox. The reply's Value is 1 if it is a folder.
-	WorkDir string
+	WorkDir string // a path in the sandbox
+	LastPID int    // after which process IDs go on
+
+	// Clone, if set, is another sandbox's Upper to start from. MayStack says that
+	// it will not change while this sandbox lasts.
+	Clone    string
+	MayStack bool
 
 	// Commands join these: the tasks files of version 1 cgroups, or the folder
 	// of a version 2 cgroup.
 	CgroupTasks []string
 	CgroupDir   string
 }
+
+// The bits of the Value that answers a Setup.
+const (
+	HasWorkDir = 1 << iota // WorkDir is a folder
+	Stacked                // Clone has become a layer, as by [Stack]
+)
 
 // Upper is the folder of Setup.Dir that holds what the sandbox has written: one
 // folder for each mount, named by its index. It can serve as a layer later.
@@ -71,6 +81,8 @@ type Bind struct {
 func (s *Setup) fields(c *codec) {
 	text(c, &s.Dir)
 	text(c, &s.Clone)
+	flag(c, &s.MayStack)
+	number(c, &s.LastPID)
 	list(c, &s.Mounts, func(c *codec, m *Mount) {
 		text(c, &m.Target)
 		list(c, &m.Lower, text)
@@ -92,17 +104,18 @@ type Op int
 
 // The operations.
 const (
-	OpExec     Op = iota // run Args in Path, on the three descriptors that came along
-	OpKill               // kill every process of the command with this Tag
-	OpPut                // write the entries that follow under Path
-	OpPutLayer           // as OpPut, by the rules of an image layer
-	OpGet                // send Path as entries
-	OpPause              // stop every process
-	OpResume             // let them go on
-	OpQuiesce            // kill every process, and remove the files in Args
-	OpListen             // send a listener on loopback over the socket that came along
-	OpNetwork            // send the network namespace over the socket that came along
-	OpRunning            // answer 1 if any process is running
+	OpExec      Op = iota // run Args in Path, on the three descriptors that came along
+	OpKill                // kill every process of the command with this Tag
+	OpPut                 // write the entries that follow under Path
+	OpPutLayer            // as OpPut, by the rules of an image layer
+	OpGet                 // send Path as entries
+	OpPause               // stop every process
+	OpResume              // let them go on
+	OpQuiesce             // kill every process, and remove the files in Args
+	OpListen              // send a listener on loopback over the socket that came along
+	OpNetwork             // send the network namespace over the socket that came along
+	OpRunning             // answer 1 if any process is running
+	OpOnlyFiles           // answer the last process ID if the sandbox holds nothing but files
 )
 
 // A Request opens an exchange. Each has a socket of its own, which the host

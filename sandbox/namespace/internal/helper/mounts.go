@@ -3,7 +3,6 @@
 package helper
 
 import (
-	"fmt"
 	"os"
 	"strconv"
 
@@ -12,7 +11,7 @@ import (
 
 // buildRoot mounts the sandbox's file system, makes it the root, and lets go of
 // the host's.
-func buildRoot(setup *Setup) error {
+func (l *life) buildRoot(setup *Setup) (err error) {
 	defer unix.Umask(unix.Umask(0))
 	if err := mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
@@ -20,12 +19,10 @@ func buildRoot(setup *Setup) error {
 	if err := os.Chdir(setup.Dir); err != nil {
 		return err
 	}
-	if setup.Clone != "" {
-		if err := cloneTree(setup.Clone, Upper); err != nil {
-			return fmt.Errorf("copying the sandbox's files: %w", err)
-		}
-	} else if err := os.Mkdir(Upper, 0o755); err != nil {
+	if l.stacked, err = makeUpper(setup); err != nil {
 		return err
+	} else if l.stacked {
+		setup.Mounts = Stack(setup.Mounts, setup.Clone)
 	}
 	for i, m := range setup.Mounts {
 		if err := mountOverlay(strconv.Itoa(i), m); err != nil {
@@ -38,7 +35,7 @@ func buildRoot(setup *Setup) error {
 	if err := mountDev(); err != nil {
 		return err
 	}
-	if err := mountProc(); err != nil {
+	if err := mountProc(setup.LastPID); err != nil {
 		return err
 	}
 	// Sources are found among the host's files, and targets only once those are
@@ -77,13 +74,18 @@ func mount(source, target, kind string, flags uintptr, options string) error {
 // keeps the host's paths out of the sandbox's mount table.
 func mountOverlay(index string, m Mount) error {
 	upper, work := Upper+"/"+index, "work"+index
+	// A volatile mount marks its work folder, which then serves no other.
+	if err := RemoveTree(work); err != nil {
+		return err
+	}
 	for _, dir := range []string{upper, work} {
 		if err := except(os.Mkdir(dir, 0o755), unix.EEXIST); err != nil {
 			return err
 		}
 	}
-	// Without volatile, every unmount would flush the host's whole disk.
-	options := "userxattr,volatile,upperdir=" + upper + ",workdir=" + work + ",lowerdir"
+	// Without volatile, every unmount would flush the host's whole disk. With an
+	// index, which some kernels default to, an upper layer could not move to another stack.
+	options := "userxattr,volatile,index=off,upperdir=" + upper + ",workdir=" + work + ",lowerdir"
 	separator := "="
 	for _, dir := range m.Lower {
 		fd, err := resolveDir(dir)
@@ -131,7 +133,7 @@ func mountDev() error {
 			return err
 		}
 	}
-	for _, dir := range []string{"dev/pts", "dev/shm"} {
+	for _, dir := range []string{"dev/pts", "dev/shm", "dev/mqueue"} {
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			return err
 		}
@@ -143,10 +145,13 @@ func mountDev() error {
 	if err := mount("devpts", "dev/pts", "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=666,mode=620,max=256"); err != nil {
 		return err
 	}
+	if err := except(mount("mqueue", "dev/mqueue", "mqueue", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""), unix.ENODEV); err != nil {
+		return err
+	}
 	return mount("shm", "dev/shm", "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=1777,size=64m")
 }
 
-func mountProc() error {
+func mountProc(lastPID int) error {
 	if err := mount("proc", "proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
 		return err
 	}
@@ -154,9 +159,9 @@ func mountProc() error {
 	if err := writeFile("proc/sys/user/max_user_namespaces", "0"); err != nil {
 		return err
 	}
-	// Process IDs start again, whatever earlier sandboxes used up. Not every
-	// kernel has the file.
-	_ = writeFile("proc/sys/kernel/ns_last_pid", "1")
+	// Process IDs do not depend on what other sandboxes used up. Not every kernel
+	// has the file.
+	_ = writeFile(lastPIDFile, strconv.Itoa(max(lastPID, 1)))
 	for _, name := range []string{"cmdline", "keys", "timer_list", "kpageflags", "kpagecount"} {
 		if err := except(mount("dev/null", "proc/"+name, "", unix.MS_BIND, ""), unix.ENOENT); err != nil {
 			return err

@@ -3,15 +3,12 @@
 package helper
 
 import (
-	"errors"
 	"os"
 	"runtime"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
-
-var errNetworkUsed = errors.New("the sandbox has used its network")
 
 // raiseLoopback brings loopback up in the helper's own network namespace.
 func raiseLoopback() error {
@@ -71,22 +68,13 @@ func enterNetwork(network int) error {
 	return nil
 }
 
-// checkNetworkUnused returns nil if the network namespace can serve another
+// networkUnused reports whether the network namespace can serve another
 // sandbox. Commands cannot configure it, so what can outlast them there is a
 // connection that holds its port while it closes, which takes a packet, or a
 // local socket that was sent over itself.
-func checkNetworkUnused() error {
-	devices, err := os.ReadFile("/proc/net/dev")
-	if err != nil {
-		return err
-	}
+func networkUnused() bool {
+	devices, _ := os.ReadFile("/proc/net/dev")
 	sockets, err := os.ReadFile("/proc/net/unix")
-	if err != nil {
-		return err
-	}
 	_, counters, _ := strings.Cut(string(devices), " lo:")
-	if !strings.HasPrefix(strings.TrimSpace(counters), "0 ") || strings.Count(string(sockets), "\n") > 1 {
-		return errNetworkUsed
-	}
-	return nil
+	return err == nil && strings.HasPrefix(strings.TrimSpace(counters), "0 ") && strings.Count(string(sockets), "\n") <= 1
 }

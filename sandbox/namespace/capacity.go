@@ -1,0 +1,5 @@
+//go:build linux
+
+package namespace
+
+func withLimit(err error) error { return err }
