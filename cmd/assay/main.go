@@ -6,10 +6,20 @@ import (
 	"context"
 	"os"
 
+	"golang.org/x/term"
+
 	"github.com/assay-eval/assay/cmd/assay/internal/cli"
+	_ "github.com/assay-eval/assay/cmd/assay/internal/early" // answers --version in a release
+	"github.com/assay-eval/assay/cmd/assay/internal/status"
 	"github.com/assay-eval/assay/experiment/standard"
 )
 
 func main() {
-	os.Exit(cli.Main(context.Background(), os.Args[1:], cli.Env{Stdout: os.Stdout, Stderr: os.Stderr, Backends: standard.Backends(os.Stderr), Connect: connect}))
+	env := cli.Env{Stdout: os.Stdout, Stderr: os.Stderr, Connect: connect}
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		line := status.New(os.Stderr)
+		env.Status, env.Stdout, env.Stderr = line, line.Results(os.Stdout), line
+	}
+	env.Backends = standard.Backends(env.Stderr)
+	os.Exit(cli.Main(context.Background(), os.Args[1:], env))
 }

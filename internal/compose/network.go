@@ -12,7 +12,9 @@ import (
 	"github.com/compose-spec/compose-go/v2/types"
 )
 
-var hostName = regexp.MustCompile(`^[\w.-]{1,253}$`)
+var hostLetters = regexp.MustCompile(`^[\w.-]+$`)
+
+func isHostName(name string) bool { return len(name) <= 253 && hostLetters.MatchString(name) }
 
 // connect gives a service its names and its way out.
 func (r *reader) connect(c types.ServiceConfig, s *Service) {
@@ -40,11 +42,11 @@ func (r *reader) connect(c types.ServiceConfig, s *Service) {
 		}
 	}
 	slices.Sort(s.Names)
-	s.Names = slices.DeleteFunc(slices.Compact(s.Names), func(name string) bool { return !hostName.MatchString(name) })
+	s.Names = slices.DeleteFunc(slices.Compact(s.Names), func(name string) bool { return !isHostName(name) })
 	s.ExtraHosts = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(c.ExtraHosts)) {
 		for _, address := range c.ExtraHosts[name] {
-			if parsed, err := netip.ParseAddr(address); err != nil || parsed.Zone() != "" || !hostName.MatchString(name) {
+			if parsed, err := netip.ParseAddr(address); err != nil || parsed.Zone() != "" || !isHostName(name) {
 				r.refuse(keyOf(c, "extra_hosts"), "%q must be a name with an IP address, not %q: a sandbox cannot reach the host", name, address)
 			}
 			s.ExtraHosts[name] = address

@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -64,7 +62,7 @@ stopped short.`,
 			if err != nil {
 				return err
 			}
-			ctx, release := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, release := interruptible(cmd.Context(), e.sayStopping)
 			defer release()
 			report, err := audit.Run(ctx, dirs, a.opts)
 			return e.printAudit(report, err, &a)

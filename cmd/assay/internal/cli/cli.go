@@ -1,5 +1,5 @@
 // Package cli holds the flags and output of the assay command, one file for
-// each subcommand. It computes nothing, and links no vendor SDK: package main
+// each subcommand. It computes nothing, and links no back end: package main
 // hands those in through [Env].
 package cli
 
@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay-eval/assay/cmd/assay/internal/status"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/version"
 )
@@ -19,6 +20,8 @@ import (
 type Env struct {
 	Stdout io.Writer // results
 	Stderr io.Writer // progress and warnings
+
+	Status *status.Line // of the terminal that Stderr is, or nil
 
 	Backends experiment.Backends // model adapters and sandboxes
 
@@ -42,9 +45,15 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 func Main(ctx context.Context, args []string, env Env) int {
 	env.flags = new(flagNames)
 	root := env.root()
-	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) { env.flags.load(cmd) }
+	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
+		env.flags.load(cmd)
+		if !cmd.Hidden { // as the shell's requests for completions are
+			env.Status.Start(cmd.CommandPath())
+		}
+	}
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
+	env.Status.Stop()
 	if err == nil {
 		return 0
 	}

@@ -81,11 +81,25 @@ func (in *input) stream(e Env, paths []string) iter.Seq2[schema.Row, error] {
 	if err := errors.Join(errOptions, errSheet); err != nil {
 		return func(yield func(schema.Row, error) bool) { yield(schema.Row{}, err) }
 	}
-	rows := ahead.Rows(importer.Rows(opts, paths...))
+	rows := ahead.Rows(e.counted(importer.Rows(opts, paths...)))
 	if sheet == nil {
 		return rows
 	}
 	return sheet.PriceRows(rows, in.basis, opts.OnWarning)
+}
+
+// counted has the status line count the rows as they are read.
+func (e Env) counted(rows iter.Seq2[schema.Row, error]) iter.Seq2[schema.Row, error] {
+	if e.Status == nil {
+		return rows
+	}
+	return func(yield func(schema.Row, error) bool) {
+		for row, err := range rows {
+			if e.Status.CountRow(); !yield(row, err) {
+				return
+			}
+		}
+	}
 }
 
 // read returns all that stream yields, or its first errors.

@@ -4,9 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +34,7 @@ Exit status: 0 it finished, 3 it was interrupted or reached --max-usd.`,
   assay route results.csv --tasks labelled.jsonl`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, release := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, release := interruptible(cmd.Context(), e.sayStopping)
 			defer release()
 			return l.run(ctx, e, args[0])
 		},

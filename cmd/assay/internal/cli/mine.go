@@ -5,11 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,7 +51,7 @@ interrupted or reached --max-usd.`,
   assay mine . --out ../suite/tasks --image maven:3 --setup 'mvn -q test || true' --test 'mvn -o test'`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, release := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			ctx, release := interruptible(cmd.Context(), e.sayStopping)
 			defer release()
 			return e.mine(ctx, args[0], &m)
 		},

@@ -2,20 +2,15 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/table"
@@ -27,9 +22,8 @@ const quietProgress = 30 * time.Second
 
 // runWatch shows a run's progress and log on standard error.
 type runWatch struct {
-	env      Env
-	level    slog.Level
-	terminal bool
+	env   Env
+	level slog.Level
 
 	mu    sync.Mutex
 	bar   *progressbar.ProgressBar
@@ -41,9 +35,6 @@ func (e Env) watchRun(verbose bool) *runWatch {
 	if verbose {
 		w.level = slog.LevelInfo
 	}
-	if file, ok := e.Stderr.(*os.File); ok {
-		w.terminal = term.IsTerminal(int(file.Fd()))
-	}
 	return w
 }
 
@@ -51,36 +42,16 @@ func (w *runWatch) options() experiment.Options {
 	return experiment.Options{Backends: w.env.Backends, Logger: slog.New(runLog{watch: w}), Progress: w.progress}
 }
 
-var errInterrupted = errors.New("interrupted")
-
-// interruptible ends the context at the first signal, and lets a second one end
-// the process, which loses nothing either.
+// interruptible is [interruptible] for work that has attempts to record.
 func (w *runWatch) interruptible(ctx context.Context) (_ context.Context, release func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
-	go func() {
-		select {
-		case <-signals:
-			// A terminal that closes hangs up twice, and takes any pipe's reader with it.
-			signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
-			cancel(errInterrupted)
-			w.say("stopping: the attempts under way are being recorded")
-		case <-ctx.Done():
-		}
-		signal.Stop(signals)
-	}()
-	return ctx, func() { cancel(nil) }
+	return interruptible(ctx, func() { w.say("stopping: the attempts under way are being recorded") })
 }
 
 func (w *runWatch) progress(s experiment.Summary) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	switch {
-	case w.terminal && s.Planned > 0:
+	case w.env.Status != nil && s.Planned > 0:
 		if w.bar == nil || w.bar.GetMax() != s.Planned {
 			w.bar = progressbar.NewOptions(s.Planned, progressbar.OptionSetWriter(w.env.Stderr), progressbar.OptionShowCount(),
 				progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetWidth(10),

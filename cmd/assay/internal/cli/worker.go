@@ -43,6 +43,7 @@ submit to the queue can spend on those keys.`,
 				return unlessInterrupted(ctx, err)
 			}
 			defer func() { err = errors.Join(err, cluster.Close()) }()
+			e.Status.Stop() // a worker that waits is not at work
 			watch.say("connected; waiting for attempts")
 			return cluster.Work(ctx, settings)
 		},
