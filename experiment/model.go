@@ -89,7 +89,7 @@ func (m *ModelConfig) access(key string, f *faults) Access {
 	f.check(m.Billing == "" || m.Billing == schema.BillingPaid || m.Billing == schema.BillingFree, key+".billing", `use "paid" or "free"`)
 	f.check(m.Serving == "" || m.Serving == schema.ServingHosted || m.Serving == schema.ServingLocal, key+".serving", `use "hosted" or "local"`)
 	f.add(key+".api_key_env", checkKeyEnv(m.APIKeyEnv))
-	f.add(key+".base_url", checkBaseURL(m.BaseURL))
+	f.add(key+".base_url", vendors.CheckBaseURL(m.BaseURL))
 
 	a := Access{BaseURL: m.BaseURL, APIKeyEnv: m.APIKeyEnv, Concurrency: m.Concurrency, Model: schema.Model{
 		Name: m.Model, API: m.Provider, Resolved: m.Resolved, Effort: m.Effort,
@@ -168,20 +168,6 @@ func (m *ModelConfig) serving() schema.Serving {
 		return cmp.Or(m.Serving, schema.ServingLocal)
 	}
 	return cmp.Or(m.Serving, schema.ServingHosted)
-}
-
-// checkBaseURL never quotes the address, which might hold a key.
-func checkBaseURL(address string) error {
-	u, err := url.Parse(address)
-	switch {
-	case address == "":
-		return nil
-	case err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https"):
-		return errors.New(`it is not an address that starts with "https://" or "http://"`)
-	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
-		return errors.New("it may hold no user, password, query or fragment: put a key in the variable that api_key_env names")
-	}
-	return nil
 }
 
 var (

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/experiment/internal/vendors"
 	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
@@ -77,7 +78,7 @@ func (p *Plan) router(meter spend.Meter) (router, error) {
 
 func (p *Plan) embedder(meter spend.Meter) (*remote.Embedder, error) {
 	c := p.config.Collect.Embedder
-	if err := cmp.Or(checkBaseURL(c.BaseURL), checkKeyEnv(c.APIKeyEnv)); err != nil {
+	if err := cmp.Or(vendors.CheckBaseURL(c.BaseURL), checkKeyEnv(c.APIKeyEnv)); err != nil {
 		return nil, fmt.Errorf("base_url or api_key_env: %w", err)
 	}
 	listing, err := p.Sheet.Lookup(schema.Model{Name: c.Model})

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/assay-eval/assay/agent/program"
 	"github.com/assay-eval/assay/experiment/internal/vendors"
+	"github.com/assay-eval/assay/schema"
 )
 
 // A provider is a service as people and catalogues name it.
@@ -40,7 +42,7 @@ func parseModels(names []string) (models []model, err error) {
 		switch {
 		case !known || name == "" || strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) }):
 			return nil, fmt.Errorf("%q is not a model written as PROVIDER/MODEL, where PROVIDER is one of %s; "+
-				"for another service, use openai-chat and add its base_url to the file", text, strings.Join(slices.Sorted(maps.Keys(providers)), ", "))
+				"for another service, use openai-chat and give its Options.BaseURL", text, strings.Join(slices.Sorted(maps.Keys(providers)), ", "))
 		case slices.ContainsFunc(models, func(m model) bool { return m.name == name }):
 			return nil, fmt.Errorf("the model %q is given twice", name)
 		}
@@ -51,12 +53,34 @@ func parseModels(names []string) (models []model, err error) {
 
 func (m model) key() string { return cmp.Or(m.keyEnv, vendors.ByProvider[m.api].KeyEnv) }
 
-func (m model) block() string {
-	text := fmt.Sprintf("\n[[models]]\nprovider    = %q\nmodel       = %s\n", m.api, literal(m.name))
-	if m.baseURL == "" {
-		return text + "# The key is read from " + m.key() + ".\n"
+// checkAccess refuses an agent or an address that a run would refuse.
+func checkAccess(models []model, opts Options) error {
+	if err := vendors.CheckBaseURL(opts.BaseURL); err != nil {
+		return fmt.Errorf("the base URL: %w", err)
 	}
-	return text + fmt.Sprintf("base_url    = %q\napi_key_env = %q\n", m.baseURL, m.keyEnv)
+	if opts.Agent == "" {
+		return nil
+	}
+	agent := program.Config{CLI: opts.Agent, Version: "any"} // so that it need not be installed yet
+	for _, m := range models {
+		if _, err := agent.Identity(schema.Model{API: m.api}); err != nil {
+			return fmt.Errorf("the agent for %s/%s: %w", m.service, m.name, err)
+		}
+	}
+	return nil
+}
+
+func (m model) block(opts Options) string {
+	text := fmt.Sprintf("\n[[models]]\nprovider    = %q\nmodel       = %s\n", m.api, literal(m.name))
+	if address := cmp.Or(opts.BaseURL, m.baseURL); address == "" {
+		text += "# The key is read from " + m.key() + ".\n"
+	} else {
+		text += fmt.Sprintf("base_url    = %s\napi_key_env = %q\n", literal(address), m.key())
+	}
+	if opts.Agent != "" {
+		text += "[models.agent]\ncli = " + literal(opts.Agent) + "\n"
+	}
+	return text
 }
 
 // listings returns what catalogues may call the model, the surest first. LiteLLM

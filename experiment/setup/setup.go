@@ -35,6 +35,14 @@ type Options struct {
 	// or "openrouter/moonshotai/kimi-k2". The error for an unknown provider lists them all.
 	Models []string
 
+	// Agent is the program that drives every model: "claude-code", "codex",
+	// "gemini-cli" or "opencode". It is Assay's own loop by default.
+	Agent string
+
+	// BaseURL is a gateway or a server of your own that serves every model. It is
+	// sent the key that the model's provider would be.
+	BaseURL string
+
 	// Catalogues are the files or URLs of OpenRouter's list of models or LiteLLM's
 	// price table. With none, the sheet's rates are left blank, and no run starts
 	// until they are filled in.
@@ -71,14 +79,20 @@ func New(ctx context.Context, opts Options) (*Setup, error) {
 		if len(opts.Catalogues) > 0 {
 			return nil, errors.New("a catalogue prices real models: name them with Options.Models")
 		}
+		if opts.Agent != "" || opts.BaseURL != "" {
+			return nil, errors.New("an agent or a base URL is for real models: name them with Options.Models")
+		}
 		return s, s.useStandIns(opts)
+	}
+	if err := checkAccess(models, opts); err != nil {
+		return nil, err
 	}
 	if s.sheet, s.Warnings, err = sheetText(ctx, models, opts); err != nil {
 		return nil, err
 	}
 	text := "# Check it with assay doctor, then run it. docs/running.md describes every key.\n\n" + settings(opts)
 	for _, m := range models {
-		text += m.block()
+		text += m.block(opts)
 		if !slices.Contains(s.Keys, m.key()) {
 			s.Keys = append(s.Keys, m.key())
 		}

@@ -109,3 +109,28 @@ func TestWhatCannotBeSetUp(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAgentAndAGatewayGoInEveryBlock(t *testing.T) {
+	const gateway = "https://llm.example.com/team"
+	_, config := write(t, setup.Options{Models: []string{"anthropic/big", "openrouter/openai/small"}, Agent: "opencode", BaseURL: gateway})
+	var got [][]string
+	for _, m := range config.Models {
+		got = append(got, []string{m.Model, m.BaseURL, m.APIKeyEnv, m.Agent.CLI})
+	}
+	equal(t, got, [][]string{{"big", gateway, "ANTHROPIC_API_KEY", "opencode"}, {"openai/small", gateway, "OPENROUTER_API_KEY", "opencode"}})
+}
+
+func TestAnAgentOrAGatewayThatCannotWork(t *testing.T) {
+	models := []string{"anthropic/big", "openai/small"}
+	for want, opts := range map[string]setup.Options{
+		"is for real models":                       {Agent: "codex"},
+		"use one of claude-code, codex":            {Models: models, Agent: "claude"},
+		`claude-code cannot call the provider "op`: {Models: models, Agent: "claude-code"},
+		"starts with":                              {Models: models, BaseURL: "llm.example.com"},
+		"no user, password":                        {Models: models, BaseURL: "https://me:secret@llm.example.com"},
+	} {
+		if _, err := setup.New(t.Context(), opts); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}

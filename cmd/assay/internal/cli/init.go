@@ -27,7 +27,8 @@ as it is, with no key. With --task, it writes one task that passes the audit.
 With --model, the experiment is for real models, each written as PROVIDER/MODEL.
 The provider is anthropic, openai, openai-chat, gemini, openrouter or deepseek.
 Their prices come from --catalogue: OpenRouter's list of models, or LiteLLM's
-price table. Without one, the sheet is left for you to fill in.
+price table. Without one, the sheet is left for you to fill in. With --agent, the
+coding agent that your team uses drives them.
 
 It never overwrites a file.`,
 		Example: `  assay init demo && assay run demo/experiment.toml --out demo/run
@@ -79,6 +80,8 @@ func runNext(dir string, keys []string) string {
 // addSetupFlags is for the commands that write an experiment file.
 func addSetupFlags(cmd *cobra.Command, opts *setup.Options) {
 	cmd.Flags().StringArrayVar(&opts.Models, "model", nil, "a real model for the experiment, as `PROVIDER/MODEL` (repeatable)")
+	cmd.Flags().StringVar(&opts.Agent, "agent", "", "have `PROGRAM` drive the models: claude-code, codex, gemini-cli or opencode (default Assay's own loop)")
+	cmd.Flags().StringVar(&opts.BaseURL, "base-url", "", "send each --model's calls, with its provider's key, to the gateway or server at `URL`")
 	cmd.Flags().StringArrayVar(&opts.Catalogues, "catalogue", nil, "take the models' prices from the catalogue at `FILE|URL` (repeatable)")
 }
 
