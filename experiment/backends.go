@@ -17,7 +17,7 @@ import (
 type Adapter func(schema.Model, agent.Endpoint) (agent.ModelClient, error)
 
 // Backends are the adapters and sandboxes that a program has linked. This
-// package links none, so that nobody compiles an SDK that they do not use.
+// package links none, so that nobody compiles a client that they do not use.
 type Backends struct {
 	// Adapters are by provider name. The provider "scripted" needs none.
 	Adapters map[string]Adapter

@@ -15,7 +15,7 @@ import (
 )
 
 // A question is a request in the smallest wire format that will do. It keeps the
-// vendors' SDKs out of these tests; the command's own use them.
+// adapters out of these tests; the command's own use them.
 type question struct {
 	Model, Prompt string
 	Step          int

@@ -26,7 +26,7 @@ const testKey = "sk-loopback-3f9a1c77d2"
 
 var providers = []string{"openai-chat", "openai", "anthropic", "gemini"}
 
-// A trial runs one starter task through the real SDKs, against a loopback server.
+// A trial runs one starter task through the real adapters, against a loopback server.
 type trial struct {
 	testing.TB
 	file, out      string
