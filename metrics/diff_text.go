@@ -21,9 +21,9 @@ func (d *Drift) Markdown() string { return render(Markdown, d.summary) }
 // Write writes the changes and the verdict. As CSV it has a line for each policy.
 func (d *Drift) Write(w io.Writer, f Format) error { return write(w, f, d.summary, d.sheet) }
 
-func (v Verdict) title() string {
-	return strings.ToUpper(string(v[:1])) + strings.ReplaceAll(string(v[1:]), "_", " ")
-}
+func (v Verdict) text() string { return strings.ReplaceAll(string(v), "_", " ") }
+
+func (v Verdict) title() string { return strings.ToUpper(string(v[:1])) + v[1:].text() }
 
 func (p PolicyDrift) shownName() string { return words.Policy(p.Name, p.StandIn) }
 
@@ -43,13 +43,13 @@ func (d *Drift) summary(p *table.Page) {
 		if c := policy.Cost; c != nil {
 			costs, ratio = show(c.Old, words.Dollars)+" -> "+show(c.New, words.Dollars), showEstimate(c.Ratio, times)
 		}
-		t.Add(policy.shownName(), policy.Verdict, policy.Tasks, rates, difference, costs, ratio)
+		t.Add(policy.shownName(), policy.Verdict.text(), policy.Tasks, rates, difference, costs, ratio)
 		flipped = append(flipped, policy.flipLine("fell", -1), policy.flipLine("rose", 1))
 		for _, c := range policy.Changes {
 			changed.Add(policy.shownName(), c.What, c.Old, c.New, c.Tasks)
 		}
 	}
-	p.Title("Diff: " + string(d.Verdict))
+	p.Title("Diff: " + d.Verdict.text())
 	p.Table("", t)
 	if slices.ContainsFunc(d.Policies, func(p PolicyDrift) bool { return len(p.Changes) > 0 }) {
 		p.Table("What changed", changed)
