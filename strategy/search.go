@@ -13,16 +13,20 @@ import (
 const (
 	defaultLadderModels = 3
 
-	// These bound a search's time and memory.
-	maxModelSets = 1 << 20
-	maxOrders    = 1 << 20
+	// These bound a search's time and memory. The longest ladders are never stored,
+	// and most are ruled out unscored, so there can be many more of them.
+	maxModelSets   = 1 << 28
+	maxShorterSets = 1 << 20
+	maxOrders      = 1 << 20
 )
 
 // LadderSearch is a [Trainer] that finds the cheapest [Ladder] that solves
 // enough of the history. The search is exact: it covers every order of every set
-// of models, and refuses more than 1,048,576 sets. It reads the records that
-// have a result and a cost, observed or imputed, for every model, and scores each
-// ladder by what it is expected to solve and cost under the history's [Check].
+// of models. It takes up to 1,173 models for three rungs, 184 for four and 20 for
+// any number. It reads the records that have a result and a cost, observed or
+// imputed, for every model, and scores each ladder by what it is expected to solve
+// and cost under the history's [Check]. Of equal ladders it takes the shortest, and
+// then that of the cheapest models.
 type LadderSearch struct {
 	// MaxModels is the most rungs. The default is three.
 	MaxModels int
@@ -101,23 +105,21 @@ func (s LadderSearch) Frontier(ctx context.Context, h History) (LadderFrontier, 
 	if err := errors.Join(s.check(len(h.Models), depth), h.Check.Validate(), checkAmount("failure cost", s.FailureCost)); err != nil {
 		return LadderFrontier{}, err
 	}
-	g := newGrid(h)
-	tasks := len(g.cells)
-	if tasks == 0 {
-		return LadderFrontier{}, fmt.Errorf("%w: none has a result and a cost for every model", ErrTooLittleHistory)
+	g, err := newGrid(h)
+	if err != nil {
+		return LadderFrontier{}, err
 	}
 	var frontier LadderFrontier
 	var best unbeaten
-	level := []modelSet{{start: unbeaten{{}}}}
+	tasks, level := len(g.cells), []unbeaten{{{}}}
 	for rung := range depth {
-		var err error
-		if level, err = g.extend(ctx, level); err != nil {
-			return LadderFrontier{}, err
+		if rung > 0 && rung == depth-1 {
+			best, err = newLastRung(g, best).finish(ctx, level)
+		} else {
+			level, err = g.extend(ctx, level, &best)
 		}
-		for _, set := range level {
-			for _, p := range set.whole {
-				best.add(p)
-			}
+		if err != nil {
+			return LadderFrontier{}, err
 		}
 		if rung == 0 {
 			frontier.BestSingle = best[len(best)-1].passes / float64(tasks)
@@ -136,11 +138,13 @@ func (s LadderSearch) check(models, depth int) error {
 	if models == 0 {
 		return fmt.Errorf("%w: the history has no models", ErrTooLittleHistory)
 	}
-	for size, sets, total := 1, 1, 0; size <= depth; size++ {
-		sets = sets * (models - size + 1) / size
-		if total += sets; total > maxModelSets {
-			return fmt.Errorf("ladders of %d from %d models pass the limit of %d sets: allow at most %d rungs, or fewer models", depth, models, maxModelSets, size-1)
+	sets, shorter := int64(1), int64(0)
+	for size := 1; size <= depth; size++ {
+		sets = sets * int64(models-size+1) / int64(size)
+		if shorter > maxShorterSets || sets > maxModelSets {
+			return fmt.Errorf("ladders of %d from %d models are too many to search: allow at most %d rungs, or fewer models", depth, models, size-1)
 		}
+		shorter += sets
 	}
 	return checkShare("target solve rate", s.Target)
 }

@@ -2,78 +2,24 @@ package strategy
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
-	"sort"
 
 	"github.com/assay-eval/assay/schema"
 )
 
-// A path is an order of models, with what it is expected to solve and to cost.
-type path struct {
-	rungs  []int
-	passes float64
-	nanos  float64
-}
-
-// plus rounds, so that the order of a sum cannot break a tie.
-func (p path) plus(passes, nanos float64) path {
-	return path{p.rungs, math.Round((p.passes+passes)*1e9) / 1e9, math.Round(p.nanos + nanos)}
-}
-
-func (p path) scored(models []string, tasks int) ScoredLadder {
-	const mostNanos = 9e18 // about where a USD stops
-	ladder := ScoredLadder{Tasks: tasks, Passes: int(math.Round(p.passes)), Cost: schema.Nanos(int64(min(p.nanos, mostNanos)))}
-	if p.passes != float64(ladder.Passes) {
-		ladder.ExpectedPasses = schema.Some(p.passes)
-	}
-	for _, rung := range p.rungs {
-		ladder.Models = append(ladder.Models, models[rung])
-	}
-	return ladder
-}
-
-// unbeaten holds the paths that no other beats on both passes and cost, cheapest
-// first. Of equal paths it keeps the first.
-type unbeaten []path
-
-func (u *unbeaten) add(p path) {
-	paths := *u
-	from := sort.Search(len(paths), func(i int) bool { return paths[i].nanos > p.nanos })
-	if from > 0 && paths[from-1].passes >= p.passes {
-		return
-	}
-	to := from
-	for to < len(paths) && paths[to].passes <= p.passes {
-		to++
-	}
-	if from > 0 && paths[from-1].nanos == p.nanos {
-		from--
-	}
-	*u = slices.Replace(paths, from, to, p)
-}
-
-// A modelSet holds the orders of some models that are worth keeping. Which tasks
-// reach a further rung depends on the set and not on its order, so an order that
-// is beaten here stays beaten. Under a perfect check only the cheapest is left.
-type modelSet struct {
-	whole unbeaten // as ladders, whose last rung is handed over unchecked
-	start unbeaten // as the first rungs of a ladder, which pass only what is accepted
-}
-
 // grid is the complete part of a history.
 type grid struct {
 	cells      [][]gridCell // by task, then model
+	models     int
 	checkNanos float64
 }
 
 // A gridCell is an attempt, or a weighted sum of attempts.
 type gridCell struct{ nanos, passed, passedAndAccepted, rejected float64 }
 
-func newGrid(h History) grid {
-	g := grid{checkNanos: float64(h.Check.Cost.Nanos())}
+func newGrid(h History) (grid, error) {
+	g := grid{models: len(h.Models), checkNanos: float64(h.Check.Cost.Nanos())}
 	columns := h.columns()
 	results := make([]*schema.Attempt, len(h.Models))
 	for _, record := range h.Records {
@@ -88,57 +34,63 @@ func newGrid(h History) grid {
 		}
 		cells := make([]gridCell, len(results))
 		for model, result := range results {
-			accepted := h.Check.Accepts(*result)
-			cells[model] = gridCell{nanos: float64(result.Cost.Or(schema.USD{}).Nanos()), rejected: 1 - accepted}
+			accepted, cost := h.Check.Accepts(*result), result.Cost.Or(schema.USD{})
+			if cost.Nanos() < 0 {
+				return g, checkAmount(fmt.Sprintf("cost of %s on %s", result.Model, record.Task.Name), cost)
+			}
+			cells[model] = gridCell{nanos: float64(cost.Nanos()), rejected: 1 - accepted}
 			if result.Passed {
 				cells[model].passed, cells[model].passedAndAccepted = 1, accepted
 			}
 		}
 		g.cells = append(g.cells, cells)
 	}
-	return g
+	if len(g.cells) == 0 {
+		return g, fmt.Errorf("%w: none has a result and a cost for every model", ErrTooLittleHistory)
+	}
+	return g, nil
 }
 
-// extend adds one model to each set.
-func (g grid) extend(ctx context.Context, level []modelSet) ([]modelSet, error) {
-	var next []modelSet
-	place, kept := map[string]int{}, 0
-	for _, set := range level {
+// extend adds one model to each set of a level, and offers each longer ladder to best.
+//
+// A level holds, for each set of so many models, the orders that are worth keeping as
+// the first rungs of a ladder, which pass only what is accepted. Which tasks reach a
+// further rung depends on the set and not on its order, so an order that is beaten
+// here stays beaten. Under a perfect check only the cheapest is left.
+func (g grid) extend(ctx context.Context, level []unbeaten, best *unbeaten) ([]unbeaten, error) {
+	below := level[0][0].rungs(nil)
+	sets := newSetIndex(g.models, len(below)+1)
+	next, sums, kept := make([]unbeaten, sets.count()), make([]gridCell, g.models), 0
+	for _, orders := range level {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		below := set.start[0].rungs
 		if kept > maxOrders {
-			return nil, fmt.Errorf("under this check, ladders of %d models pass the limit of %d orders: allow at most %d rungs, or fewer models", len(below)+1, maxOrders, len(below))
+			return nil, fmt.Errorf("under this check, ladders of more than %d models pass the limit of %d orders: allow at most %[1]d rungs, or fewer models", len(sets), maxOrders)
 		}
-		tasks, sums := g.after(below)
+		below = orders[0].rungs(below[:0])
+		checks := float64(g.after(below, sums) * g.checkNanos)
+		slices.Sort(below)
 		for model, sum := range sums {
 			if slices.Contains(below, model) {
 				continue
 			}
-			key := setKey(below, model)
-			at, ok := place[key]
-			if !ok {
-				at, place[key] = len(next), len(next)
-				next = append(next, modelSet{})
+			longer := &next[sets.place(below, model)]
+			kept -= len(*longer)
+			for i := range orders {
+				best.add(orders[i].then(model, sum.passed, sum.nanos)) // a last rung is handed over unchecked
+				longer.add(orders[i].then(model, sum.passedAndAccepted, sum.nanos+checks))
 			}
-			longer := &next[at]
-			kept -= len(longer.start)
-			for _, p := range set.start {
-				p.rungs = append(slices.Clip(p.rungs), model)
-				longer.whole.add(p.plus(sum.passed, sum.nanos))
-				longer.start.add(p.plus(sum.passedAndAccepted, sum.nanos+float64(tasks*g.checkNanos)))
-			}
-			kept += len(longer.start)
+			kept += len(*longer)
 		}
 	}
 	return next, nil
 }
 
 // after returns how many tasks are expected to be rejected on all those rungs, and
-// each model's sums over them.
-func (g grid) after(rungs []int) (tasks float64, sums []gridCell) {
-	sums = make([]gridCell, len(g.cells[0]))
+// sets each model's sums over them.
+func (g grid) after(rungs []int, sums []gridCell) (tasks float64) {
+	clear(sums)
 	for _, row := range g.cells {
 		chance := 1.0
 		for _, model := range rungs {
@@ -148,22 +100,45 @@ func (g grid) after(rungs []int) (tasks float64, sums []gridCell) {
 			continue
 		}
 		tasks += chance
-		for model := range row {
+		row = row[:len(sums)]
+		for model := range sums {
 			c, sum := &row[model], &sums[model]
 			sum.nanos += float64(chance * c.nanos)
 			sum.passed += float64(chance * c.passed)
 			sum.passedAndAccepted += float64(chance * c.passedAndAccepted)
 		}
 	}
-	return tasks, sums
+	return tasks
 }
 
-func setKey(rungs []int, next int) string {
-	sorted := append(slices.Clip(rungs), next)
-	slices.Sort(sorted)
-	key := make([]byte, 0, 16)
-	for _, model := range sorted {
-		key = binary.AppendUvarint(key, uint64(model))
+// A setIndex numbers the sets of one size, by the combinatorial number system. It
+// holds n choose k+1 at [k][n].
+type setIndex [][]int
+
+func newSetIndex(models, size int) setIndex {
+	index := make(setIndex, size)
+	for k := range index {
+		index[k] = make([]int, models+1)
+		for n := 1; n <= models; n++ {
+			if index[k][n] = n; k > 0 {
+				index[k][n] = index[k][n-1] + index[k-1][n-1]
+			}
+		}
 	}
-	return string(key)
+	return index
+}
+
+func (x setIndex) count() int { return slices.Max(x[len(x)-1]) }
+
+// place returns the number of a sorted set with one more model.
+func (x setIndex) place(sorted []int, model int) (place int) {
+	lower := 0
+	for k, other := range sorted {
+		if other < model {
+			place, lower = place+x[k][other], lower+1
+		} else {
+			place += x[k+1][other]
+		}
+	}
+	return place + x[lower][model]
 }

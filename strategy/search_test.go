@@ -39,7 +39,13 @@ func TestLadderSearchRefuses(t *testing.T) {
 	_, err := strategy.LadderSearch{Target: 80}.Train(t.Context(), twoTopics())
 	wantError(t, err, "from 0 to 1")
 	_, err = strategy.LadderSearch{MaxModels: 20}.Train(t.Context(), strategy.History{Models: make([]string, 40)})
-	wantError(t, err, "at most 5 rungs")
+	wantError(t, err, "at most 6 rungs")
+	_, err = strategy.LadderSearch{}.Train(t.Context(), strategy.History{Models: make([]string, 1174)})
+	wantError(t, err, "at most 2 rungs")
+	refund := record("", "", "PP")
+	refund.Results[1].Cost = schema.Some(schema.Dollars(-1))
+	_, err = strategy.LadderSearch{}.Train(t.Context(), history("ab", refund))
+	wantError(t, err, "cost of b on t0")
 	if _, err = (strategy.LadderSearch{}).Train(t.Context(), history("ab", record("", "", "P."))); !errors.Is(err, strategy.ErrTooLittleHistory) {
 		t.Errorf("with no complete record: %v", err)
 	}
