@@ -48,7 +48,11 @@ func (p Pick) Next(ctx context.Context, req Request) (Decision, error) {
 	return once(req, func() (Decision, error) {
 		order := req.Models
 		if len(p.Order) > 0 {
-			order = slices.DeleteFunc(slices.Clone(p.Order), func(m string) bool { return !slices.Contains(req.Models, m) })
+			candidates := make(map[string]bool, len(req.Models))
+			for _, model := range req.Models {
+				candidates[model] = true
+			}
+			order = slices.DeleteFunc(slices.Clone(p.Order), func(m string) bool { return !candidates[m] })
 		}
 		if len(order) == 0 {
 			return Decision{Reason: "no model in the order is a candidate"}, nil

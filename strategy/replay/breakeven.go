@@ -1,8 +1,6 @@
 package replay
 
 import (
-	"slices"
-
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 )
@@ -83,10 +81,11 @@ type term struct {
 
 // terms makes a strategy's expected totals a polynomial in the check's two rates.
 func (s *study) terms(paths []path) (terms []term) {
+	places := map[[2]int]int{}
 	add := func(t term) {
-		at := slices.IndexFunc(terms, func(u term) bool { return u.wrong == t.wrong && u.right == t.right })
-		if at < 0 {
-			terms = append(terms, t)
+		at, ok := places[[2]int{t.wrong, t.right}]
+		if !ok {
+			places[[2]int{t.wrong, t.right}], terms = len(terms), append(terms, t)
 			return
 		}
 		sum := &terms[at]
@@ -97,7 +96,7 @@ func (s *study) terms(paths []path) (terms []term) {
 		for i, a := range p.attempts {
 			cost := s.cacheAwareAt(p.attempts, i).Add(p.deciding[i])
 			add(term{wrong, right, float64(one(a.Passed) - held), cost.Dollars(), float64(one(i < len(p.attempts)-1))})
-			if held = one(a.Passed); !p.repeats(i) {
+			if held = one(a.Passed); !p.repeats[i] {
 				wrong, right = wrong+1-held, right+held
 			}
 		}
@@ -106,16 +105,37 @@ func (s *study) terms(paths []path) (terms []term) {
 	return terms
 }
 
-// expected sums the terms under the check's rates. Its dollars leave out the checks.
-func expected(terms []term, c strategy.Check) (sum term) {
+// A polynomial is some terms, with room for the chance of reaching each.
+type polynomial struct {
+	terms   []term
+	reached [][]float64 // by wrong answers, then right ones
+}
+
+func newPolynomial(terms []term) polynomial {
+	p := polynomial{terms: terms}
 	for _, t := range terms {
-		reached := 1.0
-		for range t.wrong {
-			reached *= 1 - c.FalseAccept
+		for len(p.reached) <= t.wrong {
+			p.reached = append(p.reached, nil)
 		}
-		for range t.right {
-			reached *= c.FalseReject
+		for len(p.reached[t.wrong]) <= t.right {
+			p.reached[t.wrong] = append(p.reached[t.wrong], 0)
 		}
+	}
+	return p
+}
+
+// expected sums the terms under the check's rates. Its dollars leave out the checks.
+func (p polynomial) expected(c strategy.Check) (sum term) {
+	allWrong := 1.0
+	for _, row := range p.reached {
+		chance := allWrong
+		for right := range row {
+			row[right], chance = chance, chance*c.FalseReject
+		}
+		allWrong *= 1 - c.FalseAccept
+	}
+	for _, t := range p.terms {
+		reached := p.reached[t.wrong][t.right]
 		sum.passes += float64(reached * t.passes)
 		sum.dollars += float64(reached * t.dollars)
 		sum.checks += float64(reached * t.checks)
@@ -124,9 +144,9 @@ func expected(terms []term, c strategy.Check) (sum term) {
 }
 
 func (s *study) breakEven(r rival, paths []path, passes float64, cacheAware schema.USD) *BreakEven {
-	terms, now := s.terms(paths), s.check.Check
+	totals, now := newPolynomial(s.terms(paths)), s.check.Check
 	lead := func(accept, reject float64, cost schema.USD) float64 {
-		sum := expected(terms, strategy.Check{FalseAccept: accept, FalseReject: reject})
+		sum := totals.expected(strategy.Check{FalseAccept: accept, FalseReject: reject})
 		return r.worthOf(sum.passes, sum.dollars+float64(sum.checks*cost.Dollars())) - r.worth
 	}
 	b := &BreakEven{
@@ -135,7 +155,7 @@ func (s *study) breakEven(r rival, paths []path, passes float64, cacheAware sche
 		FalseReject: crossing(now.FalseReject, func(rate float64) float64 { return lead(now.FalseAccept, rate, now.Cost) }),
 		CheckCost:   Limit{When: Never},
 	}
-	free, slope := lead(now.FalseAccept, now.FalseReject, schema.USD{}), r.perDollar*expected(terms, now).checks
+	free, slope := lead(now.FalseAccept, now.FalseReject, schema.USD{}), r.perDollar*totals.expected(now).checks
 	if free < -tie {
 		b.CheckCost = Limit{Already, schema.Some(0.0)}
 	} else if slope > 0 {

@@ -66,16 +66,6 @@ func (s *study) cacheAwareAt(attempts []schema.Attempt, i int) schema.USD {
 	return cost
 }
 
-func (s *study) cacheAware(e ending) schema.USD {
-	cost := e.overhead
-	for i := range e.attempts {
-		cost = cost.Add(s.cacheAwareAt(e.attempts, i))
-	}
-	return cost
-}
-
-func (s *study) cacheAwareDollars(e ending) float64 { return s.cacheAware(e).Dollars() }
-
 // carried is what handing on the whole context would add to some episodes.
 type carried struct {
 	tasks       float64

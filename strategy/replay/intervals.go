@@ -66,7 +66,7 @@ func (s *study) compare(all []series, baseline int) []Comparison {
 	}
 	logNoise := func(by series) float64 {
 		total := stat.Sum(by.cacheAware)
-		return by.noise(s.cacheAwareDollars) / max(total*total, math.SmallestNonzeroFloat64)
+		return by.noise(ending.cacheAwareDollars) / max(total*total, math.SmallestNonzeroFloat64)
 	}
 	for i, ratio := range s.bootstrap().Ratios(ratios) {
 		if i != baseline {

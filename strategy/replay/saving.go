@@ -36,7 +36,7 @@ func (s *study) prospect(name string, by series) metrics.Prospect {
 	for at, o := range by.outcomes {
 		p.Tasks[s.tasks[s.scored[at]].Name] = metrics.TaskProspect{
 			Weight: 1, Cost: by.cacheAware[at], Solved: by.passed[at],
-			CostSD: math.Sqrt(o.variance(s.cacheAwareDollars)), SolvedSD: math.Sqrt(o.variance(ending.passed)),
+			CostSD: math.Sqrt(o.variance(ending.cacheAwareDollars)), SolvedSD: math.Sqrt(o.variance(ending.passed)),
 		}
 	}
 	return p

@@ -22,7 +22,7 @@ func (s *study) series(paths []path) (by series) {
 		t := o.tally()
 		by.total.add(t)
 		by.outcomes, by.passed = append(by.outcomes, o), append(by.passed, t.passes())
-		by.cost, by.cacheAware = append(by.cost, t.cost.Dollars()), append(by.cacheAware, o.meanUSD(s.cacheAware).Dollars())
+		by.cost, by.cacheAware = append(by.cost, t.cost.Dollars()), append(by.cacheAware, o.meanUSD(ending.cacheAware).Dollars())
 	}
 	return by
 }
@@ -118,7 +118,7 @@ func (s *study) summary(r *run, by series, bestReward []float64) Summary {
 	var drawn Totals
 	for at, o := range by.outcomes {
 		sum.Overhead = sum.Overhead.Add(o.meanUSD(func(e ending) schema.USD { return e.overhead }))
-		sum.CacheAware = sum.CacheAware.Add(o.meanUSD(s.cacheAware))
+		sum.CacheAware = sum.CacheAware.Add(o.meanUSD(ending.cacheAware))
 		accurate += o.mean(func(e ending) float64 {
 			return float64(one(len(e.attempts) > 0 && s.attemptReward(e.attempts[len(e.attempts)-1]) == bestReward[at]))
 		})
