@@ -70,6 +70,30 @@ type Pair struct {
 	Correlation schema.Opt[float64] `json:"correlation"`
 }
 
+// Leader returns the policy that is shown to be the better on a measure, and whether
+// either is. A measure is settled when its paired interval leaves out "no difference",
+// which is also how a [Recommendation] tells policies apart. That holds for a pair
+// that was chosen beforehand. To pick a pair out of many, go by its Holm-adjusted p.
+func (p Pair) Leader(m Measure) (policy string, settled bool) {
+	switch {
+	case p.test(m) == nil:
+	case m == ByCost:
+		settled = !sameCost(1, p.Cost.Ratio.Low) || !sameCost(p.Cost.Ratio.High, 1)
+	case m == ByScore:
+		settled = p.Score.excludesZero()
+	default:
+		settled = p.SolveRate.excludesZero()
+	}
+	if !settled {
+		return "", false
+	}
+	return p.better(m), true
+}
+
+func (d *Difference) excludesZero() bool {
+	return d.Difference.Low > slack || d.Difference.High < -slack
+}
+
 // Difference is A's weighted mean minus B's.
 type Difference struct {
 	Difference Estimate `json:"difference"`

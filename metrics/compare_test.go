@@ -22,6 +22,41 @@ func TestCompareAlignsByTask(t *testing.T) {
 	mentions(t, c, "a has no scored attempt there: t05")
 }
 
+func TestALeaderGoesByTheIntervalAlone(t *testing.T) {
+	for want, ratio := range map[string]metrics.Estimate{
+		"": {Value: 0.75, Low: 0.536, High: 1.06}, "a": {Value: 0.75, Low: 0.6, High: 0.99}, "b": {Value: 2, Low: 1.01, High: math.Inf(1)},
+	} {
+		pair := metrics.Pair{A: "a", B: "b", Cost: &metrics.CostRatio{Ratio: ratio, Significance: metrics.Significance{Holm: 0.036}}}
+		leader, settled := pair.Leader(metrics.ByCost)
+		equal(t, "cost", []any{leader, settled}, []any{want, want != ""})
+		_, settled = pair.Leader(metrics.BySolveRate)
+		equal(t, "a measure that the pair lacks", settled, false)
+	}
+	for want, b := range map[string]string{"a": tasksOf(12, "F"), "": tasksOf(11, "P") + "F"} {
+		pair := mustCompare(t, slices.Concat(runs("a", 1, tasksOf(12, "P")), runs("b", 1, b)), schema.RepairLoop(), metrics.Options{}, "a").Pairs[0]
+		leader, _ := pair.Leader(metrics.BySolveRate)
+		equal(t, "solve rate", leader, want)
+	}
+}
+
+// The rival's price rises through the point at which the two can be told apart.
+func TestALeaderAgreesWithTheRecommendation(t *testing.T) {
+	opts, seen := metrics.Options{Floor: schema.Some(0.0), Resamples: 400}, map[bool]bool{}
+	for price := 1.0; price < 4; price *= 1.05 {
+		rows := slices.Concat(runs("a", 1, tasksOf(5, "PP PF PP")), runs("b", price, tasksOf(5, "PF PP PF")))
+		result, err := metrics.Score(rows, schema.RepairLoop(), opts)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, against := range []string{"a", "b"} {
+			_, settled := mustCompare(t, rows, schema.RepairLoop(), opts, against).Pairs[0].Leader(metrics.ByCost)
+			equal(t, "settled", settled, result.Recommendation.Verdict == metrics.Recommended)
+			seen[settled] = true
+		}
+	}
+	equal(t, "verdicts seen", len(seen), 2)
+}
+
 func TestAgreementIsNotCertainty(t *testing.T) {
 	rows := slices.Concat(runs("a", 1, tasksOf(20, "PP")), runs("b", 1, tasksOf(20, "PP")))
 	bound := 3.841458820694124 / 23.841458820694124 // z² / (n + z²)
