@@ -116,10 +116,24 @@ func RankCapability(m *OutcomeMatrix, opts CapabilityOptions) CapabilityRank {
 		rank.Models = slices.Insert(rank.Models, slot, e)
 	}
 	rank.Bands = capabilityBands(m, rank)
-	if n := len(rank.Models); n > 0 && opts.Control != "" && rank.Models[n-1].Model != opts.Control {
-		rank.Finding = fmt.Sprintf("the strongest model is %s, not the control model %s", rank.Models[n-1].Model, opts.Control)
-	}
+	rank.Finding = rank.against(opts.Control)
 	return rank
+}
+
+// against says so if the top of the rank is not the control model. It calls no model the
+// strongest whose place rests on a price.
+func (r CapabilityRank) against(control string) string {
+	if len(r.Models) == 0 || control == "" {
+		return ""
+	}
+	switch top := r.Models[len(r.Models)-1]; {
+	case top.Model == control:
+		return ""
+	case !top.Measured || slices.ContainsFunc(r.Models, func(e ModelEvidence) bool { return e.Model == control && !e.Measured }):
+		return fmt.Sprintf("%s is placed above the control model %s, though there are too few tasks to rank them by strength", top.Model, control)
+	default:
+		return fmt.Sprintf("the strongest model is %s, not the control model %s", top.Model, control)
+	}
 }
 
 func (o CapabilityOptions) defaultGate() bool {

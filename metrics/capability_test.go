@@ -79,6 +79,9 @@ func TestCapabilityBandsAndFinding(t *testing.T) {
 	if want := "the strongest model is c, not the control model b"; rank.Finding != want {
 		t.Errorf("finding %q", rank.Finding)
 	}
+	few := capabilityOf(t, map[string]int{"PPP": 4, "PPF": 2}, metrics.CapabilityOptions{Control: "b"})
+	equal(t, "on six tasks c is on top for its price alone", few.Finding,
+		"c is placed above the control model b, though there are too few tasks to rank them by strength")
 }
 
 // The dearer model is the weaker: it solves 40% of the tasks that it ran. Ranked by

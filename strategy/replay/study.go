@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
@@ -242,6 +241,6 @@ func (s *study) checkImputation() {
 		}
 	}
 	if len(placed) > 0 {
-		s.warn("ranked_by_price", "ranked by price, for want of evidence: %s", strings.Join(placed, ", "))
+		s.warn("ranked_by_price", "too few tasks to rank by strength, so ranked by price: %s", words.List(placed))
 	}
 }

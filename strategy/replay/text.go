@@ -146,7 +146,12 @@ func (r *Result) imputationText(p *table.Page) {
 }
 
 func (r *Result) rankTable(p *table.Page) {
-	t := table.New("rank, weakest first", "copeland", "pass rate", "real", "imputed", "unknown", "weakest solver of", "best there")
+	order, first := "rank, weakest first", "weakest solver of"
+	if slices.ContainsFunc(r.Evidence, func(e metrics.ModelEvidence) bool { return !e.Measured }) {
+		order, first = "assumed order", "first solver of"
+		p.Say("Too few tasks to rank every model by strength. Those marked \"by price\" are placed by what they cost, which says nothing of what they can do.")
+	}
+	t := table.New(order, "copeland", "pass rate", "real", "imputed", "unknown", first, "best there")
 	for i, stratum := range r.Strata {
 		winners := cmp.Or(strings.Join(stratum.Winners[:min(2, len(stratum.Winners))], ", "), "-")
 		if more := len(stratum.Winners) - 2; more > 0 {
