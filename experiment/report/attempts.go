@@ -4,154 +4,168 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/assay-eval/assay/internal/atif"
+	"github.com/assay-eval/assay/agent"
+	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/words"
-	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
 
 const (
-	attemptsBudget    = 3 << 20  // bytes of the page that trajectories may fill
-	leastShare        = 600      // bytes that an attempt's heading and path need
-	maxTrajectoryFile = 64 << 20 // bytes
+	attemptsBudget = 3 << 20 // bytes of the page that attempts may fill
+	leastShare     = 600     // bytes that an attempt's heading and note need
 )
 
 // attemptIndex holds the attempts of each cell of the heat map, for the script.
 type attemptIndex map[string][]attempt
 
 type attempt struct {
+	Heading string     `json:"heading"`
+	Note    string     `json:"note"`
+	Parts   []evidence `json:"parts"`
+}
+
+// evidence is one part of an attempt: a verdict, its diff or its trajectory.
+type evidence struct {
 	Heading string `json:"heading"`
-	Note    string `json:"note"`
 	Turns   []turn `json:"turns"`
 }
 
-// A turn is who spoke, and what they said.
+// A turn is a label, and the text under it.
 type turn [2]string
 
 func cellKey(policy int, task string) string {
 	return fmt.Sprintf("%d-%s", policy, schema.Digest([]byte(task)).Short())
 }
 
-// attempts gives each trajectory an equal share of the budget.
+// attempts gives each attempt an equal share of the budget. Failures are what a reader
+// comes for, so they are first in a cell, and the last to be left out.
 func (f *findings) attempts() attemptIndex {
 	rows := slices.DeleteFunc(slices.Clone(f.rows), func(r schema.Row) bool { return r.Trajectory == "" || r.Origin.File == "" })
+	interest := func(r schema.Row) int {
+		outcome := f.protocol.Outcome(r)
+		return slices.Index([]bool{outcome == schema.Failure, outcome != schema.Success, true}, true)
+	}
 	slices.SortFunc(rows, func(a, b schema.Row) int {
-		return cmp.Or(cmp.Compare(a.Replicate, b.Replicate), cmp.Compare(a.Rerun, b.Rerun), cmp.Compare(a.ID, b.ID))
+		return cmp.Or(interest(a)-interest(b), cmp.Compare(a.Replicate, b.Replicate), cmp.Compare(a.Rerun, b.Rerun), cmp.Compare(a.ID, b.ID))
 	})
 	rows = rows[:min(len(rows), attemptsBudget/leastShare)]
 	index := attemptIndex{}
 	for _, r := range rows {
 		name, _ := f.sample.PolicyOf(r)
-		key := cellKey(slices.IndexFunc(f.score.Policies, func(p metrics.Policy) bool { return p.Name == name }), r.Task.Name)
+		key := cellKey(f.place[name], r.Task.Name)
 		index[key] = append(index[key], f.attempt(r, attemptsBudget/len(rows)))
 	}
 	return index
 }
 
 func (f *findings) attempt(r schema.Row, share int) attempt {
-	a := attempt{Heading: fmt.Sprintf("Replicate %d: %s (%s)", r.Replicate, f.protocol.Outcome(r), shorten(cmp.Or(r.Void, string(r.Stop)), 80))}
-	if cost, ok := f.score.CostBasis.Of(r).Get(); ok {
-		a.Heading += ", " + words.Dollars(cost.Dollars())
-	}
-	if c, _ := f.sample.Charge(r); c.Of(f.score.Variant).OK() && c.Of(f.score.Variant) != c.Realized {
-		a.Heading += ", charged " + words.Dollars(c.Of(f.score.Variant).Or(schema.USD{}).Dollars())
-	}
-	if steps, ok := r.Steps.Get(); ok {
-		a.Heading += ", " + words.Count(steps, "step")
-	}
-	path := shorten(r.Trajectory, 160)
-	t, err := readTrajectory(filepath.Dir(r.Origin.File), r.Trajectory)
-	if err != nil {
-		a.Note = path + " is missing from the run's folder, or is not a trajectory."
-		return a
-	}
-	if steps, ok := r.Steps.Get(); ok && r.Calibration != nil && !r.Passed && t.stopAfter(steps) {
-		a.Note = "It ran under looser limits and went on, but the frozen policy stops it where this ends. "
-	}
+	e := experiment.ReadEvidence(r)
+	a := attempt{Heading: f.heading(r), Note: shorten(strings.TrimSpace(r.Detail+" "+strings.Join(e.Notes, " ")), leastShare/2)}
 	var cut bool
-	if a.Turns, cut = fit(t.turns(), share-leastShare); cut {
-		a.Note += "Shortened to keep this page small. "
-	}
-	if a.Note != "" {
-		a.Note += "The whole of it is in " + path + "."
+	if a.Parts, cut = fit(parts(e), share-leastShare); cut {
+		a.Note += " Shortened to keep this page small: assay show has the whole of it."
 	}
 	return a
 }
 
-// fit shortens each turn, and then drops those in the middle, until the JSON
-// fits in that many bytes.
-func fit(turns []turn, bytes int) (kept []turn, cut bool) {
-	kept = slices.Clone(turns)
-	for most := 1 << 16; len(kept) > 0; most /= 2 {
-		if data, _ := json.Marshal(kept); len(data) <= bytes {
+func (f *findings) heading(r schema.Row) string {
+	var result string
+	switch outcome := f.protocol.Outcome(r); {
+	case r.Void != "":
+		result = "Not counted: " + shorten(r.Void, 80)
+	case outcome == schema.Success:
+		result = "Passed"
+	case outcome != schema.Failure:
+		result = "Not counted: it " + shorten(r.Stop.Words(), 80)
+	case r.Stop == schema.StopFailed:
+		result = "Failed"
+	default:
+		result = "Failed: it " + shorten(r.Stop.Words(), 80)
+	}
+	facts := []string{fmt.Sprint("replicate ", r.Replicate)}
+	if cost, ok := f.score.CostBasis.Of(r).Get(); ok {
+		facts = append(facts, words.Dollars(cost.Dollars()))
+	}
+	if c, _ := f.sample.Charge(r); c.Of(f.score.Variant).OK() && c.Of(f.score.Variant) != c.Realized {
+		facts = append(facts, "charged "+words.Dollars(c.Of(f.score.Variant).Or(schema.USD{}).Dollars()))
+	}
+	if steps, ok := r.Steps.Get(); ok {
+		facts = append(facts, words.Count(steps, "step"))
+	}
+	return result + " (" + strings.Join(facts, ", ") + ")"
+}
+
+// parts puts first what best explains a failure: the last verdict, and what the tests printed.
+func parts(e experiment.Evidence) (parts []evidence) {
+	for _, g := range slices.Backward(e.Gradings) {
+		parts = append(parts, verdict(g))
+	}
+	if e.Diff != "" {
+		parts = append(parts, evidence{"What it changed", []turn{{"", e.Diff}}})
+	}
+	did := evidence{Heading: "What it did"}
+	for _, t := range e.Turns {
+		did.Turns = append(did.Turns, turn{shorten(cmp.Or(t.Tool, string(t.Kind)), 40), t.Text})
+	}
+	if len(did.Turns) > 0 {
+		parts = append(parts, did)
+	}
+	return parts
+}
+
+func verdict(g agent.Grading) evidence {
+	e := evidence{Heading: shorten(g.String(), 300)}
+	if g.Rubric != nil {
+		e.Turns = append(e.Turns, turn{"criteria", criteria(*g.Rubric)})
+	}
+	if output, stored := g.Output.Get(); stored {
+		e.Turns = append(e.Turns, turn{"test output", cmp.Or(strings.TrimRight(output, "\n"), "(nothing was printed)")})
+	}
+	return e
+}
+
+func criteria(r schema.Rubric) string {
+	var lines []string
+	for _, c := range r.Criteria {
+		line := fmt.Sprintf("%s: %s, weight %.3g", c.Name, words.Percent(c.Score), c.Weight)
+		if c.Blocker {
+			line += ", a blocker"
+		}
+		if c.Judged {
+			line += ", model-judged"
+		}
+		lines = append(lines, line)
+	}
+	for _, g := range r.Gates {
+		lines = append(lines, g.Name+map[bool]string{true: ": passed", false: ": failed"}[g.Passed]+", a gate")
+	}
+	return strings.Join(lines, "\n")
+}
+
+// fit shortens each text, then drops the middle of the last part, and then that part,
+// until the JSON fits in that many bytes.
+func fit(parts []evidence, bytes int) (kept []evidence, cut bool) {
+	for most := 1 << 16; len(parts) > 0; most /= 2 {
+		if data, _ := json.Marshal(parts); len(data) <= bytes {
 			break
 		}
 		cut = true
-		if most < 200 {
-			keep := len(kept) / 3
-			if kept = slices.Concat(kept[:keep], []turn{{"…", "turns left out"}}, kept[len(kept)-keep:]); keep < 2 {
-				return nil, true
+		switch last := &parts[len(parts)-1]; {
+		case most >= 200:
+			for _, part := range parts {
+				for i := range part.Turns {
+					part.Turns[i][1] = shorten(part.Turns[i][1], most)
+				}
 			}
-			continue
-		}
-		for i := range kept {
-			kept[i][1] = shorten(kept[i][1], most)
-		}
-	}
-	return kept, cut
-}
-
-type trajectory atif.Trajectory
-
-// readTrajectory opens nothing outside dir, whatever a row says.
-func readTrajectory(dir, name string) (*trajectory, error) {
-	file, err := os.OpenInRoot(dir, filepath.FromSlash(name))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	var t trajectory
-	err = json.NewDecoder(io.LimitReader(file, maxTrajectoryFile)).Decode(&t)
-	t.Steps = slices.DeleteFunc(t.Steps, func(step *atif.Step) bool { return step == nil })
-	return &t, err
-}
-
-// stopAfter drops the model's later steps, and reports whether there were any.
-func (t *trajectory) stopAfter(steps int) bool {
-	for i, step := range t.Steps {
-		if step.Source != "agent" {
-			continue
-		}
-		if steps--; steps < 0 {
-			t.Steps = t.Steps[:i]
-			return true
+		case len(last.Turns) >= 6:
+			keep := len(last.Turns) / 3
+			last.Turns = slices.Concat(last.Turns[:keep], []turn{{"…", "turns left out"}}, last.Turns[len(last.Turns)-keep:])
+		default:
+			parts = parts[:len(parts)-1]
 		}
 	}
-	return false
-}
-
-func (t *trajectory) turns() (turns []turn) {
-	for _, step := range t.Steps {
-		if step.Message != "" {
-			turns = append(turns, turn{shorten(step.Source, 40), string(step.Message)})
-		}
-		for _, call := range step.Calls {
-			var arguments map[string]any
-			_ = json.Unmarshal(call.Arguments, &arguments) // anything but a lone command is shown as it is
-			command, ok := arguments["command"].(string)
-			if !ok || len(arguments) > 1 {
-				command = string(call.Arguments)
-			}
-			turns = append(turns, turn{shorten(call.Name, 40), command})
-		}
-		for _, result := range step.Observation.Results {
-			turns = append(turns, turn{"output", result.Content})
-		}
-	}
-	return turns
+	return parts, cut
 }

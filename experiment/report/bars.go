@@ -8,16 +8,13 @@ const colours = 8
 // red is the colour among those for a series that is bad news.
 const red = 4
 
-// narrowestLabelled is the width, in percent, of a part that has room for its figure.
-const narrowestLabelled = 8
-
-// bars is a chart of stacked horizontal bars.
+// bars is a chart of stacked horizontal bars. Every value is also written out.
 type bars struct {
 	Legend []series
 	Rows   []bar
+	Bare   bool // its one series needs no name
 
 	format func(float64) string
-	shares bool
 }
 
 type series struct {
@@ -36,8 +33,7 @@ type bar struct {
 type part struct {
 	Colour int
 	Width  float64 // in percent
-	Title  string
-	Label  string // inside it, if it has room
+	Text   string
 }
 
 func newBars(format func(float64) string, names ...string) *bars {
@@ -48,10 +44,16 @@ func newBars(format func(float64) string, names ...string) *bars {
 	return b
 }
 
+// newCounts is for a chart of one count in each bar.
+func newCounts() *bars {
+	b := newBars(plain, "")
+	b.Bare = true
+	return b
+}
+
 // asShares is for series that lie in order on one scale, and make up a whole. They
-// get the style sheet's seven graded colours, and the wider parts a label.
+// get the style sheet's seven graded colours.
 func (b *bars) asShares() *bars {
-	b.shares = true
 	for i := range b.Legend {
 		b.Legend[i].Colour = colours + i
 	}
@@ -79,10 +81,7 @@ func (b *bars) laidOut() *bars {
 		for j, v := range row.values {
 			if v > 0 {
 				s := b.Legend[j]
-				p := part{Colour: s.Colour, Width: hundredths(100 * v / longest), Title: fmt.Sprintf("%s: %s", s.Name, b.format(v))}
-				if b.shares && p.Width >= narrowestLabelled {
-					p.Label = b.format(v)
-				}
+				p := part{Colour: s.Colour, Width: hundredths(100 * v / longest), Text: fmt.Sprintf("%s: %s", s.Name, b.format(v))}
 				b.Rows[i].Parts = append(b.Rows[i].Parts, p)
 			}
 		}

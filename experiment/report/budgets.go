@@ -10,15 +10,16 @@ import (
 	"github.com/assay-eval/assay/calibrate"
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
 )
 
 func (f *findings) budgets() section {
 	s, tasks := section{ID: "calibration", Title: "Budgets and calibration"}, f.score.Tasks
 	calibrated := slices.ContainsFunc(tasks, func(t metrics.Task) bool { return t.Budget.OK() && !t.BudgetIsLimit || t.Replacement.OK() })
 	if calibrated {
-		s.add(block{Table: budgetTable(tasks), Text: "The reference budget Bₜ is what a failure on a task is charged. The replacement cost Rₜ is the anchor model's cost per success on it."})
+		s.add(block{Table: budgetTable(tasks), Text: "A task's reference budget is what a failure on it is charged. Its replacement cost is what the anchor, a strong model, pays for a success on it."})
 	} else if slices.ContainsFunc(tasks, func(t metrics.Task) bool { return t.BudgetIsLimit }) {
-		s.say("These tasks are not calibrated. The reference budget Bₜ that a failure is charged is the dollar limit that the attempt ran under, and there is no replacement cost Rₜ.")
+		s.say("These tasks are not calibrated. The reference budget that a failure is charged is the dollar limit that the attempt ran under, and there is no replacement cost.")
 	}
 	if c := f.calibration; c != nil {
 		if notes := decisions(c); len(notes) > 0 {
@@ -61,18 +62,25 @@ func decisions(c *calibrate.Result) (notes []string) {
 	return notes
 }
 
-func (f *findings) calibrationWarnings() []string {
-	switch c := f.calibration; {
-	case c == nil:
+func (f *findings) calibrationWarnings() (warnings schema.Warnings) {
+	c := f.calibration
+	if c == nil {
 		return nil
-	case c.Reason != "":
-		return append([]string{fmt.Sprintf("the calibration is %s: %s", c.Status, c.Reason)}, c.Warnings...)
 	}
-	return f.calibration.Warnings
+	if c.Reason != "" {
+		warnings = append(warnings, schema.Warning{Text: fmt.Sprintf("the calibration is %s: %s", c.Status, c.Reason)})
+	}
+	if len(c.CodedWarnings) == len(c.Warnings) {
+		return append(warnings, c.CodedWarnings...)
+	}
+	for _, text := range c.Warnings { // a result may have been stored without their codes
+		warnings = append(warnings, schema.Warning{Text: text})
+	}
+	return warnings
 }
 
 func budgetTable(tasks []metrics.Task) *grid {
-	g := newGrid("Task", "Category", "Pressure", "Weight", "Bₜ", "From attempts", "Rₜ", "From attempts")
+	g := newGrid("Task", "Category", "Pressure", "Weight", "Reference budget", "Attempts behind the budget", "Replacement cost", "Attempts behind the cost")
 	for _, t := range tasks {
 		budget, replacement := money(t.Budget), money(t.Replacement)
 		if t.BudgetIsLimit {
@@ -92,7 +100,7 @@ func budgetTable(tasks []metrics.Task) *grid {
 }
 
 func funnel(stages []calibrate.Stage) block {
-	b, out := newBars(plain, "tasks left"), block{Heading: "Candidate funnel"}
+	b, out := newCounts(), block{Heading: "Candidate funnel"}
 	for _, stage := range stages {
 		b.add(stage.Name, float64(stage.Remaining))
 		for _, task := range slices.Sorted(maps.Keys(stage.Rejected)) {

@@ -35,7 +35,7 @@ func calibrated(t *testing.T) ([]schema.Row, *calibrate.Result) {
 func TestCalibration(t *testing.T) {
 	rows, result := calibrated(t)
 	contains(t, render(t, rows, report.Options{Calibration: result}),
-		"Per success, reference-budget", "Per success, realized", "Per success, escalation",
+		">Reference budget<", ">Replacement cost<", "Per success, reference-budget", "Per success, realized", "Per success, escalation",
 		"$3.00<small>$2.50 or more", "t7 left at ceiling: too hard.", "the rows do not name this plan",
 		"The recommendation is budget-sensitive. The rows cannot tell whether the answer survives a change of anchor.",
 		"The anchor is steady. An attempt may make 2 submissions and take 32 steps.", "code/low (1 of 4)", "t1 is a weak-confidence task")
@@ -65,7 +65,7 @@ func TestAnUnfinishedCalibrationSaysSo(t *testing.T) {
 func TestBudgetsThatStandInsSetAreOwnedUpTo(t *testing.T) {
 	rows, result := calibrated(t)
 	result.StandIn = true
-	contains(t, render(t, rows, report.Options{Calibration: result}), `<ul class="warnings"><li>scripted stand-ins`)
+	contains(t, render(t, rows, report.Options{Calibration: result}), `<p class="notice">Scripted stand-ins`)
 }
 
 func TestATruncatedAttemptShowsOnlyTheStepsThatCount(t *testing.T) {

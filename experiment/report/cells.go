@@ -37,7 +37,7 @@ func (f *findings) cells() section {
 	s.add(block{Table: g, Text: "In each cell, the policies that no other beats on both solve rate and cost per success. " +
 		"A cell has few tasks, and its intervals make no allowance for the number of cells."})
 	for _, c := range cells {
-		if len(cells) <= maxCellPlots && len(c.Frontier) > 0 {
+		if len(cells) <= maxCellPlots && len(c.Policies) <= maxLabelled && len(c.Frontier) > 0 {
 			s.add(block{Heading: cellName(c), Folded: true, Scatter: f.cellPlot(c)})
 		}
 	}
@@ -68,7 +68,5 @@ func (f *findings) cellPlot(c metrics.Slice) *scatter {
 			front = append(front, d)
 		}
 	}
-	p := newPlot(data, axes{x: "cost per success", y: "solve rate", unit: "$"})
-	p.join(front, "single", "the frontier")
-	return p.finish(data)
+	return newScatter(data, axes{x: "cost per success", y: "solve rate", unit: "$"}, trace{front, "single", "the frontier"})
 }

@@ -4,21 +4,15 @@ import (
 	"fmt"
 
 	"github.com/assay-eval/assay/internal/words"
-	"github.com/assay-eval/assay/metrics"
 )
 
 func (f *findings) checkErrors() section {
 	s := section{ID: "check", Title: "The visible check"}
 	g, repaired := newGrid("Policy", "Wrong, yet accepted", "False accepts", "Right, yet rejected", "False rejects"), 0
-	count := func(e metrics.ErrorRate) cell {
-		c := whole(e.Count)
-		c.Text = fmt.Sprintf("%d/%d", e.Count, e.Of)
-		return c
-	}
 	for _, p := range f.score.Policies {
 		if c := p.Diagnostics.Check; c != nil {
-			g.add(f.policyCell(p), count(c.FalseAccepts), estimate(c.FalseAccepts.Rate, words.Percent),
-				count(c.FalseRejects), estimate(c.FalseRejects.Rate, words.Percent))
+			g.add(f.policyCell(p), outOf(c.FalseAccepts.Count, c.FalseAccepts.Of), estimate(c.FalseAccepts.Rate, words.Percent),
+				outOf(c.FalseRejects.Count, c.FalseRejects.Of), estimate(c.FalseRejects.Rate, words.Percent))
 			repaired += c.Repaired
 		}
 	}

@@ -37,19 +37,23 @@ func (f *findings) tally(first string, of func(metrics.Policy) map[string]int) *
 
 func (f *findings) stops() section {
 	s := section{ID: "stops", Title: "Why attempts ended"}
-	s.add(block{Text: "Scored attempts, by stop reason.", Bars: f.tally("passed", func(p metrics.Policy) map[string]int {
-		counts := map[string]int{}
-		for stop, n := range p.Diagnostics.Stops {
-			counts[strings.ReplaceAll(string(stop), "_", " ")] = n
-		}
-		return counts
-	})})
-	if b := f.tally("", func(p metrics.Policy) map[string]int { return p.Exclusions }); b != nil {
+	s.add(block{Text: "What each policy's scored attempts did in the end.",
+		Bars: f.tally(schema.StopPassed.Words(), func(p metrics.Policy) map[string]int { return inWords(p.Diagnostics.Stops) })})
+	if b := f.tally("", func(p metrics.Policy) map[string]int { return inWords(p.Exclusions) }); b != nil {
 		s.add(block{Heading: "Excluded", Text: "These attempts count neither way.", Bars: b})
 	} else {
 		s.say("No attempt was excluded.")
 	}
 	return s
+}
+
+// inWords renames the causes that are stop reasons.
+func inWords[Cause ~string](counts map[Cause]int) map[string]int {
+	renamed := map[string]int{}
+	for cause, n := range counts {
+		renamed[schema.Stop(cause).Words()] += n
+	}
+	return renamed
 }
 
 func quantiles(s *metrics.Summary, format func(float64) string) cell {

@@ -40,7 +40,7 @@ func TestScoresAndSteps(t *testing.T) {
 	excluded.Replicate, excluded.Stop = 1, schema.StopQuota
 	page := render(t, append(rows, excluded), report.Options{})
 	slow := between(between(page, `id="scores"`, "</section>"), "<span>slow</span>", "\n")
-	contains(t, slow, `"0: 10%"`, `"under 0.2: 10%"`, `"0.2 to under 0.4: 20%"`, `"0.6 to under 0.8: 10%"`, `"0.8 to under 1: 20%"`, `"1, full credit: 30%"`, "10 attempts")
+	contains(t, slow, ">0: 10%<", ">under 0.2: 10%<", ">0.2 to under 0.4: 20%<", ">0.6 to under 0.8: 10%<", ">0.8 to under 1: 20%<", ">1, full credit: 30%<", "10 attempts")
 	// The scores of slow sum to 5.999, and quick passes exactly when it takes fewer steps.
 	contains(t, page, "slow: 60% at a median of 60 steps (40 to 80)", "Steps against score", ">-1.00<")
 	if strings.Contains(render(t, runFolder(t, 2, "ok"), report.Options{}), `id="scores"`) {
@@ -60,7 +60,7 @@ func TestFrontierOfEachCell(t *testing.T) {
 		}
 	}
 	var got []string
-	for line := range strings.Lines(between(between(render(t, rows, report.Options{}), "By category and pressure</h2>", "</table>"), "<tbody>\n", "</tbody>")) {
+	for line := range strings.Lines(between(between(render(t, rows, report.Options{}), "By category and pressure</h2>", "</table>"), "<tbody class=\"long\">\n", "</tbody>")) {
 		cells := strings.Split(line, "<td")
 		got = append(got, between(cells[1], ">", "<")+" "+between(cells[2], ">", "<")+" "+between(cells[5], ">", "<"))
 	}
@@ -93,10 +93,10 @@ func TestRatingsAndFunnelOfAnAudit(t *testing.T) {
 		rows[i].Task.Digest = schema.Digest([]byte("new"))
 	}
 	page := render(t, rows, report.Options{Audit: audited()})
-	contains(t, page, `"pass: 2"`, `"revise: 1"`, `"reject: 1"`, "4 reviews of 2 of the 3 audited tasks", "different decisions on 1.",
+	contains(t, page, ">pass: 2<", ">revise: 1<", ">reject: 1<", "4 reviews of 2 of the 3 audited tasks", "different decisions on 1.",
 		"t2 left at construct: a puzzle.", "1 had no review", "does not cover t3.", "another version of t1 than", "Without the suspect tasks")
 	var stages []string
-	for line := range strings.Lines(between(between(page, "Candidate funnel", "</figure>"), "\"bars\">\n", "\n</div>")) {
+	for line := range strings.Lines(between(between(page, "Candidate funnel", "</section>"), "long\">\n", "\n</ul>")) {
 		stages = append(stages, between(line, "<span>", "<")+" "+between(line, "<b>", "<"))
 	}
 	if fmt.Sprint(stages) != "[considered 4 authoring 3 construct 2 quality 2]" || strings.Contains(page, "<img") {
@@ -114,5 +114,5 @@ func TestMixedCachesWithholdTheVerdict(t *testing.T) {
 		warm.Seconds, warm.Finished = schema.Some(1.0), time.Date(2026, 7, 1+i%2, 0, 0, 0, 0, time.UTC)
 		rows = append(rows, warm, cold)
 	}
-	contains(t, render(t, rows, report.Options{}), "withheld: mixed caches", "warm would cost at most $6.00 per success", ">2026-07-01 to 2026-07-02<")
+	contains(t, render(t, rows, report.Options{}), "Not settled: the caches were mixed", "warm leads so far", "warm would cost at most $6.00 per success", ">2026-07-01 to 2026-07-02<")
 }

@@ -77,11 +77,13 @@ func (f *findings) frontier() section {
 	if len(policies) < 2 {
 		return s
 	}
-	data := slices.Concat(policies, ladders)
-	p := newPlot(data, axes{x: "mean cost of a task", y: "solve rate", unit: "$"})
-	p.join(policies, "single", "best single policies")
-	p.join(ladders, "ladder", "ladders, out of fold")
-	s.add(block{Scatter: p.finish(data), Text: "Up and to the left is better. Upright lines are " + f.score.Confidence() + " intervals of the solve rate."})
+	// The line alone stands for the searches, whose marks would crowd out the policies' names.
+	marked := slices.Concat(policies, slices.DeleteFunc(slices.Clone(ladders), func(d datum) bool { return d.name == "" }))
+	s.add(block{
+		Scatter: newScatter(marked, axes{x: "mean cost of a task", y: "solve rate", unit: "$"},
+			trace{policies, "single", "the frontier of single policies"}, trace{ladders, "ladder", "ladders, on tasks that they were not chosen on"}),
+		Text: "Up and to the left is better. Upright lines are " + f.score.Confidence() + " intervals of the solve rate. A number is a point's place in the list below.",
+	})
 	if f.routing != nil {
 		f.addLadders(&s)
 	} else if f.noRouting != "" {
@@ -97,7 +99,7 @@ func (f *findings) policyData() (data []datum) {
 		if !ok {
 			continue
 		}
-		d := datum{x: cost, rate: rate.Value, low: rate.Low, high: rate.High, name: f.briefName(p.Name), short: rankName(p), class: "single"}
+		d := datum{x: cost, rate: rate.Value, low: rate.Low, high: rate.High, name: f.briefName(p.Name), class: "single"}
 		if p.Name == f.score.Recommendation.Policy {
 			d.class = "best"
 		}
@@ -105,14 +107,6 @@ func (f *findings) policyData() (data []datum) {
 		data = append(data, d)
 	}
 	return data
-}
-
-// rankName stands for a policy where its name has no room.
-func rankName(p metrics.Policy) string {
-	if p.Rank == 0 {
-		return ""
-	}
-	return fmt.Sprint("#", p.Rank)
 }
 
 // briefName drops a gateway's prefix, as long as no other policy ends the same.
@@ -155,7 +149,7 @@ func (f *findings) ladderData() (data []datum) {
 
 func (f *findings) addLadders(s *section) {
 	r := f.routing
-	notes := slices.Concat(r.Assumptions, r.Warnings)
+	notes := slices.Concat(r.Assumptions, r.CodedWarnings.Fold().Texts())
 	if r.Ladders != nil && len(r.Ladders.Best.Models) == 1 {
 		notes = slices.Insert(notes, 0, fmt.Sprintf("No ladder does better than %s alone.", r.Ladders.Best.Models[0]))
 	} else if r.Ladders != nil {
@@ -164,7 +158,7 @@ func (f *findings) addLadders(s *section) {
 	if r.Strategies[0].Drawn.OK() {
 		notes = append(notes, "Where chance decides the check's verdict, these figures are of one seeded draw. assay route gives expected values.")
 	}
-	s.add(block{Heading: "Routing", Table: f.strategyGrid(), List: notes, Text: fmt.Sprintf(
+	s.add(block{Heading: "Ladders of models", Table: f.strategyGrid(), List: notes, Text: fmt.Sprintf(
 		"A ladder tries models in turn until its check accepts an answer. These are replayed on %s of the tasks that have a result for every model (%d of %d), "+
 			"under the %s protocol, at %s, with the ranking's weights.",
 		words.Count(r.rounds, "replicate"), r.strategies.Policies[0].Tasks, len(f.score.Tasks), r.Protocol.Name, basisName(r.Protocol.Cost))})
@@ -200,32 +194,4 @@ func (f *findings) strategyGrid() *grid {
 			number(float64(count.all)/float64(p.Attempts), plain), number(1-float64(count.imputed)/float64(max(count.all, 1)), words.Percent))
 	}
 	return g
-}
-
-func (f *findings) capability() section {
-	s, r := section{ID: "capability", Title: "Capability"}, f.routing
-	if r == nil {
-		return s
-	}
-	b := newBars(plain, "tasks")
-	for _, stratum := range r.Strata {
-		b.add(cmp.Or(stratum.Model, "no model"), float64(stratum.Tasks))
-	}
-	s.add(block{Bars: b.laidOut(), Text: "Tasks by the weakest model that solves them at the first replicate, weakest model first."})
-	c := r.Cells
-	census := fmt.Sprintf("Of %d task and model cells, %d are measured, %d (%s) imputed and %d unknown.",
-		c.Real+c.Imputed+c.Unknown, c.Real, c.Imputed, words.Percent(float64(c.Imputed)/float64(c.Real+c.Imputed+c.Unknown)), c.Unknown)
-	if rate, ok := r.Violations.Rate.Get(); ok {
-		census += fmt.Sprintf(" On %s of tasks (%s) a stronger model fails where a weaker one passes, which imputation assumes not to happen.",
-			words.Percent(rate.Value), words.Span(rate.Low, rate.High, words.Percent))
-	}
-	s.say("%s", strings.TrimSpace(census+" "+r.Finding))
-	if c.Imputed+c.Unknown > 0 {
-		b = newBars(plain, "measured", "imputed", "unknown")
-		for _, e := range r.Evidence {
-			b.add(e.Model, float64(e.Cells.Real), float64(e.Cells.Imputed), float64(e.Cells.Unknown))
-		}
-		s.add(block{Bars: b.laidOut()})
-	}
-	return s
 }

@@ -44,6 +44,8 @@ func number(x float64, format func(float64) string) cell {
 
 func whole(n int) cell { return number(float64(n), plain) }
 
+func outOf(n, of int) cell { return cell{Text: fmt.Sprintf("%d/%d", n, of), Key: strconv.Itoa(n)} }
+
 func optional(x schema.Opt[float64], format func(float64) string) cell {
 	if v, ok := x.Get(); ok {
 		return number(v, format)
@@ -90,14 +92,12 @@ func times(x float64) string {
 	if x >= 100 {
 		return fmt.Sprintf("%.0f×", x)
 	}
-	return fmt.Sprintf("%.3g×", x)
-}
-
-func pValue(p float64) string {
-	if p < 0.001 {
-		return "<0.001"
+	// A bound near 1 must show which side it is on, since that settles a comparison.
+	digits := 3
+	for digits < 6 && fmt.Sprintf("%.*g", digits, x) == "1" {
+		digits++
 	}
-	return fmt.Sprintf("%.3f", p)
+	return fmt.Sprintf("%.*g×", digits, x)
 }
 
 // hundredths rounds a coordinate, which keeps the page small and the same on

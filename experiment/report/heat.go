@@ -6,54 +6,73 @@ import (
 	"math"
 	"slices"
 
-	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
 )
 
 const (
-	maxNamedTasks = 40    // beyond it, cells are too narrow for text
-	maxHeatCells  = 12000 // beyond it, the map would outweigh the rest of the page
+	heatColumns  = 20    // policies in one map, which is as many as fit a phone
+	maxHeatTasks = 1000  // beyond it, a sample is shown
+	maxHeatCells = 30000 // beyond it, the maps would outweigh the rest of the page
 )
 
-// heat is the map of policies by tasks.
+// heat is a map of tasks by policies.
 type heat struct {
-	Tasks []string // empty if there are too many to name
-	Rows  []heatRow
+	Policies []heatColumn
+	Rows     []heatRow
 }
 
+type heatColumn struct{ Name, Brief string }
+
 type heatRow struct {
-	Name  string
+	Task  string
 	Cells []heatCell
 }
 
 type heatCell struct {
-	Shade       string // "0" to "4", or "x" for no scored attempt
-	Text, Title string
-	Key         string // of its attempts, if it has any to open
+	Shade string // "0" for never solved, "1", "3", "4" for always, or "x" for no scored attempt
+	Text  string
+	Key   string // of its attempts, if it has any to open
 }
 
 func (f *findings) heatMap(attempts attemptIndex) section {
-	s, policies := section{ID: "tasks", Title: "Task by task"}, f.score.Policies
-	tasks := f.easiestFirst()
-	lead := "Tasks run from most solved to least. Blue cells are solved and orange ones are not; grey ones have no scored attempt."
-	if room := maxHeatCells / max(len(policies), 1); len(tasks) > room {
-		lead += fmt.Sprintf(" An evenly spaced %d of the %d tasks are shown.", room, len(tasks))
-		for i := range room {
-			tasks[i] = tasks[i*len(tasks)/room]
+	s, tasks := section{ID: "tasks", Title: "Task by task"}, f.mostDivisiveFirst()
+	lead := "How many of each policy's attempts solved each task. The tasks on which results differ most come first."
+	if len(tasks) > maxHeatTasks {
+		lead += fmt.Sprintf(" An evenly spaced %d of the %d tasks are shown.", maxHeatTasks, len(tasks))
+		for i := range maxHeatTasks {
+			tasks[i] = tasks[i*len(tasks)/maxHeatTasks]
 		}
-		tasks = tasks[:room]
+		tasks = tasks[:maxHeatTasks]
+	}
+	order := f.notableFirst()
+	if room := maxHeatCells / heatColumns / max(len(tasks), 1) * heatColumns; len(order) > room {
+		lead += fmt.Sprintf(" Of the %d policies, %d are shown: those that the answer names, and then the cheapest.", len(order), room)
+		order = order[:room]
 	}
 	if len(attempts) > 0 {
-		lead += " Choose a cell to read its trajectories."
+		lead += " Choose a cell to see what its attempts did, and why they failed."
 	}
+	for columns := range slices.Chunk(order, heatColumns) {
+		b := block{Heat: f.heat(slices.Sorted(slices.Values(columns)), tasks, attempts), Text: lead}
+		if n := len(s.Blocks) * heatColumns; n > 0 {
+			b.Text, b.Folded, b.Heading = "", true, fmt.Sprintf("More policies: %d to %d", n+1, n+len(columns))
+		}
+		s.add(b)
+	}
+	return s
+}
+
+// heat maps the policies at those places in the ranking.
+func (f *findings) heat(places []int, tasks []string, attempts attemptIndex) *heat {
 	h := &heat{}
-	if len(tasks) <= maxNamedTasks {
-		h.Tasks = tasks
+	for _, i := range places {
+		name := f.score.Policies[i].Name
+		h.Policies = append(h.Policies, heatColumn{name, shorten(f.briefName(name), 36)})
 	}
-	for i, p := range policies {
-		row := heatRow{Name: p.Name}
-		for _, task := range tasks {
-			c := shade(cellOf(p, task))
+	for _, task := range tasks {
+		row := heatRow{Task: shorten(task, 120)}
+		for _, i := range places {
+			c := shade(cellOf(f.score.Policies[i], task))
 			if key := cellKey(i, task); attempts[key] != nil {
 				c.Key = key
 			}
@@ -61,8 +80,7 @@ func (f *findings) heatMap(attempts attemptIndex) section {
 		}
 		h.Rows = append(h.Rows, row)
 	}
-	s.add(block{Heat: h, Text: lead})
-	return s
+	return h
 }
 
 func cellOf(p metrics.Policy, task string) metrics.Cell {
@@ -72,35 +90,42 @@ func cellOf(p metrics.Policy, task string) metrics.Cell {
 	return metrics.Cell{Task: task}
 }
 
-func (f *findings) easiestFirst() (tasks []string) {
-	solved := map[string]float64{}
+// mostDivisiveFirst orders tasks by how near to half of their attempts passed. Those
+// that all failed or all passed say least of which policy to use.
+func (f *findings) mostDivisiveFirst() (tasks []string) {
+	passed, tried := map[string]int{}, map[string]int{}
 	for _, p := range f.score.Policies {
 		for _, c := range p.Cells {
-			solved[c.Task] += c.Score.Or(0)
+			passed[c.Task] += c.Successes
+			tried[c.Task] += c.Attempts
 		}
 	}
 	for _, t := range f.score.Tasks {
 		tasks = append(tasks, t.Name)
 	}
-	slices.SortFunc(tasks, func(a, b string) int { return cmp.Or(cmp.Compare(solved[b], solved[a]), cmp.Compare(a, b)) })
+	lean := func(task string) float64 { return float64(2*passed[task]-tried[task]) / float64(max(tried[task], 1)) }
+	slices.SortFunc(tasks, func(a, b string) int {
+		return cmp.Or(cmp.Compare(math.Abs(lean(a)), math.Abs(lean(b))), cmp.Compare(lean(a), lean(b)), cmp.Compare(a, b))
+	})
 	return tasks
 }
 
+// shade gives every cell a text too, so that none is told by its colour alone.
 func shade(c metrics.Cell) heatCell {
-	name := shorten(c.Task, 120)
-	if c.Attempts == 0 {
-		return heatCell{Shade: "x", Title: name + ": no scored attempt"}
+	count := fmt.Sprintf("%d/%d", c.Successes, c.Attempts)
+	switch {
+	case c.Attempts == 0:
+		return heatCell{Shade: "x", Text: absent}
+	case c.Attempts == 1 && c.Successes == 1:
+		return heatCell{Shade: "4", Text: "✓"}
+	case c.Attempts == 1:
+		return heatCell{Shade: "0", Text: "✗"}
+	case c.Successes == c.Attempts:
+		return heatCell{Shade: "4", Text: count}
+	case c.Successes == 0:
+		return heatCell{Shade: "0", Text: count}
+	case 2*c.Successes >= c.Attempts:
+		return heatCell{Shade: "3", Text: count}
 	}
-	out := heatCell{Text: fmt.Sprintf("%d/%d", c.Successes, c.Attempts)}
-	out.Title = name + ": " + out.Text
-	if spend, ok := c.Spend.Get(); ok {
-		out.Title += ", " + words.Dollars(spend.Dollars())
-	}
-	// Only all and none get the two extremes.
-	level := 1 + math.Floor(3*float64(c.Successes)/float64(c.Attempts))
-	if c.Successes == 0 {
-		level = 0
-	}
-	out.Shade = plain(level)
-	return out
+	return heatCell{Shade: "1", Text: count}
 }

@@ -2,20 +2,28 @@ package report
 
 import (
 	"math"
-	"slices"
+	"strconv"
 	"unicode/utf8"
 )
 
 // A label is drawn at exactly its width, so no font can make two collide.
 type label struct {
+	Mark        int // its place among the drawing's marks
 	X, Y, Width float64
 	Text        string
 
-	// The leader line, from the mark to the label's nearest point.
+	// A label that is not plainly beside its own mark has a line from that mark.
+	Far                    bool
 	FromX, FromY, ToX, ToY float64
+
+	box rect
 }
 
-const letterWidth, lineHeight, markRadius, longestLabel = 6.6, 15.0, 6.0, 34
+const (
+	letterWidth, lineHeight = 6.6, 14.0
+	markRadius              = 5.0
+	longestLabel            = 34 // letters
+)
 
 type rect struct{ left, top, right, bottom float64 }
 
@@ -27,58 +35,102 @@ func (r rect) nearest(m mark) (x, y float64) {
 	return min(max(m.X, r.left), r.right), min(max(m.Y, r.top), r.bottom)
 }
 
-// leader returns the room that the line from a mark to its label takes.
-func leader(m mark, r rect) rect {
+func (r rect) distance(m mark) float64 {
 	x, y := r.nearest(m)
-	return rect{min(m.X, x) - 1, min(m.Y, y), max(m.X, x) + 1, max(m.Y, y)}
+	return math.Sqrt(float64((x-m.X)*(x-m.X)) + float64((y-m.Y)*(y-m.Y)))
 }
 
-// placeLabels gives each named datum, in order, the nearest free place. One that
-// finds none falls back to its short name, and then to its tooltip.
-func placeLabels(data []datum, marks []mark) (labels []label) {
-	var taken, texts, leaders []rect
-	for _, m := range marks {
-		taken = append(taken, rect{m.X - markRadius, m.Y - markRadius, m.X + markRadius, m.Y + markRadius})
+// leader returns the room that the line from the mark takes, if there is one.
+func (l label) leader() rect {
+	if !l.Far {
+		return rect{}
 	}
-	for i, d := range data {
-		for _, name := range []string{shorten(d.name, longestLabel), d.short} {
-			width, m := letterWidth*float64(utf8.RuneCountInString(name)), marks[i]
-			r, found := freePlace(m, width+4, slices.Concat(taken, leaders), texts)
-			if !found { // a line behind some text is better than no name
-				r, found = freePlace(m, width+4, taken, nil)
-			}
-			if name == "" || !found {
-				continue
-			}
-			x, y := r.nearest(m)
-			taken, texts, leaders = append(taken, r), append(texts, r), append(leaders, leader(m, r))
-			labels = append(labels, label{
-				X: hundredths(r.left + 2), Y: hundredths(r.bottom - 4), Width: hundredths(width), Text: name,
-				FromX: m.X, FromY: m.Y, ToX: hundredths(x), ToY: hundredths(y),
-			})
-			break
-		}
-	}
-	return labels
+	return rect{min(l.FromX, l.ToX), min(l.FromY, l.ToY), max(l.FromX, l.ToX), max(l.FromY, l.ToY)}
 }
 
-// freePlace finds room that is not taken, and whose leader crosses no text.
-func freePlace(m mark, width float64, taken, texts []rect) (rect, bool) {
-	for step := range 21 {
-		rise := lineHeight * math.Ceil(float64(step)/2) * float64(1-2*(step%2)) // 0, up, down, further up
-		lefts := []float64{m.X + markRadius + 1, m.X - markRadius - 1 - width}
-		if step > 0 {
-			lefts = []float64{m.X - width/2, m.X - 2, m.X + 2 - width}
+// A labeller holds the labels placed so far, by mark. One with no text is not placed.
+type labeller struct {
+	*drawing
+	placed []label
+}
+
+// label first gives each named datum its number in the key, so that long names cannot
+// crowd a point out. If names is set, each number then grows into a name where there is room.
+func (d *drawing) label(data []datum, names bool) {
+	l := labeller{d, make([]label, len(data))}
+	for i, point := range data {
+		if point.name != "" {
+			l.place(i, strconv.Itoa(i+1))
 		}
-		for _, left := range lefts {
-			r := rect{left, m.Y + rise - lineHeight/2, left + width, m.Y + rise + lineHeight/2}
-			inside := r.left >= plotLeft && r.right <= plotRight && r.top >= 0 && r.bottom <= plotBottom
-			if inside && !slices.ContainsFunc(taken, r.overlaps) && !slices.ContainsFunc(texts, leader(m, r).overlaps) {
-				return r, true
+	}
+	for round := 0; names && round < 2; round++ { // a label that moves may leave room for an earlier one
+		for i, point := range data {
+			if point.name != "" {
+				l.place(i, shorten(point.name, longestLabel))
 			}
 		}
 	}
-	return rect{}, false
+	for _, placed := range l.placed {
+		if placed.Text != "" {
+			d.Labels = append(d.Labels, placed)
+		}
+	}
+}
+
+// place gives a mark that text in the nearest free place, or else leaves it as it is.
+func (l labeller) place(i int, text string) {
+	m, width := l.Marks[i], float64(letterWidth*float64(utf8.RuneCountInString(text)))
+	for _, gap := range []float64{markRadius + 1, 14, 22, 30} {
+		for _, box := range around(m, width+2, gap) {
+			x, y := box.nearest(m)
+			c := label{
+				Mark: i, X: hundredths(box.left + 1), Y: hundredths(box.bottom - 3.5), Width: hundredths(width), Text: text, box: box,
+				Far: gap > markRadius+1, FromX: m.X, FromY: m.Y, ToX: hundredths(x), ToY: hundredths(y),
+			}
+			if l.fits(c) {
+				l.placed[i] = c
+				return
+			}
+		}
+	}
+}
+
+// around returns the places at a gap from a mark: beside it, above and below, then at its corners.
+func around(m mark, width, gap float64) (boxes []rect) {
+	slant := float64(0.75 * gap)
+	for _, at := range [][2]float64{
+		{gap, -lineHeight / 2}, {-gap - width, -lineHeight / 2}, {-width / 2, -gap - lineHeight}, {-width / 2, gap},
+		{slant, slant}, {-slant - width, -slant - lineHeight}, {slant, -slant - lineHeight}, {-slant - width, slant},
+	} {
+		boxes = append(boxes, rect{m.X + at[0], m.Y + at[1], m.X + at[0] + width, m.Y + at[1] + lineHeight})
+	}
+	return boxes
+}
+
+// fits reports whether a label covers nothing, and cannot be taken for another mark's.
+func (l labeller) fits(c label) bool {
+	if c.box.left < l.Left || c.box.right > l.Width || c.box.top < l.Top || c.box.bottom > l.Bottom {
+		return false
+	}
+	own, room := l.Marks[c.Mark], markRadius+4
+	if c.Far {
+		room = markRadius + 1
+	}
+	spaced := rect{c.box.left - letterWidth, c.box.top, c.box.right + letterWidth, c.box.bottom} // or two numbers would read as one
+	for i, m := range l.Marks {
+		if i == c.Mark {
+			continue
+		}
+		// Marks that touch are one spot to the eye, and a label beside it belongs to either.
+		touching := math.Abs(m.X-own.X) < markRadius && math.Abs(m.Y-own.Y) < markRadius
+		if d := c.box.distance(m); d < markRadius || !touching && (d < room || c.Far && c.leader().distance(m) < markRadius-1) {
+			return false
+		}
+		if other := l.placed[i]; other.box.overlaps(spaced) || other.leader().overlaps(c.box) || other.box.overlaps(c.leader()) {
+			return false
+		}
+	}
+	return true
 }
 
 // shorten keeps both ends of a long text, where names tend to differ.

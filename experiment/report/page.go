@@ -26,16 +26,6 @@ type page struct {
 	Attempts attemptIndex
 }
 
-type answer struct {
-	Verdict  string
-	Sentence string
-	Facts    []fact
-	Checks   []string
-	Warnings []string
-}
-
-type fact struct{ Value, Label string }
-
 type section struct {
 	ID, Title string
 	Blocks    []block
@@ -45,13 +35,22 @@ type section struct {
 type block struct {
 	Heading string
 	Text    string
-	Folded  bool // shown on request
+	Folded  bool   // shown on request
+	Class   string // "roomy" to leave it off a phone, or "unprinted"
 
 	List    []string
 	Table   *grid
 	Bars    *bars
 	Scatter *scatter
 	Heat    *heat
+	Chooser *chooser
+	Duels   []duel
+}
+
+// numbered is an item of a list or a menu.
+type numbered struct {
+	Number int
+	Text   string
 }
 
 func (s *section) add(b block) { s.Blocks = append(s.Blocks, b) }

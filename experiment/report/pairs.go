@@ -2,68 +2,218 @@ package report
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
-	"github.com/assay-eval/assay/schema"
 )
 
-const significant = 0.05
+const (
+	maxPairwise     = 40 // policies whose every pair is compared
+	maxMatrix       = 20 // policies in the table of ratios
+	maxPrintedPairs = 45
+)
 
-func (f *findings) pairs() section {
-	s, c := section{ID: "pairs", Title: "Head to head"}, f.comparison
-	if c == nil {
+// A duel says of one pair what is settled. [metrics.Pair.Leader] alone decides that,
+// for the statement and for the shading alike.
+type duel struct {
+	Key       string // the two policies' places in the ranking, the lower first
+	Statement string
+	Figures   []string
+}
+
+// A chooser lets the reader pick the duel that is shown.
+type chooser struct {
+	Menus []menu // none if there is only one pair
+	Shown duel
+}
+
+type menu struct {
+	Label   string
+	Options []numbered
+	Chosen  int
+}
+
+// compare pairs all the policies or, if they are many, each with the leader and with
+// the one in use.
+func (f *findings) compare(current string) error {
+	families := []metrics.Family{{}}
+	if len(f.score.Policies) > maxPairwise {
+		f.anchors = []string{f.leader()}
+		if current != "" && current != f.anchors[0] {
+			f.anchors = append(f.anchors, current)
+		}
+		families = nil
+		for _, name := range f.anchors {
+			families = append(families, metrics.Family{Against: name})
+		}
+	}
+	for i, family := range families {
+		c, err := f.sample.Compare(family)
+		if err != nil {
+			return err
+		}
+		f.outcome = c.Outcome
+		f.pairs = append(f.pairs, slices.DeleteFunc(c.Pairs, func(p metrics.Pair) bool { return i > 0 && p.A == f.anchors[0] })...)
+	}
+	return nil
+}
+
+// pair returns the comparison of two policies, in whichever order it was made.
+func (f *findings) pair(a, b string) (metrics.Pair, bool) {
+	for _, p := range f.pairs {
+		if p.A == a && p.B == b || p.A == b && p.B == a {
+			return p, true
+		}
+	}
+	return metrics.Pair{}, false
+}
+
+func (f *findings) headToHead() section {
+	s := section{ID: "pairs", Title: "Head to head"}
+	if len(f.pairs) == 0 {
 		return s
 	}
-	const few = 6
-	if c.Against == "" {
-		s.add(block{Table: f.ratioMatrix(), Text: "The row's cost per success over the column's, paired by task. Shaded cells differ at the 5% level after Holm's adjustment for all pairs: blue where the row is cheaper."})
+	lead := fmt.Sprintf("A difference is settled when its %s interval, on the tasks that both policies ran, leaves out \"no difference\".", f.score.Confidence())
+	if f.anchors != nil {
+		lead += fmt.Sprintf(" With %d policies, each is compared with %s only.", len(f.score.Policies), words.List(f.anchors))
 	}
-	g := newGrid("A", "B", "Tasks", "Solve rate, A − B, points", "Won / tied / lost", "Holm p", "Cost, A ÷ B", "Holm p")
-	for _, p := range c.Pairs {
-		row := []cell{text(p.A), text(p.B), whole(p.Tasks), missing(p.Unavailable), missing(""), missing(""), missing(""), missing("")}
-		if d := p.SolveRate; d != nil {
-			row[3], row[5] = estimate(schema.Some(d.Difference), points), number(d.Holm, pValue)
-			row[4] = cell{Text: fmt.Sprintf("%d / %d / %d", d.Wins, d.Ties, d.Losses), Key: fmt.Sprint(d.Wins - d.Losses)}
-		}
-		if p.Cost != nil {
-			row[6], row[7] = estimate(schema.Some(p.Cost.Ratio), times), number(p.Cost.Holm, pValue)
-		}
-		if unmatched := len(p.OnlyA) + len(p.OnlyB); unmatched > 0 {
-			row[2].Sub = fmt.Sprint(unmatched, " unmatched")
-		}
-		g.add(row...)
+	b := block{Text: lead, Chooser: f.chooser()}
+	if len(f.pairs) == 1 {
+		b.Chooser.Menus = nil
+		s.add(b)
+		return s
 	}
-	s.add(block{Heading: words.Count(len(c.Pairs), "pair") + ", with intervals", Folded: len(c.Pairs) > few, Table: g})
+	b.List = []string{fmt.Sprintf("That holds for a pair that you had in mind beforehand. If you search all %d pairs, some may look settled by chance; "+
+		"assay compare allows for that.", len(f.pairs))}
+	s.add(b)
+	if n := len(f.score.Policies); n <= maxMatrix {
+		s.add(block{Class: "roomy", Heading: "Cost per success, row ÷ column", Table: f.ratioMatrix(),
+			Text: "A bold, shaded cell is settled: blue where the row is cheaper, and orange where it is dearer."})
+	}
+	all := block{Heading: "All " + words.Count(len(f.pairs), "pair"), Folded: true}
+	for _, p := range f.pairs {
+		all.Duels = append(all.Duels, f.duel(p))
+	}
+	if len(f.pairs) > maxPrintedPairs {
+		all.Class = "unprinted"
+	}
+	s.add(all)
 	return s
 }
 
-func (f *findings) ratioMatrix() *grid {
-	cells := map[[2]string]cell{}
-	for _, p := range f.comparison.Pairs {
-		if p.Cost != nil {
-			cells[[2]string{p.A, p.B}], cells[[2]string{p.B, p.A}] = ratioCell(p.Cost, p.Cost.Ratio.Value), ratioCell(p.Cost, 1/p.Cost.Ratio.Value)
+// chooser starts at the leader and its likeliest rival.
+func (f *findings) chooser() *chooser {
+	first := f.leader()
+	c := &chooser{Menus: []menu{{Label: "Compare", Chosen: f.place[first]}, {Label: "with"}}}
+	for _, i := range f.notableFirst() {
+		if p, ok := f.pair(first, f.score.Policies[i].Name); ok {
+			c.Menus[1].Chosen, c.Shown = i, f.duel(p)
+			break
 		}
 	}
-	g := &grid{Head: []string{""}, Matrix: true}
+	for i, p := range f.score.Policies {
+		if p.Attempts == 0 {
+			continue
+		}
+		c.Menus[1].Options = append(c.Menus[1].Options, numbered{i, p.Name})
+		if f.anchors == nil || slices.Contains(f.anchors, p.Name) {
+			c.Menus[0].Options = append(c.Menus[0].Options, numbered{i, p.Name})
+		}
+	}
+	return c
+}
+
+func (f *findings) duel(p metrics.Pair) duel {
+	a, b := f.place[p.A], f.place[p.B]
+	d := duel{Key: fmt.Sprint(min(a, b), max(a, b)), Statement: f.statement(p), Figures: []string{costFigures(p)}}
+	gap, measure := p.SolveRate, "solve rate"
+	if f.outcome == metrics.ByScore {
+		gap, measure = p.Score, "score"
+	}
+	if gap == nil {
+		return d
+	}
+	figures := fmt.Sprintf("The %s of %s, less that of %s, is %s points (%s). Of %s, it did better on %d and worse on %d.", measure, p.A, p.B,
+		points(gap.Difference.Value), words.Span(gap.Difference.Low, gap.Difference.High, points), words.Count(p.Tasks, "shared task"), gap.Wins, gap.Losses)
+	if unmatched := len(p.OnlyA) + len(p.OnlyB); unmatched > 0 {
+		figures += fmt.Sprintf(" That leaves out %s that only one of them ran.", words.Count(unmatched, "task"))
+	}
+	d.Figures = append(d.Figures, figures)
+	return d
+}
+
+func (f *findings) statement(p metrics.Pair) string {
+	does := "solves more"
+	if f.outcome == metrics.ByScore {
+		does = "scores higher"
+	}
+	cheaper, onCost := p.Leader(metrics.ByCost)
+	better, onOutcome := p.Leader(f.outcome)
+	switch {
+	case onCost && cheaper == better:
+		return fmt.Sprintf("Settled: %s is cheaper per success than %s, and %s.", cheaper, other(p, cheaper), does)
+	case onCost && onOutcome:
+		return fmt.Sprintf("Settled: %s is cheaper per success, and %s %s.", cheaper, better, does)
+	case onCost:
+		return fmt.Sprintf("Partly settled: %s is cheaper per success than %s, but it is open which %s.", cheaper, other(p, cheaper), does)
+	case onOutcome:
+		return fmt.Sprintf("Partly settled: %s %s than %s, but it is open which is cheaper per success.", better, does, other(p, better))
+	}
+	return fmt.Sprintf("Not settled: it is open which of %s and %s is cheaper per success, and which %s.", p.A, p.B, does)
+}
+
+func other(p metrics.Pair, name string) string {
+	if name == p.A {
+		return p.B
+	}
+	return p.A
+}
+
+// costFigures puts the cheaper policy first, as the statement does.
+func costFigures(p metrics.Pair) string {
+	if p.Cost == nil {
+		return "Their costs have no ratio: " + strings.TrimSuffix(p.Unavailable, ".") + "."
+	}
+	cheaper, ratio := p.A, p.Cost.Ratio
+	if ratio.Value > 1 {
+		cheaper, ratio = p.B, metrics.Estimate{Value: 1 / ratio.Value, Low: 1 / ratio.High, High: 1 / ratio.Low}
+	}
+	return fmt.Sprintf("A success of %s costs %s as much as one of %s (%s).", cheaper, times(ratio.Value), other(p, cheaper), words.Span(ratio.Low, ratio.High, times))
+}
+
+func (f *findings) ratioMatrix() *grid {
+	g := &grid{Head: []string{"Policy"}, Matrix: true}
 	for i, a := range f.score.Policies {
 		g.Head = append(g.Head, fmt.Sprint(i+1))
-		row := []cell{text(fmt.Sprintf("%d. %s", i+1, a.Name))}
+		row := []cell{text(fmt.Sprintf("%d. %s", i+1, shorten(a.Name, longestLabel)))}
 		for _, b := range f.score.Policies {
-			row = append(row, cells[[2]string{a.Name, b.Name}])
+			p, _ := f.pair(a.Name, b.Name)
+			row = append(row, ratioCell(p, a.Name))
 		}
 		g.add(row...)
 	}
 	return g
 }
 
-func ratioCell(c *metrics.CostRatio, ratio float64) cell {
+func ratioCell(p metrics.Pair, row string) cell {
+	if p.Cost == nil {
+		return cell{}
+	}
+	ratio := p.Cost.Ratio.Value
+	if row == p.B {
+		ratio = 1 / ratio
+	}
 	out := cell{Text: fmt.Sprintf("%.2f", ratio)}
 	if ratio >= 10 {
 		out.Text = fmt.Sprintf("%.0f", ratio)
 	}
-	if c.Holm <= significant {
-		out.Class = map[bool]string{true: "h3", false: "h1"}[ratio < 1]
+	switch cheaper, settled := p.Leader(metrics.ByCost); {
+	case cheaper == row:
+		out.Class = "h3"
+	case settled:
+		out.Class = "h1"
 	}
 	return out
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,59 +19,6 @@ func basisName(b schema.CostBasis) string {
 	return "recorded cost"
 }
 
-func (f *findings) answer() answer {
-	r, best := f.score, f.score.Recommendation
-	a := answer{Verdict: strings.ReplaceAll(string(best.Verdict), "_", " "), Sentence: best.Sentence, Warnings: r.Warnings}
-	if len(best.TiedIfCold) > 0 {
-		a.Verdict = "withheld: mixed caches"
-	}
-	if r.Provisional {
-		a.Verdict = "provisional: " + a.Verdict
-	}
-	attempts, spend := 0, schema.Some(schema.USD{})
-	for _, p := range r.Policies {
-		attempts, spend = attempts+p.Attempts, schema.Sum(spend, p.Spend)
-	}
-	a.Facts = []fact{
-		counted(len(r.Policies), "policy", "policies"), counted(len(r.Tasks), "task", "tasks"),
-		counted(attempts, "scored attempt", "scored attempts"),
-	}
-	if spend.OK() {
-		a.Facts = append(a.Facts, fact{money(spend).Text, "at " + basisName(r.CostBasis)})
-	}
-	a.check(r.ExcludedAsFailures, "With excluded attempts counted as failures")
-	a.check(r.WithoutSuspects, "Without the suspect tasks")
-	if r.Savings != nil {
-		a.Checks = append(a.Checks, r.Savings.Sentence)
-	}
-	a.Checks = append(a.Checks, f.ladderSentences()...)
-	if stability := f.stability(); stability != nil {
-		a.Checks = append(a.Checks, stabilitySentence(stability))
-	}
-	a.Warnings = slices.Concat(f.calibrationWarnings(), a.Warnings)
-	if f.some(func(p metrics.Policy) bool { return p.StandIn }) || f.calibration != nil && f.calibration.StandIn {
-		a.Warnings = slices.Insert(a.Warnings, 0, "scripted stand-ins are behind figures on this page, and say nothing of any real model")
-	}
-	return a
-}
-
-func counted(n int, one, many string) fact {
-	if n == 1 {
-		return fact{"1", one}
-	}
-	return fact{fmt.Sprint(n), many}
-}
-
-func (a *answer) check(alt *metrics.Alternative, reading string) {
-	switch {
-	case alt == nil:
-	case alt.Changed:
-		a.Checks = append(a.Checks, fmt.Sprintf("%s, the answer changes to %s.", reading, cmp.Or(alt.Winner, "no eligible policy")))
-	default:
-		a.Checks = append(a.Checks, reading+", the answer stays the same.")
-	}
-}
-
 func (f *findings) some(has func(metrics.Policy) bool) bool {
 	return slices.ContainsFunc(f.score.Policies, has)
 }
@@ -82,9 +28,9 @@ func (f *findings) policyCell(p metrics.Policy) cell {
 	c, best := text(p.Name), f.score.Recommendation
 	switch {
 	case p.Name == best.Policy:
-		c.Class, remarks = "text best", append(remarks, "cheapest eligible")
+		c.Class, remarks = "text best", append(remarks, "cheapest that qualifies")
 	case slices.Contains(best.Tied, p.Name):
-		remarks = append(remarks, "not told apart from it")
+		remarks = append(remarks, "not told apart from the cheapest")
 	case !p.Eligible:
 		remarks = append(remarks, p.Ineligible)
 	}
@@ -94,7 +40,7 @@ func (f *findings) policyCell(p metrics.Policy) cell {
 	if p.Coverage < f.score.Coverage-1e-9 { // what every policy lacks is said once, as a warning
 		remarks = append(remarks, "covers "+words.Percent(p.Coverage)+" of the basket")
 	}
-	if p.StandIn {
+	if words.Policy(p.Name, p.StandIn) != p.Name {
 		remarks = append(remarks, "scripted stand-in")
 	}
 	c.Sub = strings.Join(remarks, " · ")
@@ -104,8 +50,8 @@ func (f *findings) policyCell(p metrics.Policy) cell {
 func (f *findings) ranking() section {
 	s, r := section{ID: "ranking", Title: "Ranking"}, f.score
 	others, unavailable := f.otherVariants()
-	partial := f.some(func(p metrics.Policy) bool { return p.Credit != nil && p.Credit.Partial })
-	g := newGrid("#", "Policy", "Per success, "+variantName(r.Variant), "Solve rate", "Solved")
+	partial := f.some(partial)
+	g := newGrid("Rank", "Policy", "Per success, "+variantName(r.Variant), "Solve rate", "Solved")
 	if partial {
 		g.Head = append(g.Head, "Score")
 	}
@@ -145,12 +91,25 @@ func (f *findings) ranking() section {
 		f.addFailureColumn(g)
 		lead += " The recommendation goes by the last column."
 	}
-	s.add(block{Table: g, List: unavailable, Text: lead})
+	var meanings []string
+	for _, v := range append([]metrics.Variant{r.Variant}, others...) {
+		meanings = append(meanings, fmt.Sprintf("The %s variant %s.", variantName(v), variantMeaning(v)))
+	}
+	s.add(block{Table: g, List: append(meanings, unavailable...), Text: lead})
 	return s
 }
 
-func solved(p metrics.Policy) cell {
-	return cell{Text: fmt.Sprintf("%d/%d", p.Successes, p.Attempts), Key: fmt.Sprint(p.Successes)}
+func solved(p metrics.Policy) cell { return outOf(p.Successes, p.Attempts) }
+
+// variantMeaning says what a variant charges for a failed attempt.
+func variantMeaning(v metrics.Variant) string {
+	switch v {
+	case metrics.ReferenceBudget:
+		return "charges a failure the task's reference budget, so that giving up early does not look cheap"
+	case metrics.Escalation:
+		return "charges a failure what it cost, plus the replacement cost of having a strong model do the task"
+	}
+	return "charges a failure what it cost"
 }
 
 // otherVariants returns those, beside the ranking one, that some policy has, and
@@ -190,14 +149,14 @@ func (f *findings) costCell(p metrics.Policy, v metrics.Variant, scale logScale)
 }
 
 func (f *findings) tax() section {
-	s, b := section{ID: "tax", Title: "What failures add"}, newBars(words.Dollars, "successful work", "reliability tax")
+	s, b := section{ID: "tax", Title: "What failures add"}, newBars(words.Dollars, "successful work", "failures")
 	for _, p := range f.score.Policies {
 		if p.WorkCost.OK() && p.ReliabilityTax.OK() {
 			b.add(p.Name, p.WorkCost.Or(0), p.ReliabilityTax.Or(0))
 		}
 	}
 	if b.laidOut() != nil {
-		s.add(block{Bars: b, Text: "Cost per success is what a successful attempt costs, plus each success's share of the charge for the failures."})
+		s.add(block{Bars: b, Text: "Cost per success is what a successful attempt costs, plus each success's share of the charge for the failures: the reliability tax."})
 	}
 	return s
 }

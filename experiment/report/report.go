@@ -1,13 +1,14 @@
 // Package report writes results as one HTML page for people to read.
 //
-// The page opens with the answer in a sentence, and then shows as much as the
-// rows allow. It needs no network and no other file, and reads well in light and
+// The page opens with what to use, what that saves and how sure it is, and then
+// shows as much as the rows allow. It needs no network and no other file, and reads well in light and
 // dark, on a phone and in print. Names and model output always stay text.
 package report
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"slices"
 
@@ -38,6 +39,11 @@ type Options struct {
 	// Audit, if set, adds the reviewers' ratings of the tasks and its candidate funnel.
 	// The tasks that it did not find sound are suspects, as in Scoring.Suspect.
 	Audit *audit.Report
+
+	// Earlier, if set, adds how each policy has changed since those results, as
+	// [metrics.Sample.Diff] judges it with Margins.
+	Earlier *metrics.Sample
+	Margins metrics.Margins
 }
 
 // findings is all that the sections draw on.
@@ -46,11 +52,17 @@ type findings struct {
 	sample      *metrics.Sample
 	protocol    schema.Protocol
 	score       *metrics.Result
-	comparison  *metrics.Comparison // nil unless two policies are scored
-	routing     *routing            // nil if the rows cannot be replayed
-	noRouting   string              // why
+	place       map[string]int // of each policy in the ranking, from 0
+	agents      map[string]setUp
+	drift       *metrics.Drift // nil without earlier results
+	routing     *routing       // nil if the rows cannot be replayed
+	noRouting   string         // why
 	calibration *calibrate.Result
 	audit       *audit.Report
+
+	pairs   []metrics.Pair  // none unless two policies are scored
+	anchors []string        // if set, every pair holds one of these
+	outcome metrics.Measure // that the pairs are judged on, beside cost
 
 	ladderSaving *metrics.Savings // nil without a current policy and a ladder
 }
@@ -66,8 +78,8 @@ func Write(ctx context.Context, w io.Writer, rows []schema.Row, protocol schema.
 	attempts := f.attempts()
 	p := page{Title: cmp.Or(opts.Title, "Cost per verified completion"), Answer: f.answer(), Attempts: attempts}
 	for _, s := range []section{
-		f.ranking(), f.savings(), f.frontier(), f.cells(), f.tax(), f.scores(), f.heatMap(attempts), f.pairs(), f.stops(), f.effort(), f.tokens(),
-		f.checkErrors(), f.mix(), f.capability(), f.budgets(), f.selection(), f.method(),
+		f.ranking(), f.race(), f.savings(), f.changes(), f.headToHead(), f.frontier(), f.heatMap(attempts), f.stops(), f.agentTable(), f.cells(),
+		f.tax(), f.scores(), f.effort(), f.tokens(), f.checkErrors(), f.mix(), f.capability(), f.budgets(), f.selection(), f.method(),
 	} {
 		if len(s.Blocks) > 0 {
 			p.Sections = append(p.Sections, s)
@@ -75,9 +87,6 @@ func Write(ctx context.Context, w io.Writer, rows []schema.Row, protocol schema.
 	}
 	return p.write(w)
 }
-
-// maxPairwise is the most policies whose every pair is compared.
-const maxPairwise = 40
 
 func analyse(ctx context.Context, rows []schema.Row, protocol schema.Protocol, opts Options) (*findings, error) {
 	if opts.Audit != nil {
@@ -92,15 +101,20 @@ func analyse(ctx context.Context, rows []schema.Row, protocol schema.Protocol, o
 		_, read := sample.PolicyOf(r)
 		return !read
 	})
+	f.agents, f.place = f.setUps(), map[string]int{}
+	for i, p := range f.score.Policies {
+		f.place[p.Name] = i
+	}
+	if opts.Earlier != nil {
+		if f.drift, err = opts.Earlier.Diff(sample, opts.Margins); err != nil {
+			return nil, fmt.Errorf("compare with the earlier results: %w", err)
+		}
+	}
 	scored := slices.DeleteFunc(slices.Clone(f.score.Policies), func(p metrics.Policy) bool { return p.Attempts == 0 })
 	if len(scored) < 2 || f.score.Race != nil { // pairs and ladders need a fixed sample
 		return f, nil
 	}
-	var family metrics.Family
-	if len(f.score.Policies) > maxPairwise {
-		family.Against = scored[0].Name
-	}
-	if f.comparison, err = sample.Compare(family); err != nil {
+	if err := f.compare(opts.Scoring.Current); err != nil {
 		return nil, err
 	}
 	// Many good rankings cannot be replayed, such as those of models that share no task.

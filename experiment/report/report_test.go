@@ -38,6 +38,10 @@ func render(t *testing.T, rows []schema.Row, opts report.Options) string {
 // and one nothing for $0.10.
 func runFolder(t *testing.T, tasks int, output string) (rows []schema.Row) {
 	dir := t.TempDir()
+	check(t, os.Mkdir(filepath.Join(dir, "gradings"), 0o700))
+	check(t, os.WriteFile(filepath.Join(dir, "change.diff"), []byte("+fixed"), 0o600))
+	check(t, os.WriteFile(filepath.Join(dir, "gradings", "one.json"), []byte(`{"version": 1, "gradings": [{"submission": 1, "exit_code": 1,
+		"output": "FAIL TestRotate\n", "rubric": {"criteria": [{"name": "rotates", "weight": 2, "score": 0}]}}]}`), 0o600))
 	for i, p := range []struct {
 		name    string
 		dollars float64
@@ -59,7 +63,7 @@ func runFolder(t *testing.T, tasks int, output string) (rows []schema.Row) {
 				Task: schema.Task{Name: fmt.Sprint(hostile, n/2)}, Model: schema.Model{Name: p.name}, Replicate: n % 2,
 				Passed: true, Stop: schema.StopPassed, Steps: schema.Some(4), Submissions: schema.Some(1),
 				Usage: schema.Some(schema.Usage{Input: 1500, Output: 500}), Cost: schema.Cost{List: cost, Recorded: cost, Gateway: schema.Some(schema.Dollars(0.2))},
-				Trajectory: name, Origin: schema.Origin{File: filepath.Join(dir, "ledger.jsonl")},
+				Trajectory: name, Diff: "change.diff", Origin: schema.Origin{File: filepath.Join(dir, "ledger.jsonl")},
 			}
 			if p.name == "hopeless" {
 				row.Passed, row.Stop = false, schema.StopSubmissionCap
@@ -88,9 +92,9 @@ func TestThePageShowsWhatTheRowsAllow(t *testing.T) {
 		`<p class="answer">Use steady: it costs $0.200 per success`,
 		"<b>72</b> scored attempts", "<b>$50.40</b> at list price", // 24 x (0.2 + 1.8 + 0.1)
 		"no verified successes", "The escalation variant is unavailable", "With excluded attempts counted as failures",
-		"submission cap: 24", "provider_fault: 1", "fresh input: 1.5k", "&#43;800.0%<small>beyond tolerance",
+		"used all its submissions: 24", "met a fault of the provider: 1", "fresh input: 1.5k", "&#43;800.0%<small>beyond tolerance",
 		`<td class="h1">9.00</td>`, "Of 36 task and model cells, 36 are measured")
-	for _, unwanted := range []string{"<img", "NaN", "Inf", "ZgotmplZ", `id="calibration"`, filepath.Dir(rows[0].Origin.File)} {
+	for _, unwanted := range []string{"<img", "NaN", "Inf", "submission_cap", "provider_fault", "ZgotmplZ", `id="calibration"`, filepath.Dir(rows[0].Origin.File)} {
 		if strings.Contains(page, unwanted) {
 			t.Errorf("the page has %q", unwanted)
 		}
@@ -120,7 +124,7 @@ func TestATrajectoryOutsideTheRunIsNotRead(t *testing.T) {
 	check(t, err)
 	rows[0].Trajectory = filepath.ToSlash(path)
 	page := render(t, rows, report.Options{})
-	if contains(t, page, "is missing from the run"); strings.Contains(page, "private") {
+	if contains(t, page, "cannot be read"); strings.Contains(page, "private") {
 		t.Error("the page holds a file from outside the run's folder")
 	}
 }

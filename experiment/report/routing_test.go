@@ -74,5 +74,5 @@ func TestASearchThatEndsOnOneModelIsNotShownAsThatModel(t *testing.T) {
 
 func TestAnUnfinishedRunIsMarked(t *testing.T) {
 	page := render(t, runFolder(t, 3, "ok"), report.Options{Scoring: metrics.Options{Progress: metrics.Progress{Planned: 54, Done: 18}}})
-	contains(t, page, `<p class="answer">Provisional, with 18 of 54 cells done.`, `<span class="verdict">provisional: `)
+	contains(t, page, `<p class="answer">Provisional, with 18 of 54 cells done.`, "steady leads so far", "Provisional: the run is unfinished")
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
@@ -22,6 +23,54 @@ func (f *findings) ladderSavings(opts metrics.Options) (*metrics.Savings, error)
 		}
 	}
 	return metrics.NewSavings(pair, metrics.Choice{Name: bestLadder}, opts)
+}
+
+// savingCard keeps the saving's interval and caveats with its figure.
+func (f *findings) savingCard() card {
+	c, s := card{ID: "save", Question: "What will it save?"}, f.score.Savings
+	switch {
+	case s != nil:
+		c.Headline, c.Doubtful = f.savingHeadline(s)
+		c.Text = s.Sentence
+	case f.score.Race != nil:
+		c.Headline, c.Text = "A race does not say", "It ran most policies on too few tasks. Run the winner and today's policy on all of them."
+	default:
+		c.Headline, c.Flags = "That depends on what you use today", "--current POLICY --volume TASKS"
+		if p, ok := f.pair(f.score.Recommendation.Policy, f.runnerUp()); ok && p.Cost != nil {
+			c.Text = costFigures(p) + " "
+		}
+		c.Text += "For dollars a month, name today's policy and your tasks in a month:"
+		if f.score.Recommendation.Policy == "" {
+			c.Flags += " --floor RATE"
+			c.Text = "For dollars a month, name today's policy, your tasks in a month and the solve rate that you need:"
+		}
+	}
+	return c
+}
+
+func (f *findings) savingHeadline(s *metrics.Savings) (headline string, doubtful bool) {
+	switch {
+	case s.Current == f.score.Recommendation.Policy:
+		return "Nothing: you already use it", false
+	case s.Choice == nil:
+		return "No move is recommended", true
+	}
+	saving, known := s.Choice.Monthly.Get()
+	amount := words.Dollars(math.Abs(saving.Value))
+	if math.Abs(saving.Value) >= 100 { // cents would be false precision
+		amount = fmt.Sprintf("$%.0f", math.Abs(saving.Value))
+	}
+	switch {
+	case !known:
+		return "The saving is unknown", true
+	case saving.Value <= 0:
+		return "Nothing: it costs about " + amount + " a month more", true
+	case saving.Low <= 0:
+		return "Perhaps " + amount + " a month, perhaps nothing", true
+	case s.FailureCost.IsZero() && s.Choice.Unsolved.Or(metrics.Estimate{}).Value > 0:
+		return "About " + amount + " a month, but it solves fewer tasks", true
+	}
+	return "About " + amount + " a month", f.score.Provisional
 }
 
 func (f *findings) savings() section {

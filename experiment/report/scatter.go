@@ -12,17 +12,31 @@ import (
 	"github.com/assay-eval/assay/internal/words"
 )
 
-// The plot's edges, in the units of the drawing in page.html.
-const plotLeft, plotRight, plotTop, plotBottom = 56.0, 944.0, 16.0, 472.0
-
 // A scatter plots a rate against an amount, such as a cost.
 type scatter struct {
-	XName, YName   string
+	XName, YName string
+	Lines        []line // for the legend
+	Drawings     []*drawing
+	Key          []numbered // each point's figures
+}
+
+// A drawing is the plot at one size.
+type drawing struct {
+	Class                    string
+	Width, Height            float64
+	Left, Right, Top, Bottom float64 // the edges of the area that holds the data
+
 	XTicks, YTicks []tick
 	Lines          []line
 	Marks          []mark
 	Labels         []label
 }
+
+const (
+	maxLabelled    = 40 // points; of more, only those that stand out get a label
+	maxNarrowNames = 6  // a phone shows more points by number
+	tickRoom       = 56 // the width that an amount on the axis needs
+)
 
 type tick struct {
 	At   float64
@@ -35,15 +49,15 @@ type line struct{ Class, Points, Name string }
 type mark struct {
 	X, Y, Top, Bottom float64
 	Left, Right       float64
-	Class, Title      string
+	Class             string
 }
 
 // A datum is a mark before it is placed. One with no name gets no label.
 type datum struct {
 	x, left, right  float64 // right is zero if x has no interval
 	rate, low, high float64
-	name, short     string
-	class, title    string
+	name            string
+	class, title    string // the title goes in the key
 }
 
 // A logScale maps amounts to 0..1. Zero has no logarithm, and sits at the left.
@@ -81,73 +95,111 @@ func (s logScale) ticks() (values []float64) {
 	return values
 }
 
-// plot places data on the two axes.
+// axes names what a plot shows. The unit stands before each amount.
+type axes struct{ x, y, unit string }
+
+// A trace is a line through the frontier of some data.
+type trace struct {
+	data        []datum
+	class, name string
+}
+
+// frontierOf returns the data that nothing cheaper matches, cheapest first.
+func frontierOf(data []datum) (front []datum) {
+	data = slices.SortedStableFunc(slices.Values(data), func(a, b datum) int {
+		return cmp.Or(cmp.Compare(a.x, b.x), cmp.Compare(b.rate, a.rate))
+	})
+	for _, d := range data {
+		if len(front) == 0 || d.rate > front[len(front)-1].rate {
+			front = append(front, d)
+		}
+	}
+	return front
+}
+
+func newScatter(data []datum, a axes, traces ...trace) *scatter {
+	s, data, front := &scatter{XName: a.x, YName: a.y}, slices.Clone(data), frontierOf(data)
+	var unlabelled []numbered // they end the key, which the page may clip
+	for i, d := range data {
+		if len(data) > maxLabelled && d.class == "single" && !slices.Contains(front, d) {
+			data[i].name, unlabelled = "", append(unlabelled, numbered{i + 1, d.title})
+		} else {
+			s.Key = append(s.Key, numbered{i + 1, d.title})
+		}
+	}
+	named := len(s.Key)
+	s.Key = append(s.Key, unlabelled...)
+	s.Drawings = []*drawing{
+		{Class: "wide", Width: 1000, Height: 520, Left: 44, Right: 984, Top: 24, Bottom: 472},
+		{Class: "narrow", Width: 358, Height: 440, Left: 40, Right: 350, Top: 24, Bottom: 392},
+	}
+	for _, d := range s.Drawings {
+		newPlot(d, data, traces).draw(data, a.unit, traces)
+		d.label(data, d.Class == "wide" || named <= maxNarrowNames)
+	}
+	s.Lines = s.Drawings[0].Lines
+	return s
+}
+
+// A plot places data on a drawing's two axes.
 type plot struct {
-	*scatter
+	*drawing
 	scale     logScale
 	low, high float64 // of the rate
 }
 
-// axes names what a plot shows. The unit stands before each amount.
-type axes struct{ x, y, unit string }
-
-func newPlot(data []datum, a axes) plot {
-	p := plot{scatter: &scatter{XName: a.x, YName: a.y}, low: 1}
+func newPlot(d *drawing, data []datum, traces []trace) plot {
+	p := plot{drawing: d, low: 1}
+	for _, t := range traces {
+		data = slices.Concat(data, t.data)
+	}
 	var amounts []float64
 	for _, d := range data {
 		amounts, p.low, p.high = append(amounts, d.x, d.left, d.right), min(p.low, d.low), max(p.high, d.high)
 	}
-	p.scale = newLogScale(amounts, 1.7)
+	// The room above the top is for the labels of the best policies.
+	pad := 0.02 + float64(0.06*(p.high-p.low))
+	p.scale, p.low, p.high = newLogScale(amounts, 1.5), p.low-pad/2, p.high+pad
+	return p
+}
+
+func (p plot) x(amount float64) float64 {
+	return hundredths(p.Left + float64(p.scale.at(amount)*(p.Right-p.Left)))
+}
+
+func (p plot) y(rate float64) float64 {
+	return hundredths(p.Bottom - float64((rate-p.low)/(p.high-p.low)*(p.Bottom-p.Top)))
+}
+
+func (p plot) draw(data []datum, unit string, traces []trace) {
 	for _, v := range p.scale.ticks() {
-		p.XTicks = append(p.XTicks, tick{p.x(v), a.unit + strconv.FormatFloat(math.Round(v*1e9)/1e9, 'f', -1, 64)})
+		if n, x := len(p.XTicks), p.x(v); (n == 0 || x-p.XTicks[n-1].At >= tickRoom) && x <= p.Width-tickRoom/2 {
+			p.XTicks = append(p.XTicks, tick{x, unit + strconv.FormatFloat(math.Round(v*1e9)/1e9, 'f', -1, 64)})
+		}
 	}
-	// The room above 100% is for the labels of policies that solve everything.
-	step, pad := 10, 0.02+0.12*(p.high-p.low)
-	if p.high-p.low < 0.3 {
+	step := 10
+	if p.high-p.low < 0.35 {
 		step = 5
 	}
-	p.low, p.high = p.low-pad/3, p.high+pad
 	for percent := 0; percent <= 100; percent += step {
 		if rate := float64(percent) / 100; rate >= p.low && rate <= p.high {
 			p.YTicks = append(p.YTicks, tick{p.y(rate), words.Percent(rate)})
 		}
 	}
-	return p
-}
-
-func (p plot) x(amount float64) float64 {
-	return hundredths(plotLeft + p.scale.at(amount)*(plotRight-plotLeft))
-}
-
-func (p plot) y(rate float64) float64 {
-	return hundredths(plotBottom - (rate-p.low)/(p.high-p.low)*(plotBottom-plotTop))
-}
-
-// join draws the frontier of the data: those that nothing cheaper matches.
-func (p plot) join(data []datum, class, name string) {
-	data = slices.SortedStableFunc(slices.Values(data), func(a, b datum) int {
-		return cmp.Or(cmp.Compare(a.x, b.x), cmp.Compare(b.rate, a.rate))
-	})
-	var path []string
-	best := -1.0
-	for _, d := range data {
-		if d.rate > best {
-			best, path = d.rate, append(path, fmt.Sprintf("%g,%g", p.x(d.x), p.y(d.rate)))
+	for _, t := range traces {
+		var path []string
+		for _, d := range frontierOf(t.data) {
+			path = append(path, fmt.Sprintf("%g,%g", p.x(d.x), p.y(d.rate)))
+		}
+		if len(path) > 0 {
+			p.Lines = append(p.Lines, line{t.class, strings.Join(path, " "), t.name})
 		}
 	}
-	if len(path) > 0 {
-		p.Lines = append(p.Lines, line{class, strings.Join(path, " "), name})
-	}
-}
-
-func (p plot) finish(data []datum) *scatter {
 	for _, d := range data {
-		m := mark{X: p.x(d.x), Y: p.y(d.rate), Top: p.y(d.high), Bottom: p.y(d.low), Class: d.class, Title: d.title}
+		m := mark{X: p.x(d.x), Y: p.y(d.rate), Top: p.y(d.high), Bottom: p.y(d.low), Class: d.class}
 		if d.right > 0 {
 			m.Left, m.Right = p.x(d.left), p.x(d.right)
 		}
 		p.Marks = append(p.Marks, m)
 	}
-	p.Labels = placeLabels(data, p.Marks)
-	return p.scatter
 }

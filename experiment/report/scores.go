@@ -63,7 +63,7 @@ func (f *findings) stepsAndScore() (b block, ok bool) {
 		if steps := p.Diagnostics.Steps; steps != nil && p.Credit != nil {
 			score := p.Credit.Score.Value
 			data = append(data, datum{
-				x: steps.Median, left: steps.P25, right: steps.P75, rate: score, low: score, high: score, name: f.briefName(p.Name), short: rankName(p), class: "single",
+				x: steps.Median, left: steps.P25, right: steps.P75, rate: score, low: score, high: score, name: f.briefName(p.Name), class: "single",
 				title: fmt.Sprintf("%s: %s at a median of %s steps (%s to %s)", p.Name, words.Percent(score), plain(steps.Median), plain(steps.P25), plain(steps.P75)),
 			})
 		}
@@ -75,7 +75,7 @@ func (f *findings) stepsAndScore() (b block, ok bool) {
 	if f.some(partial) {
 		axes.y = "score"
 	}
-	return block{Heading: "Steps against " + axes.y, Scatter: newPlot(data, axes).finish(data), Text: "Horizontal lines span the middle half of each policy's attempts."}, true
+	return block{Heading: "Steps against " + axes.y, Scatter: newScatter(data, axes), Text: "Horizontal lines span the middle half of each policy's attempts."}, true
 }
 
 func correlation(r float64) string { return fmt.Sprintf("%+.2f", r) }

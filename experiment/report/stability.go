@@ -29,6 +29,10 @@ func (f *findings) stability() *calibrate.Stability {
 	return c.Stability
 }
 
+func stable(s *calibrate.Stability) bool {
+	return len(s.Labels) == 0 && !slices.ContainsFunc(s.Factors, func(f calibrate.Factor) bool { return f.Verdict == calibrate.Undetermined })
+}
+
 // stabilitySentence names what is undetermined too, or silence would read as stable.
 func stabilitySentence(s *calibrate.Stability) string {
 	var sentences, open []string

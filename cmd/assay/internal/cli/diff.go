@@ -10,11 +10,23 @@ import (
 )
 
 type diffFlags struct {
-	in         input
-	how        analysis
-	out        presentation
-	summary    string
-	rate, cost float64
+	in      input
+	how     analysis
+	out     presentation
+	summary string
+	margins marginFlags
+}
+
+// marginFlags say which changes between two runs are too small to matter.
+type marginFlags struct{ rate, cost float64 }
+
+func (m *marginFlags) addFlags(cmd *cobra.Command) {
+	cmd.Flags().Float64Var(&m.rate, "solve-rate-margin", 0.05, "the change in solve `RATE` that does not matter; 0.05 is five points")
+	cmd.Flags().Float64Var(&m.cost, "cost-margin", 0.2, "the change in cost per success that does not matter, as a `SHARE`")
+}
+
+func (m marginFlags) value() metrics.Margins {
+	return metrics.Margins{SolveRate: schema.Some(m.rate), Cost: schema.Some(m.cost)}
 }
 
 func (e Env) diffCommand() *cobra.Command {
@@ -41,8 +53,7 @@ both intervals inside the margins, which takes 96 tasks or more at five points.`
 	addRecountFlag(cmd)
 	addSummaryFlag(cmd, &d.summary)
 	cmd.Flag("floor").Hidden = true // a diff recommends nothing
-	cmd.Flags().Float64Var(&d.rate, "solve-rate-margin", 0.05, "the change in solve `RATE` that does not matter; 0.05 is five points")
-	cmd.Flags().Float64Var(&d.cost, "cost-margin", 0.2, "the change in cost per success that does not matter, as a `SHARE`")
+	d.margins.addFlags(cmd)
 	return cmd
 }
 
@@ -57,7 +68,7 @@ func (d *diffFlags) run(e Env, cmd *cobra.Command, paths []string) error {
 			return fmt.Errorf("the %s results: %w", [...]string{"old", "new"}[i], err)
 		}
 	}
-	drift, err := sides[0].Diff(sides[1], metrics.Margins{SolveRate: schema.Some(d.rate), Cost: schema.Some(d.cost)})
+	drift, err := sides[0].Diff(sides[1], d.margins.value())
 	if err != nil {
 		return err
 	}
