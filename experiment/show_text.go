@@ -159,8 +159,8 @@ func (p *showPage) evidence(a AttemptSummary, e Evidence) {
 	if e.Diff != "" {
 		p.heading("What it changed")
 		p.quote("  | ", e.Diff, diffLines)
-	} else if a.row.Diff != "" {
-		p.heading("Its diff is empty.")
+	} else {
+		p.heading("No change to the task's files is on record.")
 	}
 	if len(e.Gradings) == 0 && a.Submissions == schema.Some(0) {
 		p.heading("It submitted nothing, so no test ran.")

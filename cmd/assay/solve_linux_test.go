@@ -195,6 +195,10 @@ func TestSolveEscalatesOnceAndChangesFilesOnlyWhenAsked(t *testing.T) {
 			t.Errorf("episode %d is %+v, want two attempts, accepted and ungraded", i, e)
 		}
 	}
+	shown := startAssay(t, "", "show", r.Folder, r.Episode.Task, "small").ends(t, 0).stdout.String()
+	if !strings.Contains(shown, "+echo $(($1 * $2))") || !strings.Contains(shown, "Submission 1 was rejected by the check") || strings.Contains(shown, "No test output") {
+		t.Errorf("it shows:\n%s", shown)
+	}
 	for _, path := range []string{r.Folder, r.Episodes} {
 		score := startAssay(t, "", "score", path, "--json")
 		if _ = score.Wait(); !strings.Contains(score.stdout.String()+score.stderr.String(), "ungraded") || strings.Contains(score.stdout.String(), `"successes": 1`) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Table is a header and rows of as many cells.
@@ -102,6 +103,21 @@ func Visible(s string) string {
 		}
 	}
 	return b.String()
+}
+
+// PlainJSON escapes the characters that JSON allows in a string, and that could drive a
+// terminal. The values stay the same.
+func PlainJSON(s string) string {
+	var b strings.Builder
+	for {
+		i := strings.IndexFunc(s, func(r rune) bool { return r > '~' && drivesTerminal(r) })
+		if i < 0 {
+			return b.String() + s
+		}
+		r, size := utf8.DecodeRuneInString(s[i:])
+		fmt.Fprintf(&b, `%s\u%04x`, s[:i], r)
+		s = s[i+size:]
+	}
 }
 
 func drivesTerminal(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }

@@ -13,6 +13,9 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
+// protocols lists the presets, for help and for completion.
+const protocols = "repair-loop, rubric, routing or canary"
+
 // analysis is the flags that say how rows become a metrics.Sample.
 type analysis struct {
 	protocol, variant, interval, basket string
@@ -24,8 +27,8 @@ func (a *analysis) addFlags(cmd *cobra.Command) {
 	a.addRowFlags(cmd)
 	f := cmd.Flags()
 	f.StringVar(&a.basket, "basket", "", "weigh tasks as the TOML `FILE` declares, or \"equal\"")
-	f.Func("min-budget", "keep the tasks whose budget B_t is at least `DOLLARS`", declare(&a.opts.MinBudget, parseDollars))
-	f.Func("max-budget", "keep the tasks whose budget B_t is at most `DOLLARS`", declare(&a.opts.MaxBudget, parseDollars))
+	f.Func("min-budget", "keep the tasks whose reference budget is at least `DOLLARS`", declare(&a.opts.MinBudget, parseDollars))
+	f.Func("max-budget", "keep the tasks whose reference budget is at most `DOLLARS`", declare(&a.opts.MaxBudget, parseDollars))
 	f.StringVar((*string)(&a.opts.CacheStart), "cache-start", "", "use only the attempts that found the prompt cache in this `STATE`: cold or warm")
 	f.StringVar(&a.interval, "interval", "cautious", "`METHOD` of intervals on costs: cautious, studentized, percentile or none")
 	f.Float64Var(&a.opts.Level, "level", 0.95, "confidence `LEVEL` of every interval")
@@ -35,7 +38,7 @@ func (a *analysis) addFlags(cmd *cobra.Command) {
 // addRowFlags leaves out the weights and intervals, for a command that has its own.
 func (a *analysis) addRowFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
-	f.StringVar(&a.protocol, "protocol", "repair-loop", "`NAME` of the rules by which rows count: repair-loop, rubric, routing or canary")
+	f.StringVar(&a.protocol, "protocol", "repair-loop", "`NAME` of the rules by which rows count: "+protocols)
 	f.StringVar(&a.variant, "variant", "", "`NAME` of the cost per success that ranks: reference-budget, realized or escalation\n(default reference-budget if every task has a calibrated or declared budget, else realized)")
 	f.Float64Var(&a.floor, "floor", 0.9, "solve `RATE` that a policy must reach to be recommended")
 	f.Uint64Var(&a.opts.Seed, "seed", 0, "seed of the resamples")

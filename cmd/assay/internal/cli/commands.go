@@ -14,6 +14,7 @@ func (e Env) addCommands(root *cobra.Command) {
 	}
 	group("What are our tasks, and can we trust them?", e.initCommand(), e.mineCommand(), e.auditCommand())
 	group("How does each model do on them?", e.doctorCommand(), e.runCommand(), e.calibrateCommand(), e.workerCommand())
+	group("Why did it fail?", e.showCommand())
 	group("What should we use, and what will it save?", e.scoreCommand(), e.compareCommand(), e.routeCommand(), e.labelCommand(), e.reportCommand())
 	group("How do we do a ticket as cheaply as will pass?", e.solveCommand())
 	group("How little can we spend to know?", e.planCommand(), e.raceCommand())

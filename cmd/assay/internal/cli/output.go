@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/assay-eval/assay/internal/table"
@@ -10,10 +11,15 @@ import (
 
 // printJSON writes a result for programs to read.
 func (e Env) printJSON(v any) error {
-	enc := json.NewEncoder(e.Stdout)
+	var text strings.Builder
+	enc := json.NewEncoder(&text)
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
-	return enc.Encode(v)
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	_, err := io.WriteString(e.Stdout, table.PlainJSON(text.String()))
+	return err
 }
 
 // warn writes each warning on a line of standard error.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -115,10 +116,20 @@ func (e Env) run(ctx context.Context, watch *runWatch, plan *experiment.Plan, fl
 		return err
 	}
 	watch.finish(summary)
-	if err := e.scoreRun(run, plan, flags); err != nil && summary.Finished() {
+	result, err := run.Score(metrics.Options{})
+	if err == nil {
+		err = e.printRun(result, plan, flags)
+	}
+	if err != nil && summary.Finished() {
 		return err
 	} else if err != nil {
 		e.warn("the run cannot be scored yet: " + err.Error())
+	}
+	// In a finished run, other attempts have taken the place of those that were excluded.
+	if result == nil || slices.ContainsFunc(result.Policies, func(p metrics.Policy) bool {
+		return p.Successes < p.Attempts || p.Excluded > 0 && !summary.Finished()
+	}) {
+		watch.say("not every attempt passed; to see why: " + showLine(flags.out, experiment.Selection{}))
 	}
 	if !summary.Finished() {
 		return exitUndecided
@@ -126,11 +137,7 @@ func (e Env) run(ctx context.Context, watch *runWatch, plan *experiment.Plan, fl
 	return nil
 }
 
-func (e Env) scoreRun(run *experiment.Run, plan *experiment.Plan, flags runFlags) error {
-	result, err := run.Score(metrics.Options{})
-	if err != nil {
-		return err
-	}
+func (e Env) printRun(result *metrics.Result, plan *experiment.Plan, flags runFlags) error {
 	switch plan.Mode {
 	case experiment.Adaptive:
 		e.warn(`an adaptive run gives the frontier mostly tasks that cheaper models failed, so compare them with "assay route"`)

@@ -95,7 +95,7 @@ func (e Env) explainSolved(watch *runWatch, r solve.Result) {
 	spent := fmt.Sprintf("$%.4f spent", r.Spent.Dollars())
 	if r.Episode == nil {
 		watch.say(fmt.Sprintf("stopped, with %s: %s", spent, r.Stopped))
-		watch.say("the same command goes on from here; the attempts so far are in " + r.Folder)
+		watch.say("the same command goes on from here; to see the attempts so far: " + showLine(r.Folder, experiment.Selection{}))
 		return
 	}
 	for _, a := range r.Episode.Attempts {
@@ -114,7 +114,7 @@ func (e Env) explainSolved(watch *runWatch, r solve.Result) {
 	case r.Accepted:
 		watch.say(spent + "; to apply the patch, run git apply in the repository's top folder on " + r.PatchFile)
 	default:
-		watch.say(spent + "; no work was accepted, and the attempts are in " + r.Folder)
+		watch.say(spent + "; no work was accepted; to see why: " + showLine(r.Folder, experiment.Selection{}))
 	}
 	if r.Accepted && r.Before.Passed {
 		e.warn("the check passed before any work, so it shows only that nothing broke: read the patch")
