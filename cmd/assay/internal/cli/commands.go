@@ -22,6 +22,7 @@ func (e Env) addCommands(root *cobra.Command) {
 	group("Are the figures sound, and how do we share them?", e.validateCommand(), e.pricesCommand(), e.exportCommand(), e.snapshotCommand())
 	group("What is on my disk?", e.cacheCommand())
 
+	addCompletion(root)
 	root.InitDefaultCompletionCmd()
 	if completion, _, err := root.Find([]string{"completion"}); err == nil {
 		completion.Example = "  source <(assay completion bash)"

@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 
 // TestScript runs testdata/script. A script finds the reference results in
 // $REFDATA, and starts with "[!refdata] skip" if it needs them. The condition
-// [sandbox] says that this host can isolate.
+// [sandbox] says that this host can isolate, and [bash-completion] that it has that package.
 func TestScript(t *testing.T) {
 	refdata := os.Getenv("ASSAY_REFDATA")
 	testscript.Run(t, testscript.Params{
@@ -40,6 +40,10 @@ func TestScript(t *testing.T) {
 		Condition: func(name string) (bool, error) {
 			if name == "sandbox" {
 				_, err := openSandboxes()
+				return err == nil, nil
+			}
+			if name == "bash-completion" {
+				_, err := os.Stat("/usr/share/bash-completion/bash_completion")
 				return err == nil, nil
 			}
 			if name != "refdata" {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay-eval/assay/cmd/assay/internal/names"
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/table"
 	"github.com/assay-eval/assay/schema"
@@ -35,7 +36,8 @@ that you mean to measure.`,
   assay show runs/first fix-parser
   assay show runs/first fix-parser small
   assay show runs/first fix-parser small --attempt 3 --all`,
-		Args: cobra.RangeArgs(1, 3),
+		Args:              cobra.RangeArgs(1, 3),
+		ValidArgsFunction: completeShow,
 		RunE: func(_ *cobra.Command, args []string) error {
 			protocol, err := schema.ParseProtocol(flags.protocol)
 			if err != nil {
@@ -96,4 +98,21 @@ func showLine(run string, s experiment.Selection, flags ...string) string {
 		line[i] = shellWord(line[i])
 	}
 	return "assay show " + strings.Join(line, " ")
+}
+
+func completeShow(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	switch len(args) {
+	case 0:
+		return nil, cobra.ShellCompDirectiveFilterDirs
+	case 1:
+		return matching(typed, namesIn(cmd, args, taskOf))
+	case 2:
+		return matching(typed, namesIn(cmd, args[:1], func(c names.Cell) string {
+			if c.Task != args[1] {
+				return ""
+			}
+			return c.Policy
+		}))
+	}
+	return nil, cobra.ShellCompDirectiveNoFileComp
 }
