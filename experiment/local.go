@@ -33,6 +33,7 @@ type Local struct {
 
 	mu        sync.Mutex
 	providers map[string]sandbox.Provider
+	rooms     map[string]*room // by kind, as providers are
 	clients   map[string]agent.ModelClient
 	slots     sync.Map // of semaphores, by provider
 	programs  sync.Map
@@ -45,6 +46,11 @@ func (l *Local) Attempt(ctx context.Context, job Job, meter spend.Meter) (Result
 	if err != nil {
 		return Result{}, err
 	}
+	leave, err := l.enterRoom(ctx, job.Sandbox.Kind)
+	if err != nil {
+		return Result{}, err
+	}
+	defer leave()
 	started := time.Now().UTC()
 	if attempt.Sandbox, err = boxes.Start(ctx, attempt.Task); err != nil {
 		if ctx.Err() != nil {
@@ -204,9 +210,9 @@ func (l *Local) sandboxes(ctx context.Context, c SandboxConfig, run string) (ver
 			return boxes, err
 		}
 		if l.providers == nil {
-			l.providers = map[string]sandbox.Provider{}
+			l.providers, l.rooms = map[string]sandbox.Provider{}, map[string]*room{}
 		}
-		l.providers[c.Kind] = provider
+		l.providers[c.Kind], l.rooms[c.Kind] = provider, newRoom(provider)
 	}
 	boxes.Provider = l.providers[c.Kind]
 	return boxes, nil

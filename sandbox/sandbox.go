@@ -113,6 +113,14 @@ type Sweeper interface {
 	Sweep(ctx context.Context, run string) error
 }
 
+// A Bounded is a Provider that knows how many sandboxes its host has room for.
+type Bounded interface {
+	// Capacity returns how many sandboxes, each with a fork, can be at work at once,
+	// and a clause that names the host's limit, such as "sysctl kernel.pid_max is 32768".
+	// Start does not hold callers to it.
+	Capacity() (sandboxes int, limit string)
+}
+
 // Spec describes the sandbox to start.
 type Spec struct {
 	Image Image

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/assay-eval/assay/agent/agenttest"
 	"github.com/assay-eval/assay/internal/tasktest"
+	"github.com/assay-eval/assay/schema"
 )
 
 const (
@@ -32,27 +34,41 @@ const (
 func BenchmarkConcurrentAttempts(b *testing.B) {
 	for _, steps := range []int{5, 11, 18, 29} {
 		b.Run(fmt.Sprint("steps=", steps), func(b *testing.B) {
-			tr, bare := crowd(b, steps), bareCrowd(b, steps)
+			tr := crowd(b, crowdSize, func(r agenttest.Request) (reply agenttest.Reply) {
+				if r.Step < steps {
+					reply = agenttest.Bash(crowdCommand)
+				}
+				reply.Delay = time.Second
+				return reply
+			})
+			beforeBare := treeSeconds()
+			bare := bareCrowd(b, steps)
 			before := treeSeconds()
 			for b.Loop() {
 				tr.out = b.TempDir()
 				tr.run(0)
 			}
 			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N*steps), "x-ideal")
-			b.ReportMetric(bare.Seconds(), "bare-s")
+			b.ReportMetric(bare.Seconds()/float64(steps), "bare-x-ideal")
+			b.ReportMetric(before-beforeBare, "bare-cpu-s")
 			b.ReportMetric((treeSeconds()-before)/float64(b.N), "cpu-s/op")
+			tr.allPassed(crowdSize)
 		})
 	}
 }
 
-// bareCrowd times the same waits, commands and tests with no harness and no sandbox.
+// bareCrowd times the same waits, commands and tests with no harness and no sandbox. As
+// in a run, the first attempt has a reply before the others begin.
 func bareCrowd(b *testing.B, steps int) time.Duration {
 	scripts := append(slices.Repeat([]string{crowdCommand}, steps-1), `[ "$(cat answer.txt)" = 42 ]`)
 	began := time.Now()
 	var attempts errgroup.Group
-	for range crowdSize {
+	for i := range crowdSize {
 		dir := b.TempDir()
 		attempts.Go(func() error {
+			if i > 0 {
+				time.Sleep(time.Second)
+			}
 			for _, script := range scripts {
 				time.Sleep(time.Second)
 				cmd := exec.Command("bash", "-c", script)
@@ -70,51 +86,100 @@ func bareCrowd(b *testing.B, steps int) time.Duration {
 	return time.Since(began)
 }
 
-// BenchmarkConcurrentMemory reports the peak, in such a run, of the proportional
-// set size of this process, which holds the provider too, and all below it. Looking
-// takes so much of a processor that it is not done in a timed run.
+// BenchmarkConcurrentMemory runs 200 attempts at once, and then ten times as many. The
+// provider holds back each one's submission until all have run a command, so all are in
+// flight together.
+//
+// It reports the peak of the proportional set size of this process, which holds the
+// provider too, and all below it; and what the kernel's own memory has grown by when all
+// are in flight. Looking takes so much of a processor that it is not done in a timed run.
 func BenchmarkConcurrentMemory(b *testing.B) {
-	tr := crowd(b, 29)
-	peak := make(chan int)
+	for _, size := range []int{crowdSize, 10 * crowdSize} {
+		b.Run(fmt.Sprint("attempts=", size), func(b *testing.B) {
+			for b.Loop() {
+				crowdMemory(b, size)
+			}
+			b.ReportMetric(0, "ns/op")
+		})
+	}
+}
+
+func crowdMemory(b *testing.B, size int) {
+	var waiting atomic.Int64
+	gathered, released, peak := make(chan struct{}), make(chan struct{}), make(chan int)
+	tr := crowd(b, size, func(r agenttest.Request) agenttest.Reply {
+		if r.Step == 1 {
+			return agenttest.Bash(crowdCommand)
+		}
+		if waiting.Add(1) == int64(size) {
+			close(gathered)
+		}
+		select {
+		case <-released:
+		case <-time.After(5 * time.Minute):
+			b.Errorf("only %d attempts were in flight together", waiting.Load())
+		}
+		return agenttest.Reply{}
+	})
+	self, kernel, before := strconv.Itoa(os.Getpid()), kernelKilobytes(), treeSeconds()
 	go func() {
-		for kilobytes := 0; ; {
+		for kilobytes, all := 0, gathered; ; {
 			select {
 			case peak <- kilobytes:
 				return
-			case <-time.After(500 * time.Millisecond):
-				kilobytes = max(kilobytes, treeKilobytes(strconv.Itoa(os.Getpid())))
+			case <-all:
+				kilobytes, kernel, all = max(kilobytes, treeKilobytes(self)), kernelKilobytes()-kernel, nil
+				close(released)
+			case <-time.After(2 * time.Second):
+				kilobytes = max(kilobytes, treeKilobytes(self))
 			}
 		}
 	}()
-	for b.Loop() {
-		tr.out = b.TempDir()
-		tr.run(0)
-	}
-	b.ReportMetric(0, "ns/op")
+	tr.run(0)
 	b.ReportMetric(float64(<-peak)/1024, "MB-in-all")
+	b.ReportMetric(float64(kernel)/1024, "kernel-MB")
+	b.ReportMetric((treeSeconds()-before)*1000/float64(size), "cpu-ms/attempt")
+	tr.allPassed(size)
 }
 
-// crowd writes an experiment of 200 attempts at once, each of so many steps.
-func crowd(b *testing.B, steps int) *trial {
+// crowd writes an experiment of so many attempts at once.
+func crowd(b *testing.B, size int, respond func(agenttest.Request) agenttest.Reply) *trial {
 	tr := newTrial(b)
 	tr.task = tasktest.Write(b, "answer", nil)
-	tr.write(agenttest.NewServer(func(r agenttest.Request) agenttest.Reply {
-		reply := agenttest.Reply{}
-		if r.Step < steps {
-			reply = agenttest.Bash(crowdCommand)
-		}
-		reply.Delay = time.Second
-		return reply
-	}), fmt.Sprintf("replicates = %d\nworkers = %[1]d\nmax_usd = 1000", crowdSize), "openai-chat")
+	tr.write(agenttest.NewServer(respond), fmt.Sprintf("replicates = %d\nworkers = %[1]d\nmax_usd = %d", size, 5*size), "openai-chat")
 	return tr
+}
+
+func (tr *trial) allPassed(attempts int) {
+	rows := tr.rows()
+	if i := slices.IndexFunc(rows, func(r schema.Row) bool { return !r.Passed }); i >= 0 {
+		tr.Errorf("an attempt ended with %s: %s", rows[i].Stop, rows[i].Detail)
+	} else if len(rows) != attempts {
+		tr.Errorf("there are %d rows, want %d", len(rows), attempts)
+	}
+}
+
+// kernelKilobytes returns the memory that the kernel cannot give back, over the whole machine.
+func kernelKilobytes() (total int) {
+	table, _ := os.ReadFile("/proc/meminfo")
+	for _, name := range []string{"SUnreclaim", "KernelStack", "PageTables", "Percpu"} {
+		total += field(table, name)
+	}
+	return total
+}
+
+// field returns the number after "name:" in a table of /proc, or zero.
+func field(table []byte, name string) (n int) {
+	if _, rest, ok := bytes.Cut(table, []byte("\n"+name+":")); ok {
+		n, _ = strconv.Atoi(string(bytes.Fields(rest)[0]))
+	}
+	return n
 }
 
 // treeKilobytes sums the memory of a process and its descendants.
 func treeKilobytes(pid string) (total int) {
 	rollup, _ := os.ReadFile("/proc/" + pid + "/smaps_rollup")
-	if _, rest, ok := bytes.Cut(rollup, []byte("\nPss:")); ok {
-		total, _ = strconv.Atoi(string(bytes.Fields(rest)[0]))
-	}
+	total = field(rollup, "Pss")
 	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)

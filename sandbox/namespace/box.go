@@ -36,6 +36,7 @@ type settings struct {
 	limits   sandbox.Limits
 	strict   bool
 	run      string
+	building bool // its upper layer is to join the cache
 }
 
 // A box is the host's handle on one sandbox.
@@ -63,7 +64,8 @@ type box struct {
 	mu      sync.Mutex
 	helper  *resident
 	control *os.File
-	made    int // calls
+	made    int         // calls
+	lull    *time.Timer // puts it to sleep in a crowd
 	asleep  bool
 	broken  error // why it cannot wake
 
@@ -117,7 +119,10 @@ func (b *box) end(spare bool) {
 	})
 }
 
-func (b *box) Close(context.Context) error {
+// Close takes turns with others, since each holds a thread while it waits for the kernel.
+func (b *box) Close(ctx context.Context) error {
+	endTurn, _ := b.provider.closes.take(context.WithoutCancel(ctx)) // fails only with its context
+	defer endTurn()
 	b.end(true)
 	b.files.Lock()
 	defer b.files.Unlock()
@@ -144,7 +149,9 @@ func (b *box) call(req *helper.Request, streams ...int) (*call, error) {
 	}
 	c := &call{helper.NewConn(socket), sync.OnceFunc(func() {
 		_ = socket.Close()
-		b.calls.Add(-1)
+		if b.calls.Add(-1) == 0 && req.Op != helper.OpOnlyFiles {
+			b.sleepSoonInCrowd()
+		}
 	})}
 	err = pass(control, append([]int{remote}, streams...)...)
 	_ = unix.Close(remote)
@@ -175,7 +182,7 @@ func (b *box) lost(err error) error {
 	if b.stopped.Load() {
 		return errClosed
 	}
-	return fmt.Errorf("lost contact with the sandbox: %s", err.Error()) // not to be taken for the caller's own EOF
+	return fmt.Errorf("lost contact with the sandbox: %s", withLimit(err).Error()) // not to be taken for the caller's own EOF
 }
 
 func (b *box) reply(c *call) (exitCode int, err error) {

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,14 +19,18 @@ import (
 
 var errNoJanitor = errors.New("lost contact with the process " + helper.JanitorName)
 
-// idlePerCPU bounds the helpers that wait, each in about 2 MB.
-const idlePerCPU = 4
+// A helper takes 2 to 5 MB and five threads.
+const (
+	idlePerCPU = 4   // bounds the helpers that wait
+	crowd      = 512 // the helpers in service beyond which sandboxes sleep between calls
+)
 
 // A resident is a helper process. It serves one sandbox at a time.
 type resident struct {
 	process *os.Process
 	socket  *os.File
-	network bool // it is in the host's network, which it cannot leave or rejoin
+	network bool          // it is in the host's network, which it cannot leave or rejoin
+	alive   *atomic.Int64 // counts it
 }
 
 // kill returns when the helper has died, which the kernel reports only after the
@@ -34,6 +39,7 @@ func (r *resident) kill() {
 	_ = r.process.Kill()
 	_, _ = r.process.Wait()
 	_ = r.socket.Close()
+	r.alive.Add(-1)
 }
 
 // serve hands it a sandbox's end of its control socket.
@@ -60,6 +66,8 @@ func (r *resident) cleared(within time.Duration) (fit bool, err error) {
 type helpers struct {
 	janitor *os.File
 	users   idMaps
+	crowd   int
+	alive   atomic.Int64
 
 	mu   sync.Mutex
 	idle map[bool][]*resident // by network; nil once closed
@@ -105,11 +113,19 @@ func (h *helpers) launch(network bool, joined *os.File) (*resident, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &resident{socket: socket, network: network}
+	r := &resident{socket: socket, network: network, alive: &h.alive}
 	if r.process, err = h.askJanitor(helper.NewConn(socket), remote, network, joined); err != nil {
 		return nil, errors.Join(err, socket.Close())
 	}
+	h.alive.Add(1)
 	return r, nil
+}
+
+// serving returns how many residents have a sandbox.
+func (h *helpers) serving() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return int(h.alive.Load()) - len(h.idle[false]) - len(h.idle[true])
 }
 
 func (h *helpers) askJanitor(conn *helper.Conn, remote int, network bool, joined *os.File) (*os.Process, error) {
@@ -125,7 +141,7 @@ func (h *helpers) askJanitor(conn *helper.Conn, remote int, network bool, joined
 		err = conn.Receive(&reply)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w: %s", errNoJanitor, err.Error())
+		return nil, fmt.Errorf("%w: %s", errNoJanitor, withLimit(err).Error())
 	}
 	if err := reply.Err(); err != nil {
 		return nil, fmt.Errorf("creating namespaces: %w", err)

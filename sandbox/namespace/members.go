@@ -40,6 +40,7 @@ func (p members) Open(ctx context.Context, m group.Member) (group.Box, error) {
 	if err != nil {
 		return nil, errors.Join(err, b.Close(ctx))
 	}
+	b.sleepSoonInCrowd()
 	return b, nil
 }
 

@@ -25,12 +25,18 @@
 // since a closing connection holds its port; if the host or another sandbox has
 // shared its network; or if a call was under way at the close.
 //
+// A sandbox that holds nothing but files can sleep: it is unmounted, gives up its
+// helper, and is mounted again by its next call. It does so when it is forked, so
+// that the fork can lie on its files, and between calls when over 512 helpers are
+// in use.
+//
 // Each Provider also has a janitor process, which launches the helpers, and removes
 // their files and cgroups if the program is killed.
 //
-// For each CPU, two sandboxes start at once and three commands begin at once, and
-// the rest wait their turn. A start holds its turn for at most 250 ms and a command
-// for 25 ms, so long ones all run together. A command's timeout counts from its turn.
+// For each CPU, two sandboxes start at once, eight close and three commands begin,
+// and the rest wait their turn. A start or a close holds its turn for at most 250 ms
+// and a command for 25 ms, so long ones all run together. A command's timeout counts
+// from its turn.
 package namespace
 
 import "github.com/assay-eval/assay/sandbox"
@@ -46,5 +52,6 @@ type Options struct {
 var (
 	_ sandbox.Provider = (*Provider)(nil)
 	_ sandbox.Sweeper  = (*Provider)(nil)
+	_ sandbox.Bounded  = (*Provider)(nil)
 	_ sandbox.Cache    = (*Provider)(nil)
 )

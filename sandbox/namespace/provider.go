@@ -30,7 +30,7 @@ type Provider struct {
 	seccomp string
 	network [2]string // the top layer without, and with, network access
 
-	starts, commands turns
+	starts, commands, closes turns
 
 	serial atomic.Int64
 	boxes  sync.Map // the open sandboxes, as keys
@@ -46,7 +46,7 @@ func New(opts Options) (*Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("namespace sandbox: %w; set ASSAY_CACHE to a folder of your own on a local disk", err)
 	}
-	p := &Provider{starts: newTurns(2, 250*time.Millisecond), commands: newTurns(3, 25*time.Millisecond)}
+	p := &Provider{starts: newTurns(2, 250*time.Millisecond), commands: newTurns(3, 25*time.Millisecond), closes: newTurns(8, 250*time.Millisecond)}
 	p.images = &store{provider: p, dir: dir}
 	p.builder.Backend, p.groups.Backend = p.images, members{p}
 	if p.helpers.users, err = readIDMaps(); err != nil {
@@ -58,7 +58,7 @@ func New(opts Options) (*Provider, error) {
 	if p.session, err = newSession(dir, p.helpers.users); err != nil {
 		return nil, err
 	}
-	p.helpers.janitor, p.helpers.idle = p.session.janitor, map[bool][]*resident{}
+	p.helpers.janitor, p.helpers.idle, p.helpers.crowd = p.session.janitor, map[bool][]*resident{}, crowd
 	if err := p.probe(); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}

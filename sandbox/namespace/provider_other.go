@@ -33,5 +33,8 @@ func (*Provider) Cached(context.Context) ([]sandbox.CacheEntry, error) { return 
 // Evict returns the same error as New.
 func (*Provider) Evict(context.Context, sandbox.CacheEntry) error { return errNotLinux }
 
+// Capacity returns zero.
+func (*Provider) Capacity() (sandboxes int, limit string) { return 0, "the system is not Linux" }
+
 // Close does nothing.
 func (*Provider) Close() error { return nil }

@@ -55,7 +55,7 @@ func (s *store) unpack(ctx context.Context, source oci.Source) (err error) {
 	if _, err := oci.Describe(source.Digest, config); err != nil {
 		return err
 	}
-	b, err := s.provider.launch(ctx, settings{image: &layers{}})
+	b, err := s.provider.launch(ctx, settings{image: &layers{}, building: true})
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/assay-eval/assay/sandbox/namespace/internal/helper"
 )
@@ -36,6 +37,33 @@ func (b *box) sleep() error {
 		b.broken = fmt.Errorf("unmounting the sandbox: %w", err)
 	}
 	return b.broken
+}
+
+// lull is longer than the gaps between the calls of one piece of work, and shorter than
+// a model's reply.
+const lull = 100 * time.Millisecond
+
+// sleepSoonInCrowd has the sandbox give up its helper unless another call follows, if
+// many are in service. Thousands of sandboxes then need only the helpers of those at work.
+func (b *box) sleepSoonInCrowd() {
+	h := &b.provider.helpers
+	// One with a shared network keeps its helper anyway.
+	if b.building || b.shared.Load() || h.serving() <= h.crowd {
+		return
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.lull != nil {
+		b.lull.Reset(lull)
+		return
+	}
+	b.lull = time.AfterFunc(lull, func() {
+		b.files.Lock()
+		defer b.files.Unlock()
+		if h.serving() > h.crowd {
+			_ = b.sleep() // the next call meets the same fault
+		}
+	})
 }
 
 func (b *box) freeze() error {

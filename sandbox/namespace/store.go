@@ -105,7 +105,7 @@ func (s *store) Has(_ context.Context, base, result dockerfile.Image) (bool, err
 }
 
 func (s *store) Open(ctx context.Context, image dockerfile.Image, network bool) (dockerfile.Workspace, error) {
-	b, err := s.provider.launch(ctx, settings{image: s.layersOf(image), place: group.Place{Network: network}})
+	b, err := s.provider.launch(ctx, settings{image: s.layersOf(image), place: group.Place{Network: network}, building: true})
 	if err != nil {
 		return nil, err
 	}
