@@ -47,9 +47,10 @@ var correctedDefaults = strings.NewReplacer(`--interval string "studentized"`, `
 func TestNoFlagIsRemovedOrChanged(t *testing.T) {
 	const baseline = "testdata/flags.txt"
 	var lines []string
-	for _, cmd := range (Env{Stdout: io.Discard, Stderr: io.Discard}).root().Commands() {
-		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			lines = append(lines, fmt.Sprintf("%s --%s %s %q\n", cmd.Name(), f.Name, f.Value.Type(), f.DefValue))
+	for todo := (Env{Stdout: io.Discard, Stderr: io.Discard}).root().Commands(); len(todo) > 0; todo = slices.Concat(todo[1:], todo[0].Commands()) {
+		name := strings.TrimPrefix(todo[0].CommandPath(), "assay ")
+		todo[0].Flags().VisitAll(func(f *pflag.Flag) {
+			lines = append(lines, fmt.Sprintf("%s --%s %s %q\n", name, f.Name, f.Value.Type(), f.DefValue))
 		})
 	}
 	stored, err := os.ReadFile(baseline)
