@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -17,6 +18,7 @@ var (
 	link      = regexp.MustCompile(`\]\(([^)#:\s]*)(?:#([^)\s]*))?\)`)
 	heading   = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInSlug = regexp.MustCompile(`[^\w -]`)
+	command   = regexp.MustCompile("(?m)(?:^ *|`|&& )assay ([a-z]+)([^`#&|\n]*)")
 	code      = regexp.MustCompile("`([^`]+)`")
 )
 
@@ -38,9 +40,14 @@ func anchors(page string) map[string]bool {
 	return found
 }
 
+func manualPages() []string {
+	pages, _ := filepath.Glob("docs/*.md") // the patterns are valid
+	howTos, _ := filepath.Glob("docs/*/*.md")
+	return slices.Concat(pages, howTos, []string{"README.md"})
+}
+
 func TestTheManualsLinksLeadSomewhere(t *testing.T) {
-	pages, _ := filepath.Glob("docs/*.md") // the pattern is valid
-	for _, page := range append(pages, "README.md") {
+	for _, page := range manualPages() {
 		for _, m := range link.FindAllStringSubmatch(readText(t, page), -1) {
 			target := page
 			if m[1] != "" {
@@ -49,6 +56,39 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 			if _, err := os.Stat(target); err != nil || m[2] != "" && !anchors(readText(t, target))[m[2]] {
 				t.Errorf("%s: the link %s leads nowhere", page, m[0][1:])
 			}
+		}
+	}
+}
+
+func TestTheManualsCommandsHaveTheirFlags(t *testing.T) {
+	flags := "\n" + readText(t, "cmd/assay/internal/cli/testdata/flags.txt")
+	checked := 0
+	for _, page := range manualPages() {
+		for _, m := range command.FindAllStringSubmatch(strings.ReplaceAll(readText(t, page), "\\\n", ""), -1) {
+			own, _, _ := strings.Cut(m[2], " -- ") // the rest is for another program
+			for _, word := range strings.Fields(own) {
+				flag, _, _ := strings.Cut(word, "=")
+				if !strings.HasPrefix(flag, "--") || flag == "--help" {
+					continue
+				}
+				if checked++; !regexp.MustCompile(`\n` + m[1] + `( \w+)? ` + regexp.QuoteMeta(flag) + ` `).MatchString(flags) {
+					t.Errorf("%s: there is no assay %s %s", page, m[1], flag)
+				}
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("no command was found")
+	}
+}
+
+func TestTheWaysInAreExamplesThatRun(t *testing.T) {
+	squeeze := func(text string) string { return strings.Join(strings.Fields(text), " ") }
+	for page, example := range map[string]string{"README.md": "example_test.go", "docs/how-to/router.md": "strategy/example_test.go"} {
+		_, snippet, found := strings.Cut(readText(t, page), "```go")
+		snippet, _, _ = strings.Cut(snippet, "```")
+		if !found || !strings.Contains(squeeze(readText(t, example)), squeeze(snippet)) {
+			t.Errorf("the Go in %s is not that of %s", page, example)
 		}
 	}
 }

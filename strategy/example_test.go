@@ -28,6 +28,29 @@ func ExampleDriver_Run() {
 	// true $0.50
 }
 
+// A router loads the ladder that "assay route --save" wrote.
+func ExampleLoad() {
+	ctx, file := context.Background(), new(bytes.Buffer)
+	if err := strategy.Save(file, strategy.Saved{Name: "best-ladder", Strategy: strategy.Ladder{}, Models: []string{"small", "large"}}); err != nil {
+		log.Fatal(err)
+	}
+	runAgentAndTests := func(_ context.Context, model string) (accepted bool, cost schema.USD) {
+		return model == "large", schema.Dollars(0.25)
+	}
+
+	saved, err := strategy.Load(file, strategy.LoadOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	episode, err := saved.Driver().Run(ctx, strategy.Task{Name: "PAY-412", Text: "Reject a duplicate invoice number"},
+		func(ctx context.Context, model string) (schema.Attempt, error) {
+			accepted, cost := runAgentAndTests(ctx, model)
+			return schema.Attempt{Accepted: schema.Some(accepted), Ungraded: true, Cost: schema.Some(cost)}, nil
+		})
+	fmt.Println(episode.Accepted(), episode.Cost(), err)
+	// Output: true $0.50 <nil>
+}
+
 // A kNN pick opens a ladder, and the trained whole is saved for a router to load.
 func ExampleCascade() {
 	ctx := context.Background()
