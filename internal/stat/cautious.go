@@ -40,6 +40,12 @@ type spread struct {
 
 func (b Bootstrap) spreads(policies []Outcomes) []spread {
 	spreads := make([]spread, len(policies))
+	if len(policies[0].Weights) < 2 { // one task has no interval, and so needs no resamples
+		for k, o := range policies {
+			spreads[k].profile = o.profile()
+		}
+		return spreads
+	}
 	share(len(policies), func() func(int) {
 		return func(k int) {
 			spreads[k] = spread{policies[k].profile(), make([]float64, b.N()), make([]float64, b.N())}

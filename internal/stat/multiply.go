@@ -1,11 +1,5 @@
 package stat
 
-import (
-	"math"
-	"math/bits"
-	"slices"
-)
-
 // The kernel multiplies a tile of tileRows resamples and span tasks by a panel of
 // tileColumns columns. A tile is drawn just before it is used, and fits the nearest
 // cache however many tasks there are. A block of resamples shares each part of the
@@ -26,8 +20,8 @@ func multiply(columns [][]float64, rows int, random randomMatrix, visit func(int
 		return
 	}
 	tasks := len(columns[0])
-	unique, places := distinct(columns)
-	panels := pack(unique, random.mean)
+	layout := newLayout(columns, random.mean)
+	panels := pack(layout.summed, layout.growth)
 	width := len(panels) * tileColumns
 	share((rows+blockRows-1)/blockRows, func() func(int) {
 		read, drawn := random.reader(tasks), new(tile)
@@ -42,10 +36,7 @@ func multiply(columns [][]float64, rows int, random randomMatrix, visit func(int
 				}
 			}
 			for r := range n {
-				own := sums[r*width:]
-				for c, place := range places {
-					row[c] = own[place]
-				}
+				layout.read(row, sums[r*width:])
 				visit(first+r, row)
 			}
 		}
@@ -67,50 +58,6 @@ func (t *tile) addProduct(read rowReader, first, from int, panels [][]float64, s
 	if last := len(panels) - 1; last%2 == 0 {
 		addTile(t, part(last), sums[last*tileColumns:], width)
 	}
-}
-
-// distinct returns the different columns, and the place of each column among them.
-// Comparisons repeat a policy in pair after pair.
-func distinct(columns [][]float64) (unique [][]float64, places []int) {
-	seen := map[uint64]int{}
-	for _, column := range columns {
-		var hash uint64
-		for _, x := range column {
-			hash = Mix(hash + math.Float64bits(x) + 1)
-		}
-		place, ok := seen[hash]
-		if !ok || !slices.Equal(unique[place], column) {
-			place, seen[hash], unique = len(unique), len(unique), append(unique, column)
-		}
-		places = append(places, place)
-	}
-	return unique, places
-}
-
-// pack lays the columns out in panels, task by task. It rounds each column to a
-// grid so coarse that every partial sum of a resample is exact. The order of
-// additions and their fusing then cannot matter, and every kernel gives the
-// same bits. Of 53 bits, 500 tasks keep 44 and a million keep 33, or 11 fewer
-// under smooth weights.
-func pack(columns [][]float64, mean int) [][]float64 {
-	tasks := len(columns[0])
-	panels := make([][]float64, (len(columns)+tileColumns-1)/tileColumns)
-	for p := range panels {
-		panels[p] = make([]float64, tasks*tileColumns)
-	}
-	for c, column := range columns {
-		var largest float64
-		for _, x := range column {
-			largest = max(largest, math.Abs(x))
-		}
-		_, exponent := math.Frexp(largest)
-		grid := math.Ldexp(1, max(exponent+bits.Len(uint(tasks*mean))-53, -1000))
-		panel := panels[c/tileColumns]
-		for t, x := range column {
-			panel[t*tileColumns+c%tileColumns] = math.RoundToEven(x/grid) * grid
-		}
-	}
-	return panels
 }
 
 // addTileGo adds the product of a tile and a panel of 1 to span tasks to sums, whose

@@ -1,6 +1,7 @@
 package stat
 
 import (
+	"math/bits"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -23,10 +24,10 @@ func TestProductsAreExact(t *testing.T) {
 	}{"counts": {countMatrix(seed), counts}, "weights": {weightMatrix(seed), drawWeights}, "signs": {signMatrix(seed), drawSigns}} {
 		for _, tasks := range []int{0, 1, 3, span, span + 1, 511} {
 			columns := randomColumns(rand.New(rand.NewPCG(2, uint64(tasks))), 2*tileColumns+3, tasks)
-			columns = slices.Insert(columns, 4, columns[1])
+			columns = slices.Concat(slices.Insert(columns, 4, columns[1]), passColumns(tasks))
 			got := make([][]float64, rows)
 			multiply(columns, rows, c.matrix, func(i int, sums []float64) { got[i] = slices.Clone(sums) })
-			panels, row := pack(columns, c.matrix.mean), make([]float64, tasks)
+			panels, row := pack(columns, bits.Len(uint(tasks*c.matrix.mean))), make([]float64, tasks)
 			for i := range rows {
 				c.whole(newStream(seed, i), row)
 				want := make([]float64, len(columns))
@@ -41,4 +42,19 @@ func TestProductsAreExact(t *testing.T) {
 			}
 		}
 	}
+}
+
+// passColumns hold one value or zero. They fill more than a float64's lanes, and
+// include ones that are full, empty, negative, or on the same tasks as another.
+func passColumns(tasks int) (columns [][]float64) {
+	for every := 1; every <= 30; every++ {
+		for _, value := range []float64{1.0 / 3, 7e-200 * float64(every%4-1)} {
+			column := make([]float64, tasks)
+			for task := every / 3; task < tasks; task += every {
+				column[task] = value
+			}
+			columns = append(columns, column)
+		}
+	}
+	return columns
 }
