@@ -158,24 +158,28 @@ func (s *Standing) explain(state *race.Race, best []int) string {
 	case AnyOf:
 		return fmt.Sprintf("Use any of %s; the first %s. With %s confidence each costs %s.", words.List(s.Best), figures, sure, promise)
 	case OutOfTasks:
-		return fmt.Sprintf("The tasks ran out. The best so far is %s, which %s, but %s.", first.Name, figures, words.List(s.doubts(state, best[0])))
+		return fmt.Sprintf("The tasks ran out. The best so far is %s, which %s.%s", first.Name, figures, s.doubts(state, best[0]))
 	}
 	return fmt.Sprintf("The race is not over. %s leads: it %s.", first.Name, figures)
 }
 
-// doubts says what the race could not show of its leader.
-func (s *Standing) doubts(state *race.Race, leader int) (doubts []string) {
+// doubts says what the race could not show of its leader, in sentences that each start with a space.
+func (s *Standing) doubts(state *race.Race, leader int) (text string) {
 	if !state.Eligible(leader) {
-		doubts = append(doubts, "it is not shown to reach the floor")
+		text = " It is not shown to reach the floor."
 	}
+	var rivals []string
 	for i, r := range s.Runners {
 		switch least := r.OverBest.Or(0); {
 		case i == leader || state.Below(i) || state.Pauses(leader, i):
 		case least == 0:
-			doubts = append(doubts, r.Name+" may be cheaper")
+			rivals = append(rivals, r.Name)
 		default:
-			doubts = append(doubts, r.Name+" may be up to "+words.Percent(1-least)+" cheaper")
+			rivals = append(rivals, r.Name+" (by up to "+words.Percent(1-least)+")")
 		}
 	}
-	return doubts
+	if len(rivals) > 0 {
+		text += " With more tasks, " + words.List(rivals) + " may prove cheaper."
+	}
+	return text
 }

@@ -70,9 +70,9 @@ func TestEachWayThatARaceEnds(t *testing.T) {
 		{0, 200, []racer{{"dear", 10, "1"}, {"cheap", 1, "1"}}, metrics.Winner, "cheap", "Use cheap, which solves 100%"},
 		{0, 400, []racer{{"a", 1, "1"}, {"b", 1, "1"}}, metrics.AnyOf, "a b", "Use any of a and b"},
 		{0.9, 200, []racer{{"a", 1, "10"}, {"b", 2, "0"}}, metrics.NoneEligible, "", "No policy reaches the 90% floor, with 95% confidence"},
-		{0.9, 20, []racer{{"a", 1, "1"}, {"b", 1.2, "1"}}, metrics.OutOfTasks, "a", "it is not shown to reach the floor and b may be up to"},
+		{0.9, 20, []racer{{"a", 1, "1"}, {"b", 1.2, "1"}}, metrics.OutOfTasks, "a", "per success. It is not shown to reach the floor. With more tasks, b (by up to"},
 		{0.9, 20, []racer{{"a", 1, "11110"}}, metrics.OutOfTasks, "", "not all are shown to be below it"},
-		{0, 3, []racer{{"a", 1, "1"}, {"b", 9, "1"}}, metrics.OutOfTasks, "a", "b may be cheaper"},
+		{0, 3, []racer{{"a", 1, "1"}, {"b", 9, "1"}}, metrics.OutOfTasks, "a", "per success. With more tasks, b may prove cheaper."},
 		{0, 200, []racer{{"free", 0, "10"}, {"paid", 1, "1"}}, metrics.Winner, "free", "$0"},
 	} {
 		s, _ := finish(t, raceOf(c.floor, c.tasks, c.field...), nil, nil, c.field...)
