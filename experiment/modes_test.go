@@ -193,3 +193,23 @@ func TestPreviewFollowsTheLiveStrategy(t *testing.T) {
 		}
 	}
 }
+
+func TestPreviewCountsALiveRunsAttemptsForItsStrategyAlone(t *testing.T) {
+	l := newLab(t, 1)
+	l.run(cascade+threeModels, &puppet{}) // the cheapest model passes
+	for settings, want := range map[string]struct{ done, apart, toRun int }{
+		cascade: {1, 0, 0},
+		strings.Replace(cascade, "price-cascade", "always-cheap", 1): {0, 1, 1},
+		"": {0, 1, 3},
+	} {
+		v, err := l.plan(settings + threeModels).Preview(l.out)
+		l.must(err)
+		done, apart := 0, 0
+		for _, p := range v.Policies {
+			done, apart = done+p.Done, apart+p.Apart
+		}
+		if done != want.done || apart != want.apart || v.Attempts != want.toRun || strings.Contains(v.String(), "Not counted as done: 1 attempt") != (apart > 0) {
+			t.Errorf("%q: want %+v, got:\n%s", settings, want, v)
+		}
+	}
+}

@@ -45,6 +45,10 @@ type PolicyPreview struct {
 
 	Replicates int `json:"replicates"`
 
+	// Apart counts the finished attempts that are not among Done, as they fill none of
+	// this run's cells: a strategy's attempts count only for that strategy.
+	Apart int `json:"done_apart,omitzero"`
+
 	Estimate
 	Basis Basis `json:"expected_from,omitzero"`
 }
@@ -102,8 +106,12 @@ func (v *Preview) addPolicies(b *book, left workLeft, e estimator) {
 			_, part.Basis = e.guide(policy.Name)
 		}
 		for _, row := range b.rows {
-			if row.Label() == policy.Name && b.final(row) {
+			switch live := b.plan.Mode == Live; {
+			case row.Label() != policy.Name || !b.final(row):
+			case live && chosenBy(&row, b.plan.live.Name), !live && row.Phase != livePhase:
 				part.Done++
+			default:
+				part.Apart++
 			}
 		}
 		v.Policies = append(v.Policies, part)

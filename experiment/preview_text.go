@@ -15,7 +15,9 @@ import (
 func (v Preview) String() string {
 	t := table.New("policy", "done", "to run", "expected", "worst case")
 	var own []string
+	apart := 0
 	for _, p := range v.Policies {
+		apart += p.Apart
 		t.Add(words.Policy(p.Name, p.StandIn), p.Done, p.Attempts, p.amount(), cents(p.Worst))
 		if p.Replicates != v.Replicates {
 			own = append(own, fmt.Sprintf(", and %d for %s", p.Replicates, table.Plain(p.Name)))
@@ -23,6 +25,9 @@ func (v Preview) String() string {
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "Mode %s. Tasks: %d. Replicates: %d%s.\n\n%s\n", v.Mode, len(v.Tasks), v.Replicates, strings.Join(own, ""), t.Text())
+	if apart > 0 {
+		fmt.Fprintf(&b, "Not counted as done: %s in the folder. A live strategy's attempts serve that strategy alone, and it uses no others.\n", words.Count(apart, "attempt"))
+	}
 	if n := len(v.Skipped); n > 0 {
 		fmt.Fprintf(&b, "Left out: %d of %d tasks.\n", n, n+len(v.Tasks))
 	}
