@@ -87,7 +87,7 @@ func (c *calibration) try(v variant) (Scenario, error) {
 	if v.metric == metrics.Escalation {
 		for _, t := range v.tasks {
 			if !t.Calibration.Replacement.OK() {
-				s.Notes = append(s.Notes, t.Task.Name+" has no R_t")
+				s.Notes = append(s.Notes, t.Task.Name+" has no replacement cost")
 			}
 		}
 	}

@@ -52,6 +52,13 @@ func (r *Result) funnelText() string {
 	return line("Tasks left after each gate: %s", strings.Join(counts, " > ")) + rejections
 }
 
+var signalWords = map[string]string{
+	"first-submit":     "passing at once",
+	"eventual-success": "passing at all",
+	"repair-cost":      "spend on repairs",
+	"feedback-use":     "recovery after a rejection",
+}
+
 func (r *Result) panelText() string {
 	var text string
 	var gaps []string
@@ -60,10 +67,10 @@ func (r *Result) panelText() string {
 		if len(s.Shares) > 1 {
 			gap = fmt.Sprintf("%.2f", s.Gap)
 		}
-		gaps = append(gaps, s.Name+" "+gap)
+		gaps = append(gaps, gap+" in "+cmp.Or(signalWords[s.Name], s.Name))
 	}
 	if len(gaps) > 0 {
-		text += line("Separation of the panel: %s", strings.Join(gaps, ", "))
+		text += line("Widest gap between the anchor and the probes, from 0 to 1: %s", strings.Join(gaps, ", "))
 	}
 	for _, t := range r.Taxonomies {
 		var counts []string
@@ -74,16 +81,16 @@ func (r *Result) panelText() string {
 		if t.Viable {
 			verdict = "viable"
 		}
-		text += line("Pressure in %d bands: %s (%s)", len(t.Bands), strings.Join(counts, ", "), verdict)
+		text += line("Pressure (how hard a task is for the probe) in %d bands: %s (%s)", len(t.Bands), strings.Join(counts, ", "), verdict)
 	}
 	if r.SubmissionCap != nil {
-		text += line("Submission cap K: %s", r.SubmissionCap.describe())
+		text += line("Submissions allowed: %s", r.SubmissionCap.describe())
 	}
 	for _, guard := range r.StepGuards {
 		if guard.Band == "" {
-			text += line("Step guard: %s", guard.describe())
+			text += line("Steps allowed: %s", guard.describe())
 		} else {
-			text += line("Step guard for %s/%s: %s", guard.Category, guard.Band, guard.describe())
+			text += line("Steps allowed for %s/%s: %s", guard.Category, guard.Band, guard.describe())
 		}
 	}
 	return text
@@ -92,13 +99,13 @@ func (r *Result) panelText() string {
 func (c Cap) describe() string {
 	var kept []string
 	for i, candidate := range c.Candidates {
-		kept = append(kept, fmt.Sprintf("%d keeps %d", candidate, c.Kept[i]))
+		kept = append(kept, fmt.Sprintf("a cap of %d keeps %d", candidate, c.Kept[i]))
 	}
 	return fmt.Sprintf("%d (of %d successes, %s)", c.Value, c.Successes, strings.Join(kept, ", "))
 }
 
 func (r *Result) tasksText() string {
-	t := table.New("TASK", "CATEGORY", "ADMITTED", "PRESSURE", "B_t", "CONFIRMED", "R_t [95%]", "NOTE")
+	t := table.New("TASK", "CATEGORY", "ADMITTED", "PRESSURE", "REFERENCE BUDGET", "CONFIRMED", "REPLACEMENT COST [95%]", "NOTE")
 	measured := false
 	for _, task := range r.Tasks {
 		if len(task.Anchors) == 0 {
@@ -131,7 +138,7 @@ func (r *Result) tasksText() string {
 	if !measured {
 		return ""
 	}
-	return t.Text()
+	return t.Text() + line("The reference budget is what a task is worth spending on, and the replacement cost is what the anchor spends for a success.")
 }
 
 func (t *Trial) tally() string {
@@ -172,7 +179,7 @@ func (r *Result) scopeText() string {
 	if len(r.Scope) == 0 {
 		return ""
 	}
-	t := table.New("SCOPE", "TASKS", "LEAST", "MOST", "r WITH PRESSURE", "r WITH LOG BUDGET")
+	t := table.New("SCOPE", "TASKS", "LEAST", "MOST", "CORRELATION WITH PRESSURE", "WITH LOG BUDGET")
 	tenths := func(v float64) string { return strings.TrimSuffix(fmt.Sprintf("%.1f", v), ".0") }
 	for _, s := range r.Scope {
 		t.Add(s.Measure, s.Tasks, tenths(s.Least), tenths(s.Most), correlationText(s.WithPressure), correlationText(s.WithLogBudget))
@@ -184,7 +191,7 @@ func (r *Result) rankingText() string {
 	if r.Ranking == nil {
 		return ""
 	}
-	t := table.New("CANDIDATE", "SOLVED", "REFERENCE-BUDGET CPSC", "REALIZED CPSC", "ESCALATION CPSC", "NOTE")
+	t := table.New("CANDIDATE", "SOLVED", "REFERENCE-BUDGET", "REALIZED", "ESCALATION", "NOTE")
 	for _, p := range r.Ranking.Policies {
 		cost := func(v metrics.Variant) string {
 			if p.Successes == 0 {
@@ -195,7 +202,7 @@ func (r *Result) rankingText() string {
 		t.Add(p.Name, fmt.Sprintf("%d/%d", p.Successes, p.Attempts),
 			cost(metrics.ReferenceBudget), cost(metrics.Realized), cost(metrics.Escalation), cmp.Or(p.Ineligible, "-"))
 	}
-	text := t.Text()
+	text := line("Cost per success, with a failure charged the reference budget, its own cost (realized), or that plus the replacement cost (escalation):") + t.Text()
 	if len(r.Extended) > 0 {
 		text += line("Extended to %d replicates: %s", r.Plan.Scoring.ExtendTo, strings.Join(r.Extended, ", "))
 	}
@@ -222,19 +229,23 @@ func (r *Result) stabilityText() string {
 	if r.Stability == nil {
 		return ""
 	}
-	t := table.New("AXIS", "SCENARIO", "EVIDENCE", "RECOMMENDS", "VERDICT", "NOTE")
+	t := table.New("FACTOR", "SCENARIO", "EVIDENCE", "RECOMMENDS", "VERDICT", "NOTE")
 	for _, s := range r.Stability.Scenarios {
 		var names []string
 		for _, name := range s.Possible {
 			names = append(names, cmp.Or(name, "none eligible"))
 		}
-		t.Add(s.Axis, s.Name, s.Identification, cmp.Or(strings.Join(names, " or "), "-"), s.Verdict, cmp.Or(strings.Join(s.Notes, "; "), "-"))
+		scenario := s.Name
+		if s.Factor == factorConvention { // its name is stored, and so cannot be reworded
+			scenario = strings.Replace(scenario, "CPSC", "cost per success", 1)
+		}
+		t.Add(s.Factor, scenario, s.Identification, cmp.Or(strings.Join(names, " or "), "-"), s.Verdict, cmp.Or(strings.Join(s.Notes, "; "), "-"))
 	}
 	by := map[Verdict][]string{}
 	for _, f := range r.Stability.Factors {
 		by[f.Verdict] = append(by[f.Verdict], f.Name)
 	}
-	text := t.Text() + line("Stability labels: %s", cmp.Or(strings.Join(r.Stability.Labels, ", "), "none"))
+	text := line("Would other reasonable choices change the recommendation?") + t.Text() + line("Stability labels: %s", cmp.Or(strings.Join(r.Stability.Labels, ", "), "none"))
 	if names := by[Stable]; len(names) > 0 {
 		text += line("Stable under: %s", strings.Join(names, ", "))
 	}

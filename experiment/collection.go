@@ -261,7 +261,7 @@ func (c *collection) onlyFaults(row schema.Row, lastTry bool) error {
 	if len(tasks) < maxFaultyCells || len(slices.Compact(slices.Sorted(slices.Values(tasks)))) < min(minFaultyTasks, len(c.Tasks())) {
 		return nil
 	}
-	return fmt.Errorf("%w: every attempt at %d cells of %q in a row ended in a fault, the last with %s: %s", ErrAborted, len(tasks), row.Policy, row.Stop, row.Detail)
+	return fmt.Errorf("%w: every attempt at %d cells of %q in a row ended in a fault, and the last %s: %s", ErrAborted, len(tasks), row.Policy, row.Stop.Words(), row.Detail)
 }
 
 // started ends a run of false starts. A reply to an attempt that is still under
@@ -296,5 +296,5 @@ func (c *collection) fatal(row schema.Row) error {
 	if c.falseStarts[row.Policy]++; c.falseStarts[row.Policy] < maxFalseStarts {
 		return nil
 	}
-	return fmt.Errorf("%w: %d attempts of %q in a row failed to start, the last with %s: %s", ErrAborted, maxFalseStarts, row.Policy, row.Stop, row.Detail)
+	return fmt.Errorf("%w: %d attempts of %q in a row failed to start, and the last %s: %s", ErrAborted, maxFalseStarts, row.Policy, row.Stop.Words(), row.Detail)
 }

@@ -200,7 +200,7 @@ func TestPaidAttemptsThatAllEndInFaultsAbortTheRun(t *testing.T) {
 	settings := "workers = 1\nreplicates = 10" + model("cheap")
 	// Five cells, each tried three times, of a possible hundred.
 	got := newLab(t, 10).run(settings, always(schema.StopVerifierFault))
-	if wantError(t, got.Stopped, "verifier_fault"); !errors.Is(got.Stopped, experiment.ErrAborted) || got.Spent != usd(0.15) {
+	if wantError(t, got.Stopped, "the last could not be graded"); !errors.Is(got.Stopped, experiment.ErrAborted) || got.Spent != usd(0.15) {
 		t.Errorf("got %+v", got)
 	}
 

@@ -117,22 +117,23 @@ func (a AttemptSummary) numbered() string {
 }
 
 func (p *showPage) tasks(s *Shown) {
-	quiet := 0
+	fine, unlisted := 0, 0
 	for i, d := range s.Tasks {
 		switch {
-		case d.Suspect == SuspectNone && len(s.Tasks) > 1, i >= listedTasks && !p.whole:
-			quiet++
+		case d.Suspect == SuspectNone && len(s.Tasks) > 1:
+			fine++
+		case i >= listedTasks && !p.whole:
+			unlisted++
 		default:
 			p.heading("Task %s: %d passed, %d failed, %d not counted.", d.Task, d.Passed, d.Failed, d.NotCounted)
 			p.say("  %s", d.Sentence)
 		}
 	}
-	if quiet > 0 {
-		failing := 0
-		for _, d := range s.Tasks[len(s.Tasks)-quiet:] {
-			failing += min(d.Failed, 1)
-		}
-		p.heading("Not described: %s, of which %d had a failure.", words.Count(quiet, "task"), failing)
+	if unlisted > 0 {
+		p.heading("Not described: %s with an attempt that did not pass.", words.Count(unlisted, "more task"))
+	}
+	if fine > 0 {
+		p.heading("No attempt failed at %d of the %d tasks.", fine, len(s.Tasks))
 	}
 	for _, k := range s.Skipped {
 		p.heading("Task %s could not run: %s", k.Name, k.Reason)

@@ -118,7 +118,7 @@ func TestCanaryFromRows(t *testing.T) {
 	for want, change := range map[string]func(on rows) rows{
 		"saves 40%":                          func(on rows) rows { return on },
 		"their reruns count":                 func(on rows) rows { on = append(on, fault(on[0])); on[0].Rerun = 1; return on },
-		"not scored (provider_faul":          func(on rows) rows { on[0] = fault(on[0]); return on },
+		"(it met a fault of the provider)":   func(on rows) rows { on[0] = fault(on[0]); return on },
 		"falls by 50 points":                 func(on rows) rows { on[0].Passed, on[0].Stop = false, schema.StopWallClock; return on },
 		"counts are missing":                 func(on rows) rows { on[0].Cost.Unsettled = schema.Dollars(1); return on },
 		"missing, zero or incomplete for t0": func(on rows) rows { on[0].Usage = schema.Some(schema.Usage{Output: 100}); return on },

@@ -63,7 +63,7 @@ func scoredRows(rows []schema.Row) (scored map[string]schema.Row, replaced int, 
 	}
 	for _, r := range unscored {
 		if rerun, ok := scored[r.Task.Name]; !ok || r.Void == "" && (rerun.Replicate != r.Replicate || rerun.Rerun <= r.Rerun) {
-			return nil, 0, fmt.Errorf("task %q was not scored (%s), which is no failure of the model: run it again", r.Task.Name, cmp.Or(r.Void, string(r.Stop)))
+			return nil, 0, fmt.Errorf("task %q was not scored (%s), which is no failure of the model: run it again", r.Task.Name, cmp.Or(r.Void, "it "+r.Stop.Words()))
 		}
 	}
 	if len(scored) == 0 {

@@ -63,7 +63,7 @@ func TestAReplicateCountsOnceAsAFailure(t *testing.T) {
 
 func TestExclusionsStayOnShowAfterTheirReruns(t *testing.T) {
 	r := mustScore(t, reran("SP IP"), metrics.Options{})
-	mentions(t, r, "spend_wall 1", "interrupted 1", "Other attempts took the place of all of these")
+	mentions(t, r, "1 was interrupted, 1 met the run's spending limit", "Other attempts took the place of all of these")
 	if text := r.String(); strings.Contains(text, "if failures") || strings.Contains(text, "counted as failures") {
 		t.Errorf("a complete run has a sensitivity figure:\n%s", text)
 	}

@@ -71,9 +71,9 @@ func lacksCharge(tasks []*task, v Variant) string {
 	if len(lacking) == 0 {
 		return ""
 	}
-	what := "no calibrated replacement cost R_t"
+	what := "no calibrated replacement cost"
 	if v == ReferenceBudget {
-		what = "no calibrated budget B_t or common dollar limit"
+		what = "no calibrated reference budget or common dollar limit"
 	}
 	if len(lacking) == len(tasks) {
 		return what
@@ -98,23 +98,23 @@ func (s *Sample) chooseVariant() error {
 		})]
 	}
 	if !slices.Contains(s.variants, s.variant) {
-		return fmt.Errorf("cannot rank by %s CPSC: episodes give %s, and rows the other variants", s.variant, RoutingPolicy)
+		return fmt.Errorf("cannot rank by %s cost per success: episodes give %s, and rows the other variants", s.variant.title(), RoutingPolicy.title())
 	}
 	if why := lacksCharge(tasks, s.variant); why != "" {
-		return fmt.Errorf("cannot rank by %s CPSC: there is %s", s.variant, why)
+		return fmt.Errorf("cannot rank by %s cost per success: there is %s", s.variant.title(), why)
 	}
 	if n := len(filter(tasks, func(t *task) bool { return t.BudgetIsLimit })); n > 0 {
 		scope := ""
 		if s.variant != ReferenceBudget && s.opts.rules() != Rules1 {
 			scope = "in the reference-budget variant, which does not rank, "
 		}
-		s.note("On %d of %s B_t is not calibrated: %sa failure is charged the dollar limit that it ran under.", n, words.Count(len(tasks), "task"), scope)
+		s.note("On %d of %s the reference budget is not calibrated: %sa failure is charged the dollar limit that it ran under.", n, words.Count(len(tasks), "task"), scope)
 	}
 	bare := filter(tasks, func(t *task) bool {
 		return t.Replacement.OK() && !t.ReplacementLow.OK() && !t.ReplacementHigh.OK()
 	})
 	if len(bare) > 0 && lacksCharge(tasks, Escalation) == "" {
-		s.note("On %d of %s R_t has no interval, so escalation intervals take it as exact.", len(bare), words.Count(len(tasks), "task"))
+		s.note("On %d of %s the replacement cost has no interval, so escalation intervals take it as exact.", len(bare), words.Count(len(tasks), "task"))
 	}
 	return nil
 }

@@ -124,3 +124,20 @@ func quoted(names []string) string { return words.ListUpTo(mapped(names, strconv
 func counts[K ~string | int](m map[K]int, separator string) string {
 	return strings.Join(mapped(sortedKeys(m), func(k K) string { return fmt.Sprintf("%v%s%d", k, separator, m[k]) }), ", ")
 }
+
+// stopCounts lists stop reasons in plain words, as in "1 failed, 2 used all their steps". A
+// cause that is no stop reason, such as why a row is void, follows its count after a colon.
+func stopCounts[K ~string](m map[K]int) string {
+	return strings.Join(mapped(sortedKeys(m), func(k K) string {
+		stop, n := schema.Stop(k), m[k]
+		switch {
+		case stop.Kind() == schema.KindUnknown:
+			return fmt.Sprintf("%d: %s", n, k)
+		case n == 1:
+			return "1 " + stop.Words()
+		}
+		return fmt.Sprintf("%d %s", n, plural.Replace(stop.Words()))
+	}), ", ")
+}
+
+var plural = strings.NewReplacer(" its ", " their ", "was ", "were ")

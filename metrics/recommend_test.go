@@ -82,7 +82,7 @@ func TestExclusionsAreShownBothWays(t *testing.T) {
 	equal(t, "causes", r.Policies[0].Exclusions, map[string]int{"provider_fault": 2, "wall_clock": 1})
 	alt := r.ExcludedAsFailures
 	equal(t, "as failures", []any{alt.Winner, alt.Changed, alt.Policies[0].SolveRate.Or(0), alt.Policies[0].CPSC.Or(0)}, []any{"steady", true, 0.625, 1.6})
-	mentions(t, r, "provider_fault 2", "the winner changes to steady")
+	mentions(t, r, "2 met a fault of the provider", "the winner changes to steady")
 }
 
 func TestSuspectTasks(t *testing.T) {

@@ -179,7 +179,7 @@ func (r *Result) exclusionTable(p *table.Page) {
 	t := table.New("Policy", "Excluded", "Causes", "Solve rate if failures", "Cost per success if failures")
 	for _, alt := range r.ExcludedAsFailures.Policies {
 		if policy, _ := r.Policy(alt.Name); policy.Excluded > 0 {
-			t.Add(policy.shownName(), policy.Excluded, counts(policy.Exclusions, " "), show(alt.SolveRate, words.Percent), show(alt.CPSC, words.Dollars))
+			t.Add(policy.shownName(), policy.Excluded, stopCounts(policy.Exclusions), show(alt.SolveRate, words.Percent), show(alt.CPSC, words.Dollars))
 		}
 	}
 	p.Table("Excluded attempts", t)
@@ -194,7 +194,7 @@ func (r *Result) replacedTable(p *table.Page) {
 	}
 	t := table.New("Policy", "Excluded", "Causes")
 	for _, policy := range affected {
-		t.Add(policy.shownName(), policy.Excluded, counts(policy.Exclusions, " "))
+		t.Add(policy.shownName(), policy.Excluded, stopCounts(policy.Exclusions))
 	}
 	p.Table("Excluded attempts", t)
 	p.Say("Other attempts took the place of all of these.")

@@ -54,14 +54,14 @@ func TestBudgetIsTheDollarLimitUntilCalibrated(t *testing.T) {
 	rows := runs("m", 1, "P F")
 	r := mustScore(t, rows, metrics.Options{})
 	equal(t, "variant with no limit", r.Variant, metrics.Realized)
-	mentions(t, r.Policies[0].Unavailable, "B_t", "R_t")
+	mentions(t, r.Policies[0].Unavailable, "reference budget", "replacement cost")
 	_, err := metrics.Score(rows, schema.RepairLoop(), metrics.Options{Variant: metrics.Escalation})
-	mentions(t, err, "cannot rank by escalation", "R_t")
+	mentions(t, err, "cannot rank by escalation", "replacement cost")
 
 	r = mustScore(t, edited(rows, func(_ int, r *schema.Row) { r.Limits.USD = someUSD(4) }), metrics.Options{})
 	equal(t, "CPSC", valueOf(r.Policies[0].CPSC.ReferenceBudget), 5)
 	equal(t, "labelled", r.Tasks[0].BudgetIsLimit, true)
-	mentions(t, r, "B_t is not calibrated")
+	mentions(t, r, "the reference budget is not calibrated")
 }
 
 func TestReplacementIntervalWidensEscalation(t *testing.T) {

@@ -21,7 +21,7 @@ func TestPilotEndsInAVerifiedSnapshot(t *testing.T) {
 	const estimate = `\s+\$[\d.]+ \[\$[\d.]+, (\$[\d.]+|unbounded)\]`
 	for _, want := range []string{
 		`say nothing of any real model`,
-		`REFERENCE-BUDGET CPSC\s+REALIZED CPSC\s+ESCALATION CPSC`,
+		`REFERENCE-BUDGET\s+REALIZED\s+ESCALATION`,
 		`stand-in-medium\s+\d+/\d+` + estimate + estimate + estimate,
 		`anchor stand-in-medium, on the same suite\s+identified by`,
 		`anchor stand-in-medium, on its own suite\s+identified by`,

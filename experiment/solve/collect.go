@@ -52,7 +52,7 @@ func whyStopped(s experiment.Summary, rows []schema.Row) string {
 		return fmt.Sprint(s.Stopped)
 	}
 	last := rows[len(rows)-1]
-	return fmt.Sprintf("%s ended in a %s: %s", last.Label(), last.Stop, last.Detail)
+	return fmt.Sprintf("%s %s: %s", last.Label(), last.Stop.Words(), last.Detail)
 }
 
 // baseline builds the image and runs the check once, before anything is spent: a

@@ -31,7 +31,7 @@ func readVerdicts(path string) (verdicts, error) {
 	for _, row := range rows {
 		if !schema.Canary().Outcome(row).Scored() {
 			return v, fmt.Errorf("%s: %q was not graded (%s), which is no failure of the model: verify it again",
-				path, row.Task.Name, cmp.Or(row.Detail, row.Void, string(row.Stop)))
+				path, row.Task.Name, cmp.Or(row.Detail, row.Void, "it "+row.Stop.Words()))
 		}
 		if _, twice := v.resolved[row.Task.Name]; twice {
 			return v, fmt.Errorf("%s: it grades %q twice", path, row.Task.Name)
