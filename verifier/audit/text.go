@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/internal/table"
+	"github.com/assay-eval/assay/schema"
 )
 
 // String returns the report for people: a table, the findings, and a summary.
@@ -15,15 +16,19 @@ func (r *Report) String() string {
 	tasks := table.New("task", "status", "trials", "evidence")
 	counts := map[Status]int{}
 	var faults, warnings, unchecked notes
+	var harmless schema.Warnings
 	for _, t := range r.Tasks {
 		counts[t.Status]++
 		tasks.Add(t.Name, t.Status, len(t.Trials), map[bool]string{true: "cached", false: "fresh"}[t.Cached])
 		for _, f := range t.Findings {
-			list := &faults
-			if f.Warning {
-				list = &warnings
+			switch code, text := schema.WarningCode(f.Kind), fmt.Sprintf("%s: %s", f.Kind, f.Message); {
+			case !f.Warning:
+				faults.add(t.Name, text)
+			case code.NeedsAction():
+				warnings.add(t.Name, text)
+			default:
+				harmless = append(harmless, schema.Warningf(code, "%s: in %s, %s", f.Kind, t.Name, f.Message))
 			}
-			list.add(t.Name, fmt.Sprintf("%s: %s", f.Kind, f.Message))
 		}
 		for _, what := range t.Unchecked {
 			unchecked.add(t.Name, what)
@@ -34,6 +39,12 @@ func (r *Report) String() string {
 	r.writeRequested(&b)
 	faults.write(&b, "Faults", len(r.Tasks))
 	warnings.write(&b, "Warnings", 3)
+	if len(harmless) > 0 {
+		b.WriteString("\nNotes:\n")
+	}
+	for _, note := range harmless.Fold() {
+		fmt.Fprintf(&b, "  %s\n", table.Plain(note.Text))
+	}
 	unchecked.write(&b, "Not checked", 3)
 	var skipped notes
 	left := ""
@@ -70,17 +81,26 @@ func (n *notes) add(task, message string) {
 	n.tasks[message] = append(n.tasks[message], task)
 }
 
-// write prints each message after the names of its tasks, up to most of them.
+// write names each set of tasks once, up to most of them, above the messages that they share.
 func (n *notes) write(b *strings.Builder, title string, most int) {
 	if len(n.order) > 0 {
 		fmt.Fprintf(b, "\n%s:\n", title)
 	}
+	var sets []string
+	texts := map[string]string{}
 	for _, message := range n.order {
 		names := n.tasks[message]
-		who := strings.Join(names[:min(most, len(names))], ", ")
-		if len(names) > most {
-			who += fmt.Sprintf(" and %d more", len(names)-most)
+		set := strings.Join(names, "\x00")
+		if texts[set] == "" {
+			who := strings.Join(names[:min(most, len(names))], ", ")
+			if len(names) > most {
+				who += fmt.Sprintf(" and %d more", len(names)-most)
+			}
+			sets, texts[set] = append(sets, set), "  "+table.Plain(who)+"\n"
 		}
-		fmt.Fprintf(b, "  %s\n    %s\n", table.Plain(who), table.Plain(message))
+		texts[set] += "    " + table.Plain(message) + "\n"
+	}
+	for _, set := range sets {
+		b.WriteString(texts[set])
 	}
 }
