@@ -78,7 +78,7 @@ func (l *Local) preflight(ctx context.Context, p Preparation, boxes verifier.San
 		var causes []string
 		for _, finding := range t.Findings {
 			if finding.Warning {
-				l.log().Warn(fmt.Sprintf("task %q: %s", t.Name, finding.Message), "code", "task_finding")
+				l.log().Warn(fmt.Sprintf("task %q: %s", t.Name, finding.Message), "code", "task_finding", "finding", string(finding.Kind))
 			} else {
 				causes = append(causes, finding.Message)
 			}

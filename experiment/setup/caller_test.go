@@ -34,4 +34,16 @@ func TestCallerHasItsKeyAndPrice(t *testing.T) {
 	if _, err := caller.Prices.Lookup(caller.Model); err != nil || got.APIKey != "key" || got.BaseURL != "https://openrouter.ai/api/v1" {
 		t.Errorf("%v, at %s", err, got.BaseURL)
 	}
+	for address, exposed := range map[string]bool{"https://llm.example.com/v1": false, "http://localhost:8000/v1": false, "HTTP://llm.example.com": true} {
+		caller, warnings, err := setup.CallerAt(t.Context(), backends, "openrouter/lab/small", address, catalogue)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := caller.Prices.Lookup(caller.Model); err != nil || got.APIKey != "key" || got.BaseURL != address || warnings.Has("key_unencrypted") != exposed {
+			t.Errorf("%s: %v, at %s, with %v", address, err, got.BaseURL, warnings)
+		}
+	}
+	if _, _, err := setup.CallerAt(t.Context(), backends, "openrouter/lab/small", "https://me:secret@llm.example.com", catalogue); err == nil || strings.Contains(err.Error(), "secret") {
+		t.Errorf("with a password in the address, the error is %v", err)
+	}
 }

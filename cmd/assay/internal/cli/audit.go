@@ -219,7 +219,7 @@ func (e Env) printAudit(report *audit.Report, fault error, a *auditFlags) error 
 	if report == nil {
 		return fault
 	}
-	e.warn(report.Warnings...)
+	e.warnOf(report.CodedWarnings...)
 	var err error
 	switch {
 	case a.json:

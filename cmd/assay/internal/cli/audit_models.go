@@ -13,10 +13,13 @@ import (
 	"github.com/assay-eval/assay/verifier/audit"
 )
 
+const judgeURLUsage = "send the judge's calls, with its provider's key, to the gateway or server at `URL`"
+
 // auditModels are the flags of the audit that can cost money.
 type auditModels struct {
 	embed         embedFlags
 	judge, maxUSD string
+	baseURL       string
 	catalogues    []string
 }
 
@@ -24,6 +27,7 @@ func (m *auditModels) add(cmd *cobra.Command) {
 	m.embed.add(cmd)
 	f := cmd.Flags()
 	f.StringVar(&m.judge, "judge", "", "have `PROVIDER/MODEL` read the closest tasks of --corpus, and propose the map of --contract")
+	f.StringVar(&m.baseURL, "base-url", "", judgeURLUsage)
 	f.StringArrayVar(&m.catalogues, "catalogue", nil, "take the judge's prices from the catalogue at `FILE|URL` (repeatable)")
 	f.StringVar(&m.maxUSD, "max-usd", "1", "the most `DOLLARS` that the judge and the embedder may spend together")
 }
@@ -36,6 +40,8 @@ func (m *auditModels) connect(ctx context.Context, e Env, opts *audit.Options) e
 		return fmt.Errorf("--max-usd %q: give a number of dollars, such as 2.50", m.maxUSD)
 	case m.judge == "" && len(m.catalogues) > 0:
 		return errors.New("--catalogue needs --judge")
+	case m.judge == "" && m.baseURL != "":
+		return errors.New("--base-url needs --judge; the embedder's address is --embed-url")
 	case m.embed.config.BaseURL == "" && m.embed.keyEnv != "":
 		return errors.New("--embed-key-env needs --embed-url")
 	}
@@ -47,11 +53,11 @@ func (m *auditModels) connect(ctx context.Context, e Env, opts *audit.Options) e
 	}
 	if m.judge != "" {
 		var warnings schema.Warnings
-		if opts.Judge, warnings, err = setup.Caller(ctx, e.Backends, m.judge, m.catalogues...); err != nil {
+		if opts.Judge, warnings, err = setup.CallerAt(ctx, e.Backends, m.judge, m.baseURL, m.catalogues...); err != nil {
 			return err
 		}
 		opts.Judge.Meter = wall
-		e.warn(warnings.Texts()...)
+		e.warnOf(warnings...)
 	}
 	return nil
 }

@@ -47,10 +47,15 @@ func TestAuditsJudgeAndEmbedderShareOneLimit(t *testing.T) {
 	}
 	t.Setenv("OPENROUTER_API_KEY", "made-up")
 	linked := backends
-	linked.Adapters = map[string]experiment.Adapter{"openai-chat": func(schema.Model, agent.Endpoint) (agent.ModelClient, error) { return duplicateFinder{}, nil }}
+	linked.Adapters = map[string]experiment.Adapter{"openai-chat": func(_ schema.Model, e agent.Endpoint) (agent.ModelClient, error) {
+		if e.BaseURL != server.URL {
+			t.Errorf("the judge is at %q", e.BaseURL)
+		}
+		return duplicateFinder{}, nil
+	}}
 	args := []string{
 		"audit", tasktest.Write(t, "t", nil), "--no-cache", "--repeats", "1", "--corpus", write(`{"id": "theirs", "prompt": "Store the result."}`),
-		"--embed-url", server.URL, "--embed-model", "stand-in", "--embed-price", "100",
+		"--embed-url", server.URL, "--embed-model", "stand-in", "--embed-price", "100", "--base-url", server.URL,
 		"--judge", "openrouter/lab/stand-in", "--catalogue", write(`{"data": [{"id": "lab/stand-in", "pricing": {"prompt": "0.000001", "completion": "0.000002"}}]}`),
 	}
 	for _, c := range []struct {

@@ -26,9 +26,9 @@ func (e Env) calibrateCommand() *cobra.Command {
 		Use:   "calibrate PLAN.toml [PATH...]",
 		Short: "Freeze caps and budgets by a pre-registered plan, and test a ranking's stability",
 		Long: `Calibrate carries out a pre-registered plan: admission, permissive collection,
-the submission cap and step guard, each task's budget B_t, fresh confirmation
-and the replacement cost R_t. It then ranks the plan's candidates, and labels
-the choices that the recommendation is sensitive to.
+the submission cap and step guard, each task's reference budget, fresh
+confirmation and the replacement cost. It then ranks the plan's candidates, and
+labels the choices that the recommendation is sensitive to.
 
 With no PATH it runs the attempts, into --out and under the experiment's max_usd.
 The same command again resumes. With PATH, a run folder or result file, it
@@ -114,7 +114,7 @@ func (e Env) collectPlan(ctx context.Context, config calibration.Config, flags *
 }
 
 func (e Env) previewCalibration(config calibration.Config, plan *experiment.Plan, asJSON bool) error {
-	e.warn(plan.Warnings...)
+	e.warnOf(plan.CodedWarnings...)
 	allowances := config.Allowances(len(plan.Tasks))
 	if asJSON {
 		return e.printJSON(map[string]any{"tasks": len(plan.Tasks), "phases": allowances, "max_usd": plan.MaxUSD})
@@ -132,9 +132,9 @@ func (e Env) previewCalibration(config calibration.Config, plan *experiment.Plan
 }
 
 func (e Env) printCalibration(result *calibrate.Result, asJSON bool) error {
-	e.warn(result.Warnings...)
+	e.warnOf(result.CodedWarnings...)
 	if result.Ranking != nil {
-		e.warn(result.Ranking.Warnings...)
+		e.warnOf(result.Ranking.CodedWarnings...)
 	}
 	switch err := e.printResult(result, asJSON); {
 	case err != nil:

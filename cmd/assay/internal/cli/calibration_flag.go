@@ -61,7 +61,7 @@ func (e Env) results(cmd *cobra.Command, in *input, how *analysis, paths []strin
 	if given("seed") {
 		r.Scoring.Seed = opts.Seed // even 0
 	}
-	e.warn(r.Warnings.Texts()...)
+	e.warnOf(r.Warnings...)
 	return protocol, r, err
 }
 

@@ -28,6 +28,7 @@ type Env struct {
 	Connect func(context.Context, ClusterSettings) (Cluster, error)
 
 	flags *flagNames
+	notes *notes
 }
 
 // An exitCode ends a command that has already printed its answer.
@@ -43,7 +44,7 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) 
 
 // Main runs the command line and returns its exit status.
 func Main(ctx context.Context, args []string, env Env) int {
-	env.flags = new(flagNames)
+	env.flags, env.notes = new(flagNames), new(notes)
 	root := env.root()
 	root.PersistentPreRun = func(cmd *cobra.Command, _ []string) {
 		env.flags.load(cmd)
@@ -54,6 +55,7 @@ func Main(ctx context.Context, args []string, env Env) int {
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
 	env.Status.Stop()
+	env.sayHiddenNotes()
 	if err == nil {
 		return 0
 	}

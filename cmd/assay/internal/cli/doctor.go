@@ -25,7 +25,7 @@ Exit status 1 means that a check failed.`,
 			if err != nil {
 				return err
 			}
-			e.warn(plan.Warnings...)
+			e.warnOf(plan.CodedWarnings...)
 			watch := e.watchRun(false)
 			ctx, release := watch.interruptible(cmd.Context())
 			defer release()

@@ -56,7 +56,7 @@ With --prices, every row is repriced or nothing is written.`,
 			}
 			if export.Format(format) == export.Harbor {
 				warnings, err := export.WriteHarbor(out, rows)
-				e.warn(warnings.Texts()...)
+				e.warnOf(warnings...)
 				return err
 			}
 			if asJSON {

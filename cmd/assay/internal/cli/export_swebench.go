@@ -29,7 +29,7 @@ func (p *predictionFlags) write(e Env, cmd *cobra.Command, rows []schema.Row, ou
 	}
 	var text bytes.Buffer
 	warnings, err := export.WritePredictions(&text, rows, opts)
-	if e.warn(warnings.Texts()...); err != nil {
+	if e.warnOf(warnings...); err != nil {
 		return err
 	}
 	return e.deliver(text.Bytes(), out)

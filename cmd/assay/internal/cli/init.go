@@ -47,17 +47,17 @@ It never overwrites a file.`,
 			write := s.Write
 			next := runNext(dir, s.Keys)
 			if asTask {
-				write, next = scaffold.Task, "assay audit "+typed(dir)
+				write, next = scaffold.Task, []string{"assay audit " + typed(dir)}
 			}
 			files, err := write(dir)
 			if err != nil {
 				return err
 			}
-			e.warn(s.Warnings.Texts()...)
+			e.warnOf(s.Warnings...)
 			if asJSON {
 				return e.printJSON(map[string]any{"dir": dir, "files": files})
 			}
-			_, err = fmt.Fprintf(e.Stdout, "Wrote %d files to %s. Next:\n\n  %s\n", len(files), table.Plain(dir), table.Plain(next))
+			_, err = fmt.Fprintf(e.Stdout, "Wrote %d files to %s. %s\n", len(files), folderName(dir), nextSteps(next))
 			return err
 		},
 	}
@@ -68,20 +68,38 @@ It never overwrites a file.`,
 	return cmd
 }
 
-// runNext returns the command that runs the experiment in dir.
-func runNext(dir string, keys []string) string {
-	next := fmt.Sprintf("assay run %s --out %s", typed(filepath.Join(dir, experimentFile)), typed(filepath.Join(dir, "run")))
-	if len(keys) > 0 {
-		next += "   # with " + words.List(keys) + " set"
+// folderName names a folder in a sentence, where "." would run into the full stop.
+func folderName(dir string) string {
+	if abs, err := filepath.Abs(dir); err == nil && strings.HasSuffix(dir, ".") {
+		dir = abs
 	}
-	return next
+	return table.Plain(dir)
+}
+
+// runNext returns the commands that run the experiment in dir. One that needs keys will
+// spend money, and is tried for a few cents first.
+func runNext(dir string, keys []string) []string {
+	file := typed(filepath.Join(dir, experimentFile))
+	run := fmt.Sprintf("assay run %s --out %s", file, typed(filepath.Join(dir, "run")))
+	if len(keys) == 0 {
+		return []string{run}
+	}
+	return []string{"assay doctor " + file + "   # with " + words.List(keys) + " set", run}
+}
+
+func nextSteps(commands []string) string {
+	text := "Next:\n"
+	for _, command := range commands {
+		text += "\n  " + table.Plain(command)
+	}
+	return text
 }
 
 // addSetupFlags is for the commands that write an experiment file.
 func addSetupFlags(cmd *cobra.Command, opts *setup.Options) {
 	cmd.Flags().StringArrayVar(&opts.Models, "model", nil, "a real model for the experiment, as `PROVIDER/MODEL` (repeatable)")
 	cmd.Flags().StringVar(&opts.Agent, "agent", "", "have `PROGRAM` drive the models: claude-code, codex, gemini-cli or opencode (default Assay's own loop)")
-	cmd.Flags().StringVar(&opts.BaseURL, "base-url", "", "send each --model's calls, with its provider's key, to the gateway or server at `URL`")
+	cmd.Flags().StringVar(&opts.BaseURL, "base-url", "", "send each model's calls, with its provider's key, to the gateway or server at `URL`")
 	cmd.Flags().StringArrayVar(&opts.Catalogues, "catalogue", nil, "take the models' prices from the catalogue at `FILE|URL` (repeatable)")
 }
 

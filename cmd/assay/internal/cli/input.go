@@ -52,7 +52,7 @@ func (in *input) options(e Env) (importer.Options, error) {
 	outcomes, errOutcomes := pairs[schema.Stop]("--outcome", "WORD=STOP", in.outcomes)
 	return importer.Options{
 		Columns: columns, Outcomes: outcomes, Scorer: in.scorer, AcceptIdentical: in.acceptIdentical,
-		OnWarning: func(w schema.Warning) { e.warn(w.Text) },
+		OnWarning: func(w schema.Warning) { e.warnOf(w) },
 	}, errors.Join(errColumns, errOutcomes)
 }
 

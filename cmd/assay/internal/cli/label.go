@@ -15,6 +15,7 @@ import (
 
 type labelFlags struct {
 	judge, maxUSD, out string
+	baseURL            string
 	catalogues         []string
 	json               bool
 }
@@ -41,6 +42,7 @@ Exit status: 0 it finished, 3 it was interrupted or reached --max-usd.`,
 	}
 	f := cmd.Flags()
 	f.StringVar(&l.judge, "judge", "", "the model that labels, as `PROVIDER/MODEL`")
+	f.StringVar(&l.baseURL, "base-url", "", judgeURLUsage)
 	f.StringArrayVar(&l.catalogues, "catalogue", nil, "take its price from the catalogue at `FILE|URL` (repeatable)")
 	f.StringVar(&l.maxUSD, "max-usd", "", "the most `DOLLARS` to spend on --out, across runs")
 	f.StringVar(&l.out, "out", "", "write the labelled tasks to `FILE`, or add to those that are there")
@@ -61,15 +63,15 @@ func (l *labelFlags) run(ctx context.Context, e Env, path string) error {
 	if err != nil {
 		return err
 	}
-	caller, warnings, err := setup.Caller(ctx, e.Backends, l.judge, l.catalogues...)
-	if e.warn(warnings.Texts()...); err != nil {
+	caller, warnings, err := setup.CallerAt(ctx, e.Backends, l.judge, l.baseURL, l.catalogues...)
+	if e.warnOf(warnings...); err != nil {
 		return err
 	}
 	result, err := judge.Label(ctx, tasks, l.out, judge.Options{Judge: caller, MaxUSD: limit})
 	if result.Tasks == 0 {
 		return err
 	}
-	e.warn(result.Warnings.Texts()...)
+	e.warnOf(result.Warnings...)
 	if err := e.printResult(result, l.json); err != nil {
 		return err
 	}

@@ -31,8 +31,13 @@ func TestLabelThenRoute(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	adapters := map[string]experiment.Adapter{"openai": func(schema.Model, agent.Endpoint) (agent.ModelClient, error) { return middlingJudge{}, nil }}
-	const label = "label tasks.json --judge openai/j --catalogue litellm.json "
+	adapters := map[string]experiment.Adapter{"openai": func(_ schema.Model, e agent.Endpoint) (agent.ModelClient, error) {
+		if e.BaseURL != "https://llm.example.com" || e.APIKey != "unused" {
+			t.Errorf("the judge is at %q", e.BaseURL)
+		}
+		return middlingJudge{}, nil
+	}}
+	const label = "label tasks.json --judge openai/j --base-url https://llm.example.com --catalogue litellm.json "
 	for _, c := range []struct {
 		args, want string
 		status     int

@@ -94,8 +94,8 @@ func (e Env) mine(ctx context.Context, repo string, m *mineFlags) error {
 	if result == nil || err != nil && !unfinished {
 		return err
 	}
-	e.warn(result.Warnings...)
-	next := ""
+	e.warnOf(result.CodedWarnings...)
+	var next []string
 	if result.Tasks > 0 && !unfinished {
 		if next, err = e.writeExperiment(path, plan, m); err != nil {
 			return err
@@ -136,12 +136,12 @@ func (m *mineFlags) prepare(ctx context.Context, e Env) (err error) {
 			return fmt.Errorf("--max-usd: %w", err)
 		}
 		var warnings schema.Warnings
-		if m.opts.Editor, warnings, err = setup.Caller(ctx, e.Backends, m.editor, m.setup.Catalogues...); err != nil {
+		if m.opts.Editor, warnings, err = setup.CallerAt(ctx, e.Backends, m.editor, m.setup.BaseURL, m.setup.Catalogues...); err != nil {
 			return err
 		}
-		e.warn(warnings.Texts()...)
+		e.warnOf(warnings...)
 		if len(m.setup.Models) == 0 {
-			m.setup.Catalogues = nil // they were for the editor alone
+			m.setup.Catalogues, m.setup.BaseURL = nil, "" // they were for the editor alone
 		}
 	}
 	m.opts.Progress = func(c mine.Change, done, candidates int) {
@@ -180,8 +180,8 @@ func fileExists(path string) bool {
 	return err == nil
 }
 
-// writeExperiment returns the command that runs it.
-func (e Env) writeExperiment(path string, plan *setup.Setup, m *mineFlags) (string, error) {
+// writeExperiment returns the commands that run it.
+func (e Env) writeExperiment(path string, plan *setup.Setup, m *mineFlags) ([]string, error) {
 	dir := filepath.Dir(path)
 	if plan == nil {
 		if len(m.setup.Models) > 0 {
@@ -190,16 +190,16 @@ func (e Env) writeExperiment(path string, plan *setup.Setup, m *mineFlags) (stri
 		return runNext(dir, nil), nil
 	}
 	if _, err := plan.Write(dir); err != nil {
-		return "", err
+		return nil, err
 	}
-	e.warn(plan.Warnings.Texts()...)
+	e.warnOf(plan.Warnings...)
 	if len(m.setup.Models) == 0 {
 		e.warn("with no --model, " + path + " has scripted stand-ins, whose results say nothing about a real model")
 	}
 	return runNext(dir, plan.Keys), nil
 }
 
-func (e Env) printMined(result *mine.Result, next string, m *mineFlags) error {
+func (e Env) printMined(result *mine.Result, next []string, m *mineFlags) error {
 	if m.json {
 		return e.printJSON(result)
 	}
@@ -207,8 +207,8 @@ func (e Env) printMined(result *mine.Result, next string, m *mineFlags) error {
 	if !m.opts.DryRun {
 		text += fmt.Sprintf("\n%s has %s.", table.Plain(m.opts.Out), words.Count(result.Tasks, "task"))
 	}
-	if next != "" {
-		text += " Next:\n\n  " + table.Plain(next)
+	if next != nil {
+		text += " " + nextSteps(next)
 	}
 	_, err := fmt.Fprintln(e.Stdout, strings.TrimRight(text, "\n"))
 	return err

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"strings"
 
@@ -20,13 +19,6 @@ func (e Env) printJSON(v any) error {
 	}
 	_, err := io.WriteString(e.Stdout, table.PlainJSON(text.String()))
 	return err
-}
-
-// warn writes each warning on a line of standard error.
-func (e Env) warn(warnings ...string) {
-	for _, w := range warnings {
-		fmt.Fprintln(e.Stderr, "warning:", table.Plain(e.flags.translate(w)))
-	}
 }
 
 // plainLines keeps names quoted in a message from driving the terminal.

@@ -47,7 +47,7 @@ of any that it has.`,
 				return errors.New("--add needs --out, the sheet to add to")
 			}
 			sheet, warnings, err := setup.Sheet(cmd.Context(), opts, sources...)
-			if e.warn(warnings.Texts()...); err == nil && add {
+			if e.warnOf(warnings...); err == nil && add {
 				sheet, err = addTo(out, sheet)
 			}
 			if err != nil {
@@ -57,7 +57,7 @@ of any that it has.`,
 				err = e.printJSON(sheet)
 			} else {
 				warnings, err = sheet.Save(out)
-				e.warn(warnings.Texts()...)
+				e.warnOf(warnings...)
 			}
 			if err == nil {
 				fmt.Fprintf(e.Stderr, "Sheet %s of %s. Models: %d.\n", sheet.Digest().Short(), sheet.Date(), len(sheet.Contents().Models))

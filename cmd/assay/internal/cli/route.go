@@ -72,7 +72,7 @@ The strategies are:
 }
 
 func (e Env) printRoute(result *replay.Result, flags routeFlags) error {
-	e.warn(result.Warnings...)
+	e.warnOf(result.CodedWarnings...)
 	if !result.EmbeddingSpend.IsZero() {
 		fmt.Fprintln(e.Stderr, "embeddings cost", result.EmbeddingSpend)
 	}

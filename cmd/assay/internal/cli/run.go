@@ -152,6 +152,6 @@ func (e Env) previewRun(plan *experiment.Plan, flags runFlags, opts experiment.O
 	if err := errors.Join(e.Backends.Check(plan), err); err != nil {
 		return err
 	}
-	e.warn(plan.Warnings...)
+	e.warnOf(plan.CodedWarnings...)
 	return e.printResult(v, flags.json)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -15,6 +16,7 @@ import (
 	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/internal/table"
 	"github.com/assay-eval/assay/internal/words"
+	"github.com/assay-eval/assay/schema"
 )
 
 // quietProgress is the least time between lines of progress in a file or pipe.
@@ -130,9 +132,17 @@ func (l runLog) Handle(_ context.Context, r slog.Record) error {
 	r = r.Clone()
 	r.AddAttrs(l.attrs...)
 	var details []string
+	var code, finding schema.WarningCode
 	for a := range r.Attrs {
-		if a.Key != "code" { // which is for programs
-			details = append(details, a.Key+" "+a.Value.Resolve().String())
+		switch value := a.Value.Resolve().String(); a.Key {
+		case "code":
+			code = schema.WarningCode(value)
+		case "finding":
+			finding = schema.WarningCode(value)
+		case "stop":
+			details = append(details, "it "+schema.Stop(value).Words())
+		default:
+			details = append(details, a.Key+" "+value)
 		}
 	}
 	line := r.Message
@@ -140,7 +150,11 @@ func (l runLog) Handle(_ context.Context, r slog.Record) error {
 		line += " (" + strings.Join(details, ", ") + ")"
 	}
 	if r.Level >= slog.LevelWarn {
-		line = "warning: " + line
+		kind := cmp.Or(finding, code)
+		if l.watch.level >= slog.LevelWarn && l.watch.env.notes.hide(kind) {
+			return nil
+		}
+		line = labelOf(kind) + line
 	}
 	l.watch.say(line)
 	return nil

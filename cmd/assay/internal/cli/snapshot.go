@@ -46,7 +46,7 @@ computed again from the rows. Exit status 1 means that some file is at fault.`,
 			if err != nil {
 				return err
 			}
-			e.warn(manifest.Warnings...)
+			e.warnOf(manifest.CodedWarnings...)
 			return e.printResult(manifest, asJSON)
 		},
 	}
@@ -94,7 +94,7 @@ func (e Env) verifySnapshot(dir string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	e.warn(v.Warnings...)
+	e.warnOf(v.CodedWarnings...)
 	if err := e.printResult(v, asJSON); err != nil || v.OK {
 		return err
 	}
