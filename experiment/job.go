@@ -72,6 +72,7 @@ type Resumer interface {
 // Unfinished is an attempt that has used its meter and has no row.
 type Unfinished struct {
 	ID, Run string // as in its [Job]
+	Cache   string // as in the run's [Preparation]
 
 	// Spent is what it has settled, and Unsettled the part of that for calls whose
 	// usage never arrived.

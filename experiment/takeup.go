@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -29,7 +30,10 @@ func (r *Run) takeUp(ctx context.Context, resumer Resumer, lost []schema.Row) er
 var errOutdated = errors.New("the experiment changed during the attempt")
 
 func (r *Run) resume(ctx context.Context, resumer Resumer, head schema.Row, account spend.Reopened) error {
-	attempt := Unfinished{ID: head.ID, Run: r.label, Spent: account.Spent, Unsettled: account.Unsettled, Settle: account.Settle}
+	attempt := Unfinished{
+		ID: head.ID, Run: r.label, Cache: filepath.Join(r.dir, preflightDir),
+		Spent: account.Spent, Unsettled: account.Unsettled, Settle: account.Settle,
+	}
 	head.Calls = nil
 	if r.altered || r.plan.tasks[head.Task.Name] == nil || r.plan.policies[head.Label()] == nil || r.plan.checkRow(head) != nil {
 		// Its result is of no use to this plan, so it is stopped and only paid for.

@@ -41,7 +41,8 @@ func newAccount(meter spend.Meter, settled tally, open spend.Settle) *account {
 	return a
 }
 
-// mark makes the attempt known to the meter, and holds nothing.
+// mark puts the attempt on disk, for the next coordinator. It holds no money until
+// a worker asks: attempts in the queue could starve those that run.
 func (a *account) mark(ctx context.Context) error {
 	settle, err := a.meter.Reserve(ctx, schema.USD{})
 	if err != nil {
@@ -59,11 +60,11 @@ func (a *account) claim(r request) *claim {
 	}
 	c, before := &claim{number: r.Number, answered: make(chan struct{})}, a.last
 	a.last = c
-	closed := context.Cause(a.ctx)
+	ended := context.Cause(a.ctx)
 	go func() {
 		defer close(c.answered)
 		<-before.answered
-		err := closed
+		err := ended
 		if err == nil {
 			c.grant.USD, err = a.renew(r)
 		}

@@ -30,7 +30,7 @@ func (w *runner) attempt(ctx context.Context, o order) (report, tally) {
 	defer cancel(nil)
 	meter := newAllowance(job.Worst, func(ctx context.Context, r request) (schema.USD, error) {
 		r.Attempt = o.Attempt
-		g, err := w.ask(ctx, o.Coordinator, r)
+		g, err := w.ask(ctx, o, r)
 		if err != nil {
 			g.Refusal = &failure{Text: "the coordinator granted no allowance: " + err.Error(), Lost: true}
 		}
@@ -56,11 +56,14 @@ func (w *runner) attempt(ctx context.Context, o order) (report, tally) {
 }
 
 // ask waits for the coordinator's answer, even through its restart.
-func (w *runner) ask(ctx context.Context, coordinator string, r request) (g grant, err error) {
-	id := fmt.Sprintf("%s/%s/grant/%d", coordinator, r.Attempt, r.Number)
+func (w *runner) ask(ctx context.Context, o order, r request) (g grant, err error) {
+	if a := w.send(ctx, o, message{Request: &r}); a.Grant != nil {
+		return *a.Grant, nil
+	}
+	id := fmt.Sprintf("%s/%s/grant/%d", o.Coordinator, r.Attempt, r.Number)
 	err = w.persist(ctx, func() error {
 		run, err := w.client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
-			ID: id, TaskQueue: coordinator, WorkflowExecutionTimeout: patience,
+			ID: id, TaskQueue: o.Coordinator, WorkflowExecutionTimeout: patience,
 			WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
 		}, grantName, r)
 		if err != nil {

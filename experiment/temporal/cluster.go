@@ -108,7 +108,7 @@ func (c *Cluster) Close() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, run := range c.runs {
-		run.workflows.Stop()
+		run.stop()
 	}
 	clear(c.runs)
 	c.client.Close()

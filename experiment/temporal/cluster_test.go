@@ -9,7 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/assay-eval/assay/agent"
@@ -40,6 +40,14 @@ func TestOnAServer(t *testing.T) {
 		"ALargeTrajectoryTravelsThroughS3":     aLargeTrajectoryTravelsThroughS3,
 		"HistoriesAreShortAndHoldNoContent":    historiesAreShortAndHoldNoContent,
 		"AnAttemptUnknownToTheClusterIsLost":   anAttemptUnknownToTheClusterIsLost,
+		"AKilledCoordinatorLosesNothing":       func(l *lab) { l.runAcrossAKill(60, 8) },
+		"ASlowAttemptHoldsUpNoOther":           aSlowAttemptHoldsUpNoOther,
+		"ASlotReturnsToTheQueueAfterItsTurn":   aSlotReturnsToTheQueueAfterItsTurn,
+		"AHandedAttemptIsCancelled":            aHandedAttemptIsCancelled,
+		"AHandedAttemptIsDrained":              aHandedAttemptIsDrained,
+		"AHandedAttemptIsLostWithItsSlot":      aHandedAttemptIsLostWithItsSlot,
+		"AHandedAttemptIsPickedUp":             aHandedAttemptIsPickedUp,
+		"AHandoverThatComesLateUsesNoRerun":    aHandoverThatComesLateUsesNoRerun,
 		"AnOrderOfALaterVersionIsNotAttempted": anOrderOfALaterVersionIsNotAttempted,
 	} {
 		t.Run(name, func(t *testing.T) { test(newLab(t)) })
@@ -81,14 +89,15 @@ func queuedAttemptsHoldNoMoney(l *lab) {
 // stall returns a spender whose first attempt stops before a step, until it is
 // told to go on or is cancelled.
 func stall(steps, at int) (s *spender, reached <-chan struct{}, goOn func()) {
+	return stallAttempt(1, steps, at)
+}
+
+// stallAttempt is stall for the nth attempt to come to that step.
+func stallAttempt(nth int64, steps, at int) (s *spender, reached <-chan struct{}, goOn func()) {
 	there, on := make(chan struct{}), make(chan struct{})
-	var once sync.Once
+	var arrivals atomic.Int64
 	return &spender{steps: steps, before: func(ctx context.Context, step int) {
-		first := false
-		if step == at {
-			once.Do(func() { first = true })
-		}
-		if first {
+		if step == at && arrivals.Add(1) == nth {
 			close(there)
 			select {
 			case <-on:
@@ -126,8 +135,8 @@ func aStoppedWorkersAttemptIsRerun(l *lab) {
 
 // crash leaves the folder and the cluster as a coordinator's death would, in the
 // middle of an attempt.
-func (l *lab) crash(reached <-chan struct{}) {
-	c, plan, done := l.connect(), l.plan(""), make(chan struct{})
+func (l *lab) crash(settings string, reached <-chan struct{}) {
+	c, plan, done := l.connect(), l.plan(settings), make(chan struct{})
 	go func() {
 		defer close(done)
 		_, _ = l.try(l.Context(), plan, c) // it ends with its connection
@@ -143,7 +152,7 @@ func (l *lab) crash(reached <-chan struct{}) {
 func anAllowanceIsRenewedAfterARestart(l *lab) {
 	s, reached, goOn := stall(30, 9) // in its second allowance
 	l.work(WorkOptions{attempter: s})
-	l.crash(reached)
+	l.crash("", reached)
 	goOn()
 	if summary := l.run(l.Context(), ""); s.billed.Load() != 30 || summary.Spent != usd(0.30) || !summary.Unsettled.IsZero() {
 		l.Errorf("%d cents were billed, want 30; the summary is %+v", s.billed.Load(), summary)
@@ -157,7 +166,7 @@ func anAllowanceIsRenewedAfterARestart(l *lab) {
 func aChangedExperimentPicksNothingUp(l *lab) {
 	s, reached, _ := stall(3, 3)
 	l.work(WorkOptions{attempter: s})
-	l.crash(reached)
+	l.crash("", reached)
 	l.run(l.Context(), "[sandbox]\nnetwork = true")
 	l.wantRows("interrupted 0.00+0.02, passed 0.03+0.00")
 }

@@ -2,6 +2,7 @@ package temporal
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"sync"
@@ -27,8 +28,14 @@ const cancelGrace = time.Minute
 type coordinator struct {
 	*Cluster
 	name      string // of its queue, and the start of its workflows' IDs
+	session   string // tells this process from the run's other coordinators
 	workflows worker.Worker
 	accounts  sync.Map // the *account of each attempt under way, by ID
+
+	slots     sync.Map      // the *slot of each attempt workflow that this process began, by ID
+	idle      chan *offer   // some may have lapsed
+	starting  chan struct{} // has a token for each attempt workflow that is being started
+	handovers handovers
 
 	mu       sync.Mutex
 	packages map[string]schema.ID // by task; nil until the run is prepared
@@ -41,7 +48,10 @@ func (c *Cluster) coordinator(run string) (*coordinator, error) {
 	if co := c.runs[run]; co != nil {
 		return co, nil
 	}
-	co := &coordinator{Cluster: c, name: "assay-" + run}
+	co := &coordinator{
+		Cluster: c, name: "assay-" + run, session: rand.Text()[:12],
+		idle: make(chan *offer, maxIdle), starting: make(chan struct{}, maxStarting),
+	}
 	co.workflows = worker.New(c.client, co.name, worker.Options{
 		MaxConcurrentWorkflowTaskPollers: 16, MaxConcurrentActivityTaskPollers: 8,
 		// The workflows never block, but a starved process can look as if one did.
@@ -49,11 +59,19 @@ func (c *Cluster) coordinator(run string) (*coordinator, error) {
 	})
 	registerWorkflows(co.workflows)
 	co.workflows.RegisterActivityWithOptions(co.grant, activity.RegisterOptions{Name: grantName})
+	co.workflows.RegisterActivityWithOptions(co.exchange, activity.RegisterOptions{Name: exchangeName})
 	if err := co.workflows.Start(); err != nil {
 		return nil, fmt.Errorf("serving the Temporal task queue %s: %w", co.name, err)
 	}
 	c.runs[run] = co
 	return co, nil
+}
+
+// stop ends the coordinator's part in the run.
+func (co *coordinator) stop() {
+	co.dismissIdle()
+	co.workflows.Stop()
+	co.handovers.close()
 }
 
 // Attempt implements [experiment.Attempter] for a run that [Cluster.Prepare] has
@@ -68,17 +86,10 @@ func (c *Cluster) Attempt(ctx context.Context, job experiment.Job, meter spend.M
 		return experiment.Result{}, err
 	}
 	a := newAccount(meter, tally{}, nil)
-	// This puts the attempt on disk, for the next coordinator. It holds no money
-	// until a worker asks: attempts in the queue could starve those that run.
-	if err := a.mark(ctx); err != nil {
-		return experiment.Result{}, err
-	}
-	return co.follow(ctx, job.ID, a, func(id string) (receipt, error) {
-		r, err := co.execute(ctx, attemptName, o, client.StartWorkflowOptions{
-			ID: id, WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE,
-		})
+	return co.follow(ctx, job.ID, a, func() (receipt, error) {
+		r, err := co.place(ctx, o, a)
 		if err == nil && r.Spec != o.Spec {
-			err = fmt.Errorf("the workflow %s was started for another job, as if the run's folder had been put back to an earlier state", id)
+			err = fmt.Errorf("the workflow %s was started for another job, as if the run's folder had been put back to an earlier state", o.workflowID())
 		}
 		return r, err
 	})
@@ -91,7 +102,7 @@ func (c *Cluster) Resume(ctx context.Context, u experiment.Unfinished, meter spe
 		return experiment.Result{}, err
 	}
 	a := newAccount(meter, tally{USD: u.Spent, Unsettled: u.Unsettled}, u.Settle)
-	return co.follow(ctx, u.ID, a, func(id string) (receipt, error) { return co.await(ctx, id, "") })
+	return co.follow(ctx, u.ID, a, func() (receipt, error) { return co.find(ctx, u) })
 }
 
 func (co *coordinator) orderAttempt(ctx context.Context, job experiment.Job) (order, error) {
@@ -103,6 +114,9 @@ func (co *coordinator) orderAttempt(ctx context.Context, job experiment.Job) (or
 	}
 	o := co.order(job.Task.Name, pack)
 	o.Attempt, o.Replicate, job.ID, job.Replicate = job.ID, job.Replicate, "", 0
+	if co.handovers.kept() {
+		o.Session = co.session
+	}
 	var err error
 	o.Spec, err = co.store.share(ctx, job)
 	return o, err
@@ -114,9 +128,9 @@ func (co *coordinator) order(task string, pack schema.ID) order {
 
 // follow grants an attempt's allowances while it runs, and then settles. With no
 // receipt, the last allowance stays open, and so is charged in full.
-func (co *coordinator) follow(ctx context.Context, attempt string, a *account, run func(id string) (receipt, error)) (experiment.Result, error) {
+func (co *coordinator) follow(ctx context.Context, attempt string, a *account, run func() (receipt, error)) (experiment.Result, error) {
 	co.accounts.Store(attempt, a)
-	r, err := run(co.name + "/" + attempt)
+	r, err := run()
 	co.accounts.Delete(attempt)
 	a.close()
 	if err != nil {
@@ -146,17 +160,30 @@ func (co *coordinator) fetch(ctx context.Context, r receipt) (rep report, err er
 
 // execute starts a workflow, unless it exists, and awaits it.
 func (co *coordinator) execute(ctx context.Context, name string, o order, opts client.StartWorkflowOptions) (receipt, error) {
+	runID, err := co.start(ctx, name, o, opts)
+	if err != nil {
+		return receipt{}, err
+	}
+	return co.await(ctx, opts.ID, runID)
+}
+
+func (co *coordinator) start(ctx context.Context, name string, o order, opts client.StartWorkflowOptions) (runID string, err error) {
 	opts.TaskQueue, opts.WorkflowExecutionTimeout, opts.EnableEagerStart = co.name, abandonAfter, true
 	var run client.WorkflowRun
-	err := co.persist(ctx, func() (err error) {
+	err = co.persist(ctx, func() (err error) {
 		// A start that was cut short might still happen, with nobody to cancel it.
 		run, err = co.client.ExecuteWorkflow(context.WithoutCancel(ctx), opts, name, o)
 		return err
 	})
 	if err != nil {
-		return receipt{}, fmt.Errorf("starting a Temporal workflow: %w", err)
+		return "", fmt.Errorf("starting a Temporal workflow: %w", err)
 	}
-	return co.await(ctx, opts.ID, run.GetRunID())
+	return run.GetRunID(), nil
+}
+
+// onlyOnce returns the options of an attempt's own workflow, which can never run twice.
+func onlyOnce(o order) client.StartWorkflowOptions {
+	return client.StartWorkflowOptions{ID: o.workflowID(), WorkflowIDReusePolicy: enums.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE}
 }
 
 // await returns a workflow's receipt. It cancels the workflow when ctx ends.
@@ -174,6 +201,11 @@ func (co *coordinator) await(ctx context.Context, id, runID string) (r receipt, 
 	return r, explain(err, co.lostAfter)
 }
 
+var (
+	errNoRecord = lost("the process ended during the attempt, and the cluster has no record of it")
+	errNotTaken = lost("it was cancelled before a worker took it")
+)
+
 // explain puts a workflow's error in a run's terms.
 func explain(err error, lostAfter time.Duration) error {
 	if timeout, ok := errors.AsType[*temporal.TimeoutError](err); ok && timeout.TimeoutType() == enums.TIMEOUT_TYPE_HEARTBEAT {
@@ -184,34 +216,11 @@ func explain(err error, lostAfter time.Duration) error {
 	}
 	switch {
 	case is[*serviceerror.NotFound](err):
-		return lost("the process ended during the attempt, and the cluster has no record of it")
+		return errNoRecord
 	case temporal.IsCanceledError(err):
-		return lost("it was cancelled before a worker took it")
+		return errNotTaken
 	case temporal.IsTerminatedError(err), temporal.IsTimeoutError(err):
 		return lost("its workflow was terminated or timed out")
 	}
 	return err
-}
-
-var errNotYet = errors.New("no answer yet")
-
-// grant is the activity that answers a worker's request.
-func (co *coordinator) grant(ctx context.Context, r request) (grant, error) {
-	a, ok := co.accounts.Load(r.Attempt)
-	if !ok {
-		co.mu.Lock()
-		defer co.mu.Unlock()
-		if co.packages == nil {
-			return grant{}, errNotYet // Resume may be about to name it
-		}
-		return grant{Refusal: failureOf(errGivenUp)}, nil
-	}
-	c := a.(*account).claim(r)
-	select {
-	case <-c.answered:
-		return c.grant, nil
-	case <-time.After(grantTry / 2):
-	case <-ctx.Done():
-	}
-	return grant{}, errNotYet // the claim keeps its place in the wall's queue
 }

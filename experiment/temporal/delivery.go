@@ -10,10 +10,16 @@ import (
 
 	"github.com/assay-eval/assay/internal/pause"
 	"github.com/assay-eval/assay/internal/versioned"
+	"github.com/assay-eval/assay/schema"
 )
 
 // slowestBeat bounds how long an attempt goes on after it was cancelled.
 const slowestBeat = 10 * time.Second
+
+// turn is how long a slot goes on taking attempts from one coordinator. It then goes
+// back to the queue, where other runs may be waiting. An attempt that lasts longer
+// is therefore alone in its workflow.
+const turn = time.Minute
 
 // taken is the detail of every heartbeat. No work starts until the server has
 // recorded it, so an order that times out without it is safe to deliver again.
@@ -37,6 +43,7 @@ func (w *runner) serving(do work) func(context.Context, order) (receipt, error) 
 
 // serve takes an order, keeps it alive, and hands in its receipt. Even work that
 // failed or was cancelled has one, since the coordinator must learn what it spent.
+// Until its turn is over, the slot takes further attempts under the same heartbeat.
 func (w *runner) serve(ctx context.Context, token []byte, o order, do work) error {
 	working, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -62,20 +69,49 @@ func (w *runner) serve(ctx context.Context, token []byte, o order, do work) erro
 		}
 	}()
 
+	began := time.Now()
+	first, sound := w.perform(working, holding, o, do)
+	for last := first; sound && time.Since(began) < w.turn; {
+		next := w.offer(working, o, last)
+		if next == nil {
+			break
+		}
+		last, sound = w.perform(working, holding, *next, do)
+		first.Last = new(last)
+	}
+	// The SDK would drop a result that the server has not accepted within one call.
+	return w.persist(holding, func() error { return w.client.CompleteActivity(holding, token, first, nil) })
+}
+
+// perform does the work and stores its report. It also says whether all went well:
+// a slot that has met a fault would otherwise be first in line for the rerun.
+func (w *runner) perform(working, holding context.Context, o order, do work) (r receipt, sound bool) {
 	rep, spent := do(working, o)
 	rep.Version, rep.Worker = version, w.name
 	if rep.Failure != nil && working.Err() != nil {
 		rep.Failure.Lost = true
 	}
-	r := receipt{Spec: o.Spec, Spent: spent}
-	if id, err := w.store.write(holding, rep); err != nil {
+	r = receipt{Attempt: o.Attempt, Spec: o.Spec, Spent: spent}
+	id, err := w.store.write(holding, rep)
+	if err != nil {
 		w.log.Warn("a report could not be stored", "task", o.Task, "error", err)
 		r.Unstored = w.name + ": " + err.Error()
-	} else {
-		r.Report = id
+		return r, false
 	}
-	// The SDK would drop a result that the server has not accepted within one call.
-	return w.persist(holding, func() error { return w.client.CompleteActivity(holding, token, r, nil) })
+	r.Report = id
+	return r, rep.Failure == nil && rep.Result.Row.Stop.Kind() != schema.KindFault
+}
+
+// offer hands in a receipt, and returns the next order for the slot that began with
+// the first, if there is one and the worker may take it.
+func (w *runner) offer(ctx context.Context, first order, done receipt) *order {
+	if first.Session == "" || w.draining.Err() != nil {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(w.draining, cancel)()
+	return w.send(ctx, first, message{Slot: first.workflowID(), Done: &done}).Next
 }
 
 // beat sends a heartbeat, and cancels the work if the server asks for that. The

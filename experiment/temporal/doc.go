@@ -5,10 +5,13 @@
 // attempter. It keeps the ledger and the spend wall, so the run's folder is the
 // same as a local run's. Any number of others call [Cluster.Work].
 //
-// Each attempt is a short workflow of its own with one activity, so no history
-// grows with the size of a run. Histories hold names, digests and amounts. Task
-// packages, prompts, rows and trajectories travel through a store, by digest, and
-// model keys never leave the workers.
+// A workflow with one activity holds a slot on a worker. The slot runs that
+// workflow's attempt, and for up to a minute begins any others that the coordinator
+// hands it. A worker's messages to the coordinator travel in batches, each a short
+// workflow. So no history grows with the size of a run, and short attempts cost the
+// server little. Histories hold names, digests and amounts. Task packages, prompts,
+// rows and trajectories travel through a store, by digest, and model keys never
+// leave the workers.
 //
 // A worker spends only an allowance that the coordinator has reserved against the
 // wall, and asks for another when the next call might not fit. If the worker is

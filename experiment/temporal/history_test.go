@@ -2,21 +2,24 @@ package temporal
 
 import (
 	"bytes"
-	"context"
 	"flag"
 	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/history/v1"
 	"go.temporal.io/api/temporalproto"
+	"go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/worker"
 
-	"github.com/assay-eval/assay/experiment"
 	"github.com/assay-eval/assay/pricing/spend"
 	"github.com/assay-eval/assay/schema"
 )
@@ -26,7 +29,7 @@ var record = flag.Bool("record", false, "write the histories of this version to 
 // A coordinator that is upgraded in the middle of a run replays such histories.
 func TestRecordedHistoriesReplay(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*-history-v*.json")
-	if len(files) < 3 {
+	if len(files) < 4 {
 		t.Fatalf("want the history of each workflow, and found %v", files)
 	}
 	replayer := worker.NewWorkflowReplayer()
@@ -63,36 +66,29 @@ func TestAReportOfALaterVersionIsRefused(t *testing.T) {
 	wantError(t, err, "upgrade Assay")
 }
 
-// noting remembers the last job that it passed on.
-type noting struct {
-	*Cluster
-	job experiment.Job
-}
-
-func (n *noting) Attempt(ctx context.Context, job experiment.Job, meter spend.Meter) (experiment.Result, error) {
-	n.job = job
-	return n.Cluster.Attempt(ctx, job, meter)
-}
-
-// No workflow serves two attempts, so the last of a run is as short as the first,
-// however many there were and however long it is.
+// However many attempts a slot runs, and however long they are, no history grows.
 func historiesAreShortAndHoldNoContent(l *lab) {
 	l.Setenv("LAB_KEY", "secret-key")
-	l.work(WorkOptions{attempter: &spender{steps: 100, trajectory: []byte(`"secret-words"`)}})
-	c := &noting{Cluster: l.connect()}
-	_, err := l.try(l.Context(), l.plan("replicates = 3\nworkers = 1\n[agent]\nsystem = \"secret-prompt\""), c)
+	l.work(WorkOptions{attempter: &spender{steps: 10, trajectory: []byte(`"secret-words"`)}})
+	const settings = "replicates = %d\nworkers = 1\n[agent]\nsystem = \"secret-prompt\""
+	c := l.connect()
+	_, err := l.try(l.Context(), l.plan(fmt.Sprintf(settings, 1)), unbatched{c}) // for its grants
 	l.must(err)
-	run := "assay-" + c.job.Run
-	for name, id := range map[string]string{"attempt": "/" + c.job.ID, "grant": "/" + c.job.ID + "/grant/2", "check": "/check/answer"} {
+	_, err = l.try(l.Context(), l.plan(fmt.Sprintf(settings, 4)), c)
+	l.must(err)
+	seen := map[string]bool{}
+	for _, w := range l.closedWorkflows(c) {
+		name := strings.TrimPrefix(w.Type.Name, "assay.")
+		seen[name] = true
 		var h history.History
-		for events := c.client.GetWorkflowHistory(l.Context(), run+id, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		for events := c.client.GetWorkflowHistory(l.Context(), w.Execution.WorkflowId, w.Execution.RunId, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
 			event, err := events.Next()
 			l.must(err)
 			h.Events = append(h.Events, event)
 		}
 		raw, err := h.Marshal()
 		l.must(err)
-		// There are 11 events, and three more if the server has to repeat a task.
+		// There are at most 11 events, and three more if the server has to repeat a task.
 		if len(h.Events) > 17 || len(raw) > 8000 || bytes.Contains(raw, []byte("secret")) || bytes.Contains(raw, []byte(l.dir)) {
 			l.Errorf("the history of the %s has %d events in %d bytes: %q", name, len(h.Events), len(raw), raw)
 		}
@@ -101,6 +97,29 @@ func historiesAreShortAndHoldNoContent(l *lab) {
 			l.must(os.WriteFile(file, anonymous(l, &h), 0o666))
 		}
 	}
+	if len(seen) != 4 {
+		l.Errorf("want the four kinds of workflow, and saw %v", seen)
+	}
+}
+
+// closedWorkflows returns all of a coordinator's workflows, once none is open.
+func (l *lab) closedWorkflows(c *Cluster) (all []*workflow.WorkflowExecutionInfo) {
+	var query string
+	for _, co := range c.runs {
+		query = fmt.Sprintf("TaskQueue = %q", co.name)
+	}
+	for open := true; open; {
+		time.Sleep(time.Second) // the list lags behind the workflows
+		all = nil
+		request := &workflowservice.ListWorkflowExecutionsRequest{Query: query}
+		for more := true; more; {
+			page, err := c.client.ListWorkflow(l.Context(), request)
+			l.must(err)
+			all, request.NextPageToken, more = append(all, page.Executions...), page.NextPageToken, len(page.NextPageToken) > 0
+		}
+		open = slices.ContainsFunc(all, func(w *workflow.WorkflowExecutionInfo) bool { return w.CloseTime == nil })
+	}
+	return all
 }
 
 // anonymous returns a history without the names of the machine that made it.

@@ -59,15 +59,21 @@ func (l *lab) connect() *Cluster {
 	return c
 }
 
-// work starts a worker, and returns a function that stops it.
-func (l *lab) work(opts WorkOptions) (stop func()) {
-	c, done := l.connect(), make(chan error)
-	ctx, cancel := context.WithCancel(context.Background())
+func (l *lab) workOptions(opts WorkOptions) WorkOptions {
 	opts.Dir, opts.Workers = filepath.Join(l.dir, "workers"), cmp.Or(opts.Workers, 1)
 	if opts.AllowKeys == nil {
 		opts.AllowKeys = map[string][]string{"LAB_KEY": {"http://127.0.0.1:1"}}
 	}
-	go func() { done <- c.Work(ctx, opts) }()
+	return opts
+}
+
+// work starts a worker, and returns a function that stops it.
+func (l *lab) work(opts WorkOptions) (stop func()) { return l.workThrough(l.connect(), opts) }
+
+func (l *lab) workThrough(c *Cluster, opts WorkOptions) (stop func()) {
+	done := make(chan error)
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() { done <- c.Work(ctx, l.workOptions(opts)) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
 		if err := <-done; err != nil {
@@ -78,13 +84,19 @@ func (l *lab) work(opts WorkOptions) (stop func()) {
 	return stop
 }
 
-func (l *lab) plan(settings string) *experiment.Plan {
+// file writes the experiment, and returns its path.
+func (l *lab) file(settings string) string {
 	l.Helper()
 	file := filepath.Join(l.dir, "experiment.toml")
 	l.must(os.WriteFile(file, fmt.Appendf(nil, "tasks = [%q]\nprices = \"prices.json\"\n%s\n"+
 		"[[models]]\nprovider = \"openai-chat\"\nmodel = \"m\"\nmax_output_tokens = 5\napi_key_env = \"LAB_KEY\"\nbase_url = \"http://127.0.0.1:1\"\n",
 		l.task, settings), 0o666))
-	config, err := experiment.Load(file)
+	return file
+}
+
+func (l *lab) plan(settings string) *experiment.Plan {
+	l.Helper()
+	config, err := experiment.Load(l.file(settings))
 	l.must(err)
 	plan, err := experiment.NewPlan(config)
 	l.must(err)

@@ -27,16 +27,28 @@ type order struct {
 	Queue       string        `json:"queue"`       // the workers'
 	Coordinator string        `json:"coordinator"` // the queue that grants allowances
 	LostAfter   time.Duration `json:"lost_after"`
+
+	// Session names the coordinator's process, and invites the worker to use
+	// exchanges. A worker that ignores it is slower, and no less correct.
+	Session string `json:"session,omitzero"`
 }
+
+// workflowID is that of the workflow that begins with this attempt, if one does.
+func (o order) workflowID() string { return o.Coordinator + "/" + o.Attempt }
 
 // A receipt is a worker's answer to an order. It is kept in history.
 type receipt struct {
-	Spec   schema.ID `json:"spec"`
-	Spent  tally     `json:"spent"`
-	Report schema.ID `json:"report,omitzero"` // in the store
+	Attempt string    `json:"attempt,omitzero"`
+	Spec    schema.ID `json:"spec"`
+	Spent   tally     `json:"spent"`
+	Report  schema.ID `json:"report,omitzero"` // in the store
 
 	// Unstored is why there is no report.
 	Unstored string `json:"unstored,omitzero"`
+
+	// Last is the receipt of the last attempt that the slot began, if it began more
+	// than this one.
+	Last *receipt `json:"last,omitzero"`
 }
 
 // A report is what came of an order. It is kept in the store, since it may be
@@ -74,4 +86,27 @@ type request struct {
 type grant struct {
 	USD     schema.USD `json:"usd"`
 	Refusal *failure   `json:"refusal,omitzero"`
+}
+
+// An exchange carries all that one worker has to say to one coordinator. Its result
+// is an answer for each message. Both are kept in history.
+type exchange struct {
+	Session  string    `json:"session"`
+	Messages []message `json:"messages"`
+}
+
+// A message is either a request, or a slot's offer to take another attempt.
+type message struct {
+	Request *request `json:"request,omitzero"`
+
+	Slot string   `json:"slot,omitzero"` // its workflow's ID
+	Done *receipt `json:"done,omitzero"` // of the attempt that the slot has finished
+}
+
+// An answer is the reply to a message. The zero answer is always a safe one: the
+// worker then sends its request in a workflow of its own, or ends its slot's workflow.
+type answer struct {
+	Grant   *grant `json:"grant,omitzero"`
+	Next    *order `json:"next,omitzero"`
+	Pending bool   `json:"pending,omitzero"` // the worker may send the message again
 }

@@ -35,6 +35,9 @@ func (c *Cluster) Prepare(ctx context.Context, p experiment.Preparation) (map[st
 	if err != nil {
 		return nil, err
 	}
+	if err := co.handovers.reset(p.Cache); err != nil {
+		return nil, err
+	}
 	co.mu.Lock()
 	co.packages = packages
 	co.mu.Unlock()

@@ -34,8 +34,9 @@ type WorkOptions struct {
 	// and OpenRouter may always go to their own service. Any other use is refused.
 	AllowKeys map[string][]string
 
-	// attempter replaces the usual loop in tests.
+	// These replace the usual loop and the usual turn in tests.
 	attempter experiment.Attempter
+	turn      time.Duration
 }
 
 // reportGrace is how long an attempt that was cut short has to report.
@@ -48,7 +49,10 @@ type runner struct {
 	keys      keyring
 	workspace *workspace
 	attempter experiment.Attempter
+	draining  context.Context // ends when no attempt may begin
 	stopped   context.Context // ends when attempts must
+	turn      time.Duration
+	outbox    outbox
 }
 
 // Work runs attempts for any coordinator that uses the cluster's queue, until ctx
@@ -70,7 +74,10 @@ func (c *Cluster) Work(ctx context.Context, opts WorkOptions) error {
 	host, _ := os.Hostname() // it only helps people to find the worker
 	stopped, stop := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer stop(nil)
-	r := &runner{Cluster: c, name: fmt.Sprintf("%d@%s", os.Getpid(), host), keys: keys, workspace: space, attempter: opts.attempter, stopped: stopped}
+	r := &runner{
+		Cluster: c, name: fmt.Sprintf("%d@%s", os.Getpid(), host), keys: keys, workspace: space,
+		attempter: opts.attempter, turn: cmp.Or(opts.turn, turn), draining: ctx, stopped: stopped,
+	}
 	if r.attempter == nil {
 		r.attempter = space.local(c.log)
 	}

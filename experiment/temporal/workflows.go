@@ -14,9 +14,10 @@ import (
 // every workflow, so that it can cancel an attempt while no worker is alive, and
 // so that a result waits for it in an open workflow, which no retention removes.
 const (
-	attemptName = "assay.attempt"
-	checkName   = "assay.check"
-	grantName   = "assay.grant"
+	attemptName  = "assay.attempt"
+	checkName    = "assay.check"
+	grantName    = "assay.grant"
+	exchangeName = "assay.exchange"
 )
 
 const (
@@ -31,6 +32,10 @@ const (
 	// death in the middle of one adds.
 	grantTry = 10 * time.Second
 
+	// exchangeTimeout is how long a worker waits for the answer to a message, before
+	// it does without.
+	exchangeTimeout = 15 * time.Second
+
 	// deliveries is how often an order is sent out while no worker takes it. It
 	// bounds the history.
 	deliveries = 100
@@ -40,6 +45,7 @@ func registerWorkflows(r worker.WorkflowRegistry) {
 	r.RegisterWorkflowWithOptions(attemptWorkflow, workflow.RegisterOptions{Name: attemptName})
 	r.RegisterWorkflowWithOptions(checkWorkflow, workflow.RegisterOptions{Name: checkName})
 	r.RegisterWorkflowWithOptions(grantWorkflow, workflow.RegisterOptions{Name: grantName})
+	r.RegisterWorkflowWithOptions(exchangeWorkflow, workflow.RegisterOptions{Name: exchangeName})
 }
 
 // attemptWorkflow never retries what a worker took: each try costs money, and must
@@ -82,4 +88,14 @@ func grantWorkflow(ctx workflow.Context, r request) (g grant, err error) {
 	})
 	err = workflow.ExecuteActivity(ctx, grantName, r).Get(ctx, &g)
 	return g, err
+}
+
+// exchangeWorkflow carries a worker's messages to the coordinator. Its activity is a
+// local one, which costs the server nothing beyond the workflow's single task.
+func exchangeWorkflow(ctx workflow.Context, e exchange) (answers []answer, err error) {
+	ctx = workflow.WithLocalActivityOptions(ctx, workflow.LocalActivityOptions{
+		StartToCloseTimeout: exchangeTimeout, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 1},
+	})
+	err = workflow.ExecuteLocalActivity(ctx, exchangeName, e).Get(ctx, &answers)
+	return answers, err
 }
