@@ -133,7 +133,14 @@ func (s *store) get(ctx context.Context, id schema.ID, start func() (io.Writer, 
 			return err
 		}
 		h.Reset()
-		return s.bucket.Download(ctx, key(id), io.MultiWriter(w, h), nil)
+		// The bucket's own Download would allocate a megabyte for each object.
+		r, err := s.bucket.NewReader(ctx, key(id), nil)
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		_, err = io.Copy(w, io.TeeReader(r, h))
+		return err
 	})
 	switch {
 	case gcerrors.Code(err) == gcerrors.NotFound:
