@@ -23,7 +23,7 @@ func ParseID(s string) (ID, error) {
 		return ID{}, nil
 	}
 	digits, ok := strings.CutPrefix(s, idPrefix)
-	sum, err := hex.DecodeString(digits)
+	sum, err := hex.AppendDecode(make([]byte, 0, sha256.Size), []byte(digits))
 	if !ok || err != nil || len(sum) != sha256.Size {
 		return ID{}, fmt.Errorf("%q is not %q followed by 64 hex digits", s, idPrefix)
 	}

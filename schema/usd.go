@@ -41,7 +41,7 @@ func roundNanos(n float64) USD {
 // rounding half away from zero to a nanodollar.
 func ParseUSD(s string) (USD, error) {
 	number, negative := strings.CutPrefix(s, "-")
-	digits, point, ok := splitDecimal(number)
+	digits, point, ok := splitDecimal(number, make([]byte, 0, 32))
 	if !ok {
 		return USD{}, fmt.Errorf("%q is not an amount of dollars", s)
 	}
@@ -66,19 +66,29 @@ func ParseUSD(s string) (USD, error) {
 	return USD{nanos}, nil
 }
 
-// splitDecimal returns a number's digits and how many stand before the point.
-func splitDecimal(s string) (digits string, point int, ok bool) {
-	if e := strings.IndexAny(s, "eE"); e >= 0 {
-		exponent, err := strconv.ParseInt(s[e+1:], 10, 16)
-		if err != nil {
-			return "", 0, false
+// splitDecimal appends a number's digits, and says how many stand before the point.
+func splitDecimal(s string, digits []byte) (_ []byte, point int, ok bool) {
+	whole, exponent := -1, int64(0)
+	for i := 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case c >= '0' && c <= '9':
+			digits = append(digits, c)
+		case c == '.' && whole < 0:
+			whole = i
+		case c == 'e' || c == 'E':
+			var err error
+			if exponent, err = strconv.ParseInt(s[i+1:], 10, 16); err != nil {
+				return nil, 0, false
+			}
+			s = s[:i]
+		default:
+			return nil, 0, false
 		}
-		s, point = s[:e], int(exponent)
 	}
-	whole, fraction, _ := strings.Cut(s, ".")
-	digits = whole + fraction
-	notDigit := func(r rune) bool { return r < '0' || r > '9' }
-	return digits, point + len(whole), digits != "" && !strings.ContainsFunc(digits, notDigit)
+	if whole < 0 {
+		whole = len(digits)
+	}
+	return digits, whole + int(exponent), len(digits) > 0
 }
 
 // Nanos returns the amount in billionths of a dollar.

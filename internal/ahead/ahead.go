@@ -10,8 +10,8 @@ import (
 
 const (
 	batches    = 4
-	batchItems = 128
-	batchBytes = 1 << 20
+	batchItems = 256
+	batchBytes = 1 << 19
 )
 
 // Items yields what fill puts in an item, until it reports that there is none.
@@ -19,24 +19,45 @@ const (
 // buffers are reused. The size of each, in bytes, bounds how far fill runs ahead.
 // No call of fill outlives the iteration.
 func Items[T any](fill func(item *T) (size int, ok bool)) iter.Seq[*T] {
+	return made(func(w *writer[T]) {
+		for more := true; more; {
+			size, ok := fill(w.item())
+			more = ok && w.commit(size)
+		}
+	})
+}
+
+// Rows is [Items] for a stream of rows.
+func Rows(rows iter.Seq2[schema.Row, error]) iter.Seq2[schema.Row, error] {
+	type item struct {
+		row schema.Row
+		err error
+	}
+	items := made(func(w *writer[item]) {
+		rows(func(row schema.Row, err error) bool {
+			it := w.item()
+			it.row = row
+			it.err = err
+			return w.commit(0)
+		})
+	})
+	return func(yield func(schema.Row, error) bool) {
+		items(func(it *item) bool { return yield(it.row, it.err) })
+	}
+}
+
+// made yields the items that produce writes.
+func made[T any](produce func(*writer[T])) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
 		full, free := make(chan []T, batches), make(chan []T, batches)
-		for range batches {
-			free <- make([]T, batchItems)
+		for range batches - 1 {
+			free <- nil
 		}
 		go func() {
 			defer close(full)
-			for batch := range free {
-				n := 0
-				for bytes := 0; n < batchItems && bytes < batchBytes; n++ {
-					size, ok := fill(&batch[n])
-					if bytes += size; !ok {
-						full <- batch[:n]
-						return
-					}
-				}
-				full <- batch[:n]
-			}
+			w := &writer[T]{full: full, free: free}
+			produce(w)
+			full <- w.batch
 		}()
 		defer func() {
 			close(free)
@@ -49,27 +70,35 @@ func Items[T any](fill func(item *T) (size int, ok bool)) iter.Seq[*T] {
 					return
 				}
 			}
-			free <- batch[:batchItems]
+			free <- batch[:0]
 		}
 	}
 }
 
-// Rows is [Items] for a stream of rows.
-func Rows(rows iter.Seq2[schema.Row, error]) iter.Seq2[schema.Row, error] {
-	type item struct {
-		row schema.Row
-		err error
+// A writer hands items over in batches, so that the two goroutines seldom meet.
+type writer[T any] struct {
+	full  chan<- []T
+	free  <-chan []T
+	batch []T
+	bytes int
+}
+
+// item returns the place of the next item.
+func (w *writer[T]) item() *T {
+	if w.batch == nil {
+		w.batch = make([]T, 0, batchItems)
 	}
-	return func(yield func(schema.Row, error) bool) {
-		next, stop := iter.Pull2(rows)
-		defer stop()
-		for it := range Items(func(it *item) (size int, ok bool) {
-			it.row, it.err, ok = next()
-			return 0, ok
-		}) {
-			if !yield(it.row, it.err) {
-				return
-			}
-		}
+	return &w.batch[:len(w.batch)+1][len(w.batch)]
+}
+
+// commit adds the item to the batch, and reports whether more are wanted.
+func (w *writer[T]) commit(size int) (more bool) {
+	w.batch, w.bytes = w.batch[:len(w.batch)+1], w.bytes+size
+	if len(w.batch) < batchItems && w.bytes < batchBytes {
+		return true
 	}
+	w.full <- w.batch
+	w.batch, more = <-w.free
+	w.bytes = 0
+	return more
 }

@@ -46,12 +46,14 @@ func isPlain(text string, mark Mark) bool {
 	for _, c := range []byte(text) {
 		if c == '.' {
 			points++
-		} else if c < '0' || c > '9' {
+		} else if !isDigit(c) {
 			return false
 		}
 	}
 	return len(text) > points && (points == 0 || points == 1 && mark == Point)
 }
+
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }
 
 func unsigned(text string, mark Mark, whole bool) (string, error) {
 	if eitherWay.MatchString(text) {
@@ -102,6 +104,9 @@ func markOf(text string) Mark {
 
 // TrimDollars drops a dollar sign or "USD" from either end of an amount.
 func TrimDollars(text string) string {
+	if text == "" || isDigit(text[0]) && isDigit(text[len(text)-1]) {
+		return text
+	}
 	text, negative := strings.CutPrefix(text, "-")
 	for _, unit := range []string{"USD", "usd", "US$", "$"} {
 		text = strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(text, unit), unit))

@@ -112,21 +112,32 @@ func (r *Reader) fault(message string) error {
 func (r *Reader) read() ([]string, error) {
 	r.in.used = 0
 	fields, err := r.csv.Read()
-	if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-		r.Origin.Line = bad.StartLine
-		return nil, r.fault("the record is cut off or has a stray quote: a cell that holds a quote must be in quotes, with that quote doubled")
-	}
-	if errors.Is(err, io.EOF) {
-		return nil, io.EOF
-	} else if err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", r.Origin.File, r.Origin.Line+1, err)
+	if err != nil {
+		return nil, r.explain(err)
 	}
 	r.Origin.Line, _ = r.csv.FieldPos(0)
 	for i, field := range fields {
-		fields[i] = unescapeFormula(strings.TrimSpace(strings.TrimPrefix(field, "\ufeff")))
+		if field != "" && (mayBeExtra(field[0]) || mayBeExtra(field[len(field)-1])) {
+			fields[i] = unescapeFormula(strings.TrimSpace(strings.TrimPrefix(field, "\ufeff")))
+		}
 	}
 	return fields, nil
 }
+
+func (r *Reader) explain(err error) error {
+	if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+		r.Origin.Line = bad.StartLine
+		return r.fault("the record is cut off or has a stray quote: a cell that holds a quote must be in quotes, with that quote doubled")
+	}
+	if errors.Is(err, io.EOF) {
+		return io.EOF
+	}
+	return fmt.Errorf("%s:%d: %w", r.Origin.File, r.Origin.Line+1, err)
+}
+
+// mayBeExtra reports whether a byte could belong to a space, a byte order mark or
+// an escape around a cell's text.
+func mayBeExtra(c byte) bool { return c <= '\'' || c >= utf8.RuneSelf }
 
 // unescapeFormula drops the apostrophe that kept a spreadsheet from running a cell.
 func unescapeFormula(text string) string {
@@ -152,7 +163,7 @@ func (r *Reader) check(fields []string) (cause string) {
 		return fmt.Sprintf("the record is cut off: it has %d of the header's %d cells", len(fields), want)
 	case filled(fields) > want:
 		return fmt.Sprintf("the record has %d cells and the header %d: put a cell that holds %q in quotes", filled(fields), want, r.csv.Comma)
-	case slices.ContainsFunc(fields, func(f string) bool { return !utf8.ValidString(f) }):
+	case r.in.doubtful && slices.ContainsFunc(fields, func(f string) bool { return !utf8.ValidString(f) }):
 		return "the text is not UTF-8: save the file as CSV UTF-8"
 	case r.csv.LazyQuotes && slices.ContainsFunc(fields, swallowsRecords):
 		return "a quote opens a cell and is not closed on its line"
@@ -171,6 +182,10 @@ var ErrLongRecord = fmt.Errorf("the record is longer than the limit of %d MiB, o
 type recordLimit struct {
 	io.Reader
 	used int
+
+	// doubtful says that some of what was read is not UTF-8, or ends within a
+	// character. Until then no cell need be checked.
+	doubtful bool
 }
 
 func (l *recordLimit) Read(p []byte) (int, error) {
@@ -178,6 +193,6 @@ func (l *recordLimit) Read(p []byte) (int, error) {
 		return 0, ErrLongRecord
 	}
 	n, err := l.Reader.Read(p)
-	l.used += n
+	l.used, l.doubtful = l.used+n, l.doubtful || !utf8.Valid(p[:n])
 	return n, err
 }

@@ -24,7 +24,7 @@ func moneyIn(column string) string {
 
 // checkCurrency refuses a record that says it is not in US dollars.
 func (p *plain) checkCurrency() {
-	v := p.get("currency")
+	v := p.get(&p.of.currency)
 	if !v.blank() && (!slices.Contains([]string{"", "usd", "us", "dollar", "dollars", "usdollar", "usdollars"}, savedtable.Fold(v.text))) {
 		v.bad("is its currency, " + convertCosts)
 	}

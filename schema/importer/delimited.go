@@ -8,20 +8,40 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/ahead"
 	"github.com/assay-eval/assay/internal/errkind"
 	"github.com/assay-eval/assay/internal/savedtable"
 )
 
 var openingLine = regexp.MustCompile(`(?m)^[{[]\s*$`)
 
-// delimited is the source of a CSV or TSV table.
+// delimited is the source of a CSV or TSV table. It splits records on a goroutine
+// of its own.
 func delimited(table *savedtable.Reader, c *record) source {
+	type split struct {
+		line  int
+		cells []string
+		err   error
+	}
+	width, more := len(c.cells), true
+	fill := func(s *split) (size int, ok bool) {
+		if !more {
+			return 0, false
+		}
+		cells, err := table.Next()
+		s.line, s.cells, s.err = table.Origin.Line, s.cells[:0], err
+		for _, cell := range cells[:min(len(cells), width)] {
+			s.cells, size = append(s.cells, cell), size+len(cell)
+		}
+		for len(s.cells) < width {
+			s.cells = append(s.cells, "")
+		}
+		more = err == nil || isFault(err)
+		return size, !errors.Is(err, io.EOF)
+	}
 	return func(yield func(error) bool) {
-		for {
-			cells, err := table.Next()
-			c.origin = table.Origin
-			clear(c.cells)
-			if copy(c.cells, cells); errors.Is(err, io.EOF) || !yield(err) {
+		for s := range ahead.Items(fill) {
+			if c.origin.Line, c.cells = s.line, s.cells; !yield(s.err) {
 				return
 			}
 		}

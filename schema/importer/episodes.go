@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"slices"
@@ -26,7 +25,7 @@ func (r *reader) readEpisodes(in *input) error {
 		if err != nil {
 			return err
 		}
-		e, err := decodeEpisode(src.raw)
+		e, err := episodelog.Decode(src.raw)
 		if err == nil {
 			episodes, origins = append(episodes, e), append(origins, at)
 		} else if err := r.reject(at, err); err != nil {
@@ -47,7 +46,7 @@ func (r *reader) readEpisodes(in *input) error {
 			row.Stop, row.Detail = schema.StopInterrupted, "only its stub was logged"
 			row.Cost, row.Submissions = schema.Cost{}, schema.Opt[int]{}
 		}
-		if err := r.emit(row, numbered, nil); err != nil {
+		if err := r.emit(&row, numbered, nil); err != nil {
 			return err
 		}
 	}
@@ -65,12 +64,15 @@ func fullest(episodes []schema.Episode, origins []schema.Origin) (kept []schema.
 		task, strategy string
 		replicate      int
 	}
-	best := map[place]int{}
+	best := make(map[place]int, len(episodes))
 	for i, e := range episodes {
 		p := place{e.Task, e.Strategy, e.Replicate}
 		if j, ok := best[p]; !ok || episodelog.Facts(e) > episodelog.Facts(episodes[j]) {
 			best[p] = i
 		}
+	}
+	if len(best) == len(episodes) {
+		return episodes, origins
 	}
 	for i, e := range episodes {
 		if j := best[place{e.Task, e.Strategy, e.Replicate}]; i == j || !episodelog.Repeats(e, episodes[j]) {
@@ -78,22 +80,6 @@ func fullest(episodes []schema.Episode, origins []schema.Origin) (kept []schema.
 		}
 	}
 	return kept, at
-}
-
-// decodeEpisode refuses an attempt with no verdict, which would read as a failure.
-func decodeEpisode(data []byte) (e schema.Episode, err error) {
-	type attempt struct {
-		Passed, Accepted *bool
-		Ungraded         bool
-	}
-	var given struct{ Attempts []attempt }
-	if err := e.UnmarshalJSON(data); err != nil {
-		return e, err
-	}
-	if json.Unmarshal(data, &given) != nil || slices.Contains(given.Attempts, attempt{}) {
-		return e, errors.New(`each attempt of an episode needs "passed", or "accepted" if only the router's check was run`)
-	}
-	return e, nil
 }
 
 func (r *reader) describeEpisodes(path string, episodes []schema.Episode, cacheAware bool) {

@@ -93,7 +93,7 @@ func (r *reader) readTrial(in *input) error {
 	if filepath.Base(in.path) == resultFile {
 		r.addCalls(&row, filepath.Join(filepath.Dir(in.path), "agent", "trajectory.json"))
 	}
-	return r.emit(row, unnumbered, err)
+	return r.emit(&row, unnumbered, err)
 }
 
 func (r *reader) trialRow(t *trial, path string) (schema.Row, error) {
@@ -224,7 +224,7 @@ func (r *reader) readJobSummary(in *input) error {
 	}
 	for _, t := range j.Trials {
 		row, err := r.trialRow(&t, in.path)
-		if err := r.emit(row, unnumbered, err); err != nil {
+		if err := r.emit(&row, unnumbered, err); err != nil {
 			return err
 		}
 	}

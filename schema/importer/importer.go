@@ -96,21 +96,35 @@ func Read(opts Options, paths ...string) ([]schema.Row, error) { return Collect(
 // that has been filtered or priced on its way.
 func Collect(seq iter.Seq2[schema.Row, error]) ([]schema.Row, error) {
 	var rows []schema.Row
-	var faults []error
-	for row, err := range seq {
-		switch {
-		case err != nil && len(faults) == maxErrors:
-			return nil, errors.Join(append(faults, errors.New("and more"))...)
-		case err != nil:
-			faults = append(faults, err)
-		case faults == nil:
-			rows = append(rows, row)
+	for row, err := range JoinErrors(seq) {
+		if err != nil {
+			return nil, err
 		}
-	}
-	if faults != nil {
-		return nil, errors.Join(faults...)
+		rows = append(rows, row)
 	}
 	return rows, nil
+}
+
+// JoinErrors yields the rows before the stream's first error, and then its first 20
+// errors as one. A function that stops at an error, as metrics.Collect does, then
+// reports as much as [Read].
+func JoinErrors(seq iter.Seq2[schema.Row, error]) iter.Seq2[schema.Row, error] {
+	return func(yield func(schema.Row, error) bool) {
+		var faults []error
+		seq(func(row schema.Row, err error) bool {
+			switch {
+			case err == nil:
+				return faults != nil || yield(row, nil)
+			case len(faults) == maxErrors:
+				err = errors.New("and more")
+			}
+			faults = append(faults, err)
+			return len(faults) <= maxErrors
+		})
+		if faults != nil {
+			yield(schema.Row{}, errors.Join(faults...))
+		}
+	}
 }
 
 func (o Options) check() error {
@@ -173,16 +187,16 @@ func (r *reader) readPath(path string) error {
 
 // emit numbers the row and hands it to the caller, or else the fault that err
 // describes. It fails only with errStopped.
-func (r *reader) emit(row schema.Row, how numbering, err error) error {
+func (r *reader) emit(row *schema.Row, how numbering, err error) error {
 	r.records++
 	if how != ledgered {
-		cleanNames(&row)
+		cleanNames(row)
 	}
 	if err == nil {
 		err = row.Validate()
 	}
 	if err == nil {
-		err = r.admit(&row, how)
+		err = r.admit(row, how)
 	}
 	if err != nil {
 		return r.reject(row.Origin, err)
@@ -196,11 +210,11 @@ func (r *reader) reject(at schema.Origin, err error) error {
 	if !ok {
 		fault = &schema.Fault{Kind: schema.FaultMalformed, Origin: at, Message: err.Error()}
 	}
-	return r.send(schema.Row{}, fault)
+	return r.send(&schema.Row{}, fault)
 }
 
-func (r *reader) send(row schema.Row, err error) error {
-	if r.stopped = r.stopped || !r.yield(row, err); r.stopped {
+func (r *reader) send(row *schema.Row, err error) error {
+	if r.stopped = r.stopped || !r.yield(*row, err); r.stopped {
 		return errStopped
 	}
 	return nil
@@ -208,7 +222,7 @@ func (r *reader) send(row schema.Row, err error) error {
 
 func (r *reader) report(err error) {
 	if err != nil {
-		_ = r.send(schema.Row{}, err) // r.stopped holds the answer
+		_ = r.send(&schema.Row{}, err) // r.stopped holds the answer
 	}
 }
 

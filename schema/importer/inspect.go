@@ -138,7 +138,7 @@ func (r *reader) emitSamples(log *inspectLog) error {
 		if err != nil {
 			err = fmt.Errorf("sample %s: %w", sampleName(s.ID), err)
 		}
-		if err := r.emit(row, numbered, err); err != nil {
+		if err := r.emit(&row, numbered, err); err != nil {
 			return err
 		}
 	}

@@ -54,7 +54,7 @@ func (r *reader) join() error {
 		if row.Detail == ungraded {
 			r.warn("trajectory_ungraded", "a trajectory holds no verdict, and is left unscored: give its SWE-bench report with it, or its Harbor job's folder")
 		}
-		if err := r.emit(row, unnumbered, nil); err != nil {
+		if err := r.emit(&row, unnumbered, nil); err != nil {
 			return err
 		}
 	}

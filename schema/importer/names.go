@@ -33,6 +33,16 @@ func cleanNames(row *schema.Row) {
 		&row.Task.Name, &row.Task.Category, &row.Task.Size, &row.Task.Pressure,
 		&row.Policy, &row.Model.Name, &row.Model.Effort, &row.Agent.Name, &row.Phase, &row.Cohort,
 	} {
-		*name = cleanName(*name)
+		if *name != "" {
+			*name = cleanName(*name)
+		}
 	}
+}
+
+// labelOf is Row.Label without the copy of the row that calling it makes.
+func labelOf(row *schema.Row) string {
+	if row.Policy != "" {
+		return row.Policy
+	}
+	return row.Model.Label()
 }

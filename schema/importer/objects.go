@@ -16,7 +16,8 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-const chunkSize = 1 << 20
+// chunkSize is small enough for what is read to be scanned from the processor's cache.
+const chunkSize = 256 << 10
 
 // objects is the source of a JSON array of objects, or of JSON Lines.
 type objects struct {
@@ -31,7 +32,6 @@ type objects struct {
 	inArray, afterValue bool
 	wrapped             bool // the list is part of an object, whose rest holds no records
 
-	order  []int          // the column of each member of the latest object
 	byName map[string]int // each column
 	last   []string       // each column's latest value, which is often the next too
 	seenAt []int          // the number of the latest object that had each column
@@ -59,8 +59,7 @@ func (o *objects) records(c *record) source {
 		known := len(own.columns)
 		err := o.next(own)
 		*s = scanned{own.origin.Line, append(s.cells[:0], own.cells...), slices.Clone(own.columns[known:]), err}
-		_, fault := errors.AsType[*schema.Fault](err)
-		more = err == nil || fault
+		more = err == nil || isFault(err)
 		return len(o.raw), !errors.Is(err, io.EOF)
 	}
 	return func(yield func(error) bool) {
@@ -83,9 +82,13 @@ func (o *objects) next(c *record) error {
 	o.count++
 	clear(c.cells)
 	for k, m := range o.members {
-		i, err := o.column(c, k, m.key)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.origin, err)
+		i := o.leads[k].column
+		if i < 0 {
+			var err error
+			if i, err = o.column(c, m.key); err != nil {
+				return fmt.Errorf("%s: %w", c.origin, err)
+			}
+			o.leads[k].column = i
 		}
 		if o.seenAt[i] == o.count {
 			return &schema.Fault{Kind: schema.FaultMalformed, Origin: c.origin, Message: fmt.Sprintf("the key %s appears twice", quote(string(m.key)))}
@@ -101,12 +104,8 @@ func (o *objects) next(c *record) error {
 	return nil
 }
 
-// column finds the column of the k-th key, which is nearly always where the
-// object before had it.
-func (o *objects) column(c *record, k int, key []byte) (i int, err error) {
-	if k < len(o.order) && c.columns[o.order[k]].name == string(key) {
-		return o.order[k], nil
-	}
+// column finds or adds the column of a key.
+func (o *objects) column(c *record, key []byte) (i int, err error) {
 	i, known := o.byName[string(key)]
 	if !known {
 		if i, err = c.addColumn(string(key)); err != nil {
@@ -114,10 +113,6 @@ func (o *objects) column(c *record, k int, key []byte) (i int, err error) {
 		}
 		o.byName[string(key)], o.last, o.seenAt = i, append(o.last, ""), append(o.seenAt, 0)
 	}
-	if k == len(o.order) {
-		o.order = append(o.order, 0)
-	}
-	o.order[k] = i
 	return i, nil
 }
 

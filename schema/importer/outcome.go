@@ -58,16 +58,20 @@ func (o Options) stopOf(text string) (schema.Stop, bool) {
 }
 
 // stop reads the role's outcome or stop reason, and returns "" for a blank.
-func (p *plain) stop(role string) schema.Stop {
-	v := p.get(role)
+func (p *plain) stop(b *binding) schema.Stop {
+	v := p.get(b)
 	if v.text == "" {
 		return ""
 	}
-	stop, known := p.opts.stopOf(v.text)
-	if known || v.blank() {
+	stop, known := p.stops[v.text]
+	if known {
 		return stop
 	}
-	unread := `Options.Columns["` + role + `"] = "" leaves the column unread`
+	if stop, known = p.opts.stopOf(v.text); known || v.blank() {
+		p.stops[v.text] = stop
+		return stop
+	}
+	unread := `Options.Columns["` + b.role + `"] = "" leaves the column unread`
 	if strings.Trim(v.text, "0123456789.,%/") == "" {
 		v.bad("is not a known outcome, and looks like a count or a rate: " + shapeNeeded + "; a code takes its meaning from Options.Outcomes[WORD], and " + unread)
 	}
@@ -79,14 +83,14 @@ func (p *plain) stop(role string) schema.Stop {
 // outcome takes the verdict from the outcome column, or else from full marks,
 // or else from the stop reason, or else from the meaning given to a blank.
 func (p *plain) outcome(row *schema.Row) {
-	said, stop := p.stop("outcome"), p.stop("stop")
-	row.Score = p.get("score").fraction()
+	said, stop := p.stop(&p.of.outcome), p.stop(&p.of.stop)
+	row.Score = p.get(&p.of.score).fraction()
 	switch score, scored := row.Score.Get(); {
 	case !scored:
-	case p.bound["outcome"] == nil && (stop == "" || stop.Kind() == schema.KindOutcome):
+	case p.of.outcome.names == nil && (stop == "" || stop.Kind() == schema.KindOutcome):
 		said = stopOf(score == 1)
 	case said == schema.StopPassed && score < 1 && p.guessed("outcome", "status"):
-		p.get("outcome").bad("stands beside a score below 1, and may only mean that the attempt finished: " +
+		p.get(&p.of.outcome).bad("stands beside a score below 1, and may only mean that the attempt finished: " +
 			`set Options.Columns["outcome"] = "status" if it means a pass, or Options.Columns["outcome"] = "" to go by the score`)
 	}
 	if said == "" && stop == "" {
@@ -108,9 +112,9 @@ func (p *plain) outcome(row *schema.Row) {
 // accepted reads the verdict of a router's own check. A column that only happens to
 // have that name, such as a date, stays a label.
 func (p *plain) accepted() schema.Opt[bool] {
-	v := p.get("accepted")
+	v := p.get(&p.of.accepted)
 	yes, ok := truth(v.text)
-	if !ok && p.chosen["accepted"] != "" {
+	if !ok && v.text != "" && p.chosen["accepted"] != "" {
 		v.flag()
 	}
 	return optional(yes, ok)

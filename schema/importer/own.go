@@ -44,7 +44,7 @@ func (r *reader) readLedger(in *input) error {
 		if err != nil {
 			return err
 		}
-		if err := r.emit(row, ledgered, nil); err != nil {
+		if err := r.emit(&row, ledgered, nil); err != nil {
 			return err
 		}
 	}
@@ -56,7 +56,7 @@ func (r *reader) readOwnRows(in *input) error {
 	for {
 		var row schema.Row
 		err := src.scan(&at)
-		if _, bad := errors.AsType[*schema.Fault](err); err != nil && !bad {
+		if err != nil && !isFault(err) {
 			if errors.Is(err, io.EOF) {
 				return nil
 			}
@@ -69,7 +69,7 @@ func (r *reader) readOwnRows(in *input) error {
 			err = row.UnmarshalJSON(src.raw)
 		}
 		row.Origin = at
-		if err := r.emit(row, ledgered, err); err != nil {
+		if err := r.emit(&row, ledgered, err); err != nil {
 			return err
 		}
 	}

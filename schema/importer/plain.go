@@ -16,6 +16,8 @@ type plain struct {
 	chosen  map[string]string
 	bound   map[string][]string
 	columns int // how many there were when they were bound
+	of      bindings
+	fields  []boundField
 	c       *record
 	models  map[string]string // the first of each named policy
 
@@ -25,82 +27,57 @@ type plain struct {
 	model    string            // of every row, in a table with columns for each model
 	above    map[string]*tally // by model
 	aboveAll tally
+
+	// Names and words come again and again, so what they mean is remembered.
+	stops               map[string]schema.Stop
+	lastTask, lastLabel string // whose spelling was checked
+	lastOrdinary        string // a task that is named like no summary
+	folded              map[string]string
 }
 
 func (r *reader) newPlain(chosen map[string]string) *plain {
-	return &plain{reader: r, chosen: chosen, models: map[string]string{}, spellings: map[string]string{}, above: map[string]*tally{}}
+	return &plain{
+		reader: r, chosen: chosen, models: map[string]string{}, spellings: map[string]string{}, above: map[string]*tally{},
+		stops: map[string]schema.Stop{}, folded: map[string]string{},
+	}
 }
 
 // rebind keeps up with JSON records, which may bring new keys at any line.
 func (p *plain) rebind(c *record) {
 	if p.c = c; p.columns != len(c.columns) {
 		p.bound, p.columns = bind(c, p.chosen), len(c.columns)
+		p.of, p.fields = p.bindings(), p.boundFields()
 	}
 }
 
-func (p *plain) get(role string) value {
-	if names := p.bound[role]; names != nil {
-		return p.c.get(names...)
-	}
-	return value{record: p.c} // as for most roles in most tables
-}
-
-func (p *plain) row(c *record) (schema.Row, numbering) {
+func (p *plain) row(c *record, row *schema.Row) numbering {
 	p.rebind(c)
-	row := schema.Row{
-		ID: p.get("attempt_id").word(), Detail: p.get("stop_detail").text,
-		Task: schema.Task{
-			Name: p.get("task").text, Digest: foreignID(p.get("task_identity").word()),
-			Category: p.get("category").text, Pressure: p.get("pressure").text, Size: p.get("size").text,
-		},
-		ModelID:     foreignID(p.get("model_identity").word()),
-		PolicyID:    foreignID(p.get("policy_identity").word()),
-		Rerun:       p.get("rerun").count().Or(0),
-		LoopRepeats: p.get("loop_repeats").count().Or(0),
-		Phase:       p.get("phase").word(), Cohort: p.get("cohort").word(), Void: p.get("void").reason(),
-		Limits: schema.Limits{
-			Submissions: p.get("limit_submissions").count().Or(0),
-			Steps:       p.get("limit_steps").count().Or(0),
-			USD:         p.get("limit_usd").usd(),
-		},
-		Steps: p.get("steps").count(), Turns: p.get("turns").count(), Submissions: p.get("submissions").count(),
-		Usage: p.usage(), PeakContext: p.get("peak_context").tokens(),
-		Cost: schema.Cost{
-			Recorded: p.get("cost").usd(), Gateway: p.get("gateway_cost").usd(),
-			List: p.get("list_cost").usd(), Sheet: foreignID(p.get("sheet_identity").word()),
-			Judge: p.get("judge_cost").usd().Or(schema.USD{}), Unsettled: p.get("unsettled").usd().Or(schema.USD{}),
-		},
-		Calibration: p.calibration(),
-		Started:     p.get("started").time(), Finished: p.get("finished").time(),
-		Seconds: p.get("seconds").float(), CallSeconds: p.get("call_seconds").float(),
-		Provenance: schema.Provenance{
-			Source:  "table",
-			Billing: schema.Billing(strings.ToLower(p.get("billing").word())),
-			Channel: schema.Billing(strings.ToLower(p.get("billing_channel").word())), ChannelSource: schema.ChannelSource(p.get("billing_source").word()),
-			Serving: schema.Serving(strings.ToLower(p.get("serving").word())),
-		},
+	row.Provenance.Source = "table"
+	for i := range p.fields {
+		f := &p.fields[i]
+		f.set(p, row, p.get(&f.binding))
 	}
 	if row.Task.Name == "" {
 		c.fail("%s: the task is blank", p.bound["task"][0])
 	}
-	p.policy(&row)
-	p.outcome(&row)
-	p.checkFooter(&row)
+	p.policy(row)
+	p.outcome(row)
+	p.checkFooter(row)
 	if p.checkCurrency(); c.err == nil {
-		p.checkSpelling(row.Task.Name)
-		p.checkSpelling(row.Label())
+		p.checkSpelling(row.Task.Name, &p.lastTask)
+		p.checkSpelling(labelOf(row), &p.lastLabel)
 	}
-	how := p.replicate(&row)
+	how := p.replicate(row)
 	row.Labels = c.labels()
-	if v := p.get("accepted"); p.chosen["accepted"] == "" && v.column != "check_accepted" {
-		setLabel(&row, v.column, v.text) // a plain "accepted" may mean something else, so it stays a label too
+	if v := p.get(&p.of.accepted); v.text != "" && p.chosen["accepted"] == "" && v.column != "check_accepted" {
+		setLabel(row, v.column, v.text) // a plain "accepted" may mean something else, so it stays a label too
 	}
-	return row, how
+	return how
 }
 
-func (p *plain) calibration() *schema.Calibration {
-	budget, replacement, weight := p.get("budget").usd(), p.get("replacement").usd(), p.get("weight").float()
-	low, high := p.get("replacement_low").usd(), p.get("replacement_high").usd()
+func (p *plain) calibration(budget schema.Opt[schema.USD]) *schema.Calibration {
+	replacement, weight := p.get(&p.of.replacement).usd(), p.get(&p.of.weight).float()
+	low, high := p.get(&p.of.replacementLow).usd(), p.get(&p.of.replacementHigh).usd()
 	if !budget.OK() && !replacement.OK() && !weight.OK() {
 		return nil
 	}
@@ -108,9 +85,10 @@ func (p *plain) calibration() *schema.Calibration {
 }
 
 func (p *plain) policy(row *schema.Row) {
-	row.Model = schema.Model{Name: cleanName(cmp.Or(p.model, p.get("model").text)), Effort: p.get("effort").text, StandIn: p.get("stand_in").flag()}
-	row.Agent.Name = p.get("agent").text
-	name := cleanName(p.get("policy").text)
+	row.Model.Name, row.Model.Effort = cleanName(cmp.Or(p.model, p.get(&p.of.model).text)), p.get(&p.of.effort).text
+	row.Model.StandIn = p.get(&p.of.standIn).flag()
+	row.Agent.Name = p.get(&p.of.agent).text
+	name := cleanName(p.get(&p.of.policy).text)
 	switch {
 	case name != "" && row.Model.Name == "":
 		row.Model.Name = name
@@ -131,7 +109,7 @@ func (p *plain) policy(row *schema.Row) {
 	if name == "" {
 		return
 	}
-	if name != row.Label() {
+	if name != labelOf(row) {
 		row.Policy = name
 	}
 	if first, seen := p.models[name]; !seen {
@@ -143,8 +121,11 @@ func (p *plain) policy(row *schema.Row) {
 }
 
 // checkSpelling warns of a name that was probably typed in two ways.
-func (p *plain) checkSpelling(name string) {
-	name = cleanName(name)
+func (p *plain) checkSpelling(name string, last *string) {
+	if name == *last {
+		return
+	}
+	*last, name = name, cleanName(name)
 	key := strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) {
 			return -1
@@ -160,7 +141,10 @@ func (p *plain) checkSpelling(name string) {
 
 // replicate takes a number as it is, and any other word as the name of a run.
 func (p *plain) replicate(row *schema.Row) numbering {
-	v := p.get("replicate")
+	v := p.get(&p.of.replicate)
+	if v.text == "" {
+		return unnumbered
+	}
 	n, err := strconv.ParseUint(strings.TrimSuffix(v.text, ".0"), 10, 30)
 	if err != nil {
 		row.Provenance.Run = v.text
@@ -172,12 +156,12 @@ func (p *plain) replicate(row *schema.Row) numbering {
 
 // usage counts cached tokens as part of input_tokens, as most tools do, unless
 // the cache columns have the names of Anthropic's API, whose input is fresh.
-func (p *plain) usage() (missing schema.Opt[schema.Usage]) {
-	prompt, fresh, output := p.get("input_tokens"), p.get("fresh_input_tokens").tokens(), p.get("output_tokens").tokens()
-	read, write := p.get("cache_read_tokens"), p.get("cache_write_tokens")
-	long, reasoning := p.get("cache_write_long_tokens").tokens().Or(0), p.get("reasoning_tokens").tokens()
-	if _, told := p.chosen["input_tokens"]; !told && !fresh.OK() && savedtable.Fold(prompt.column) == "inputtokens" &&
-		(savedtable.Fold(read.column) == "cachereadinputtokens" || savedtable.Fold(write.column) == "cachecreationinputtokens") {
+func (p *plain) usage(prompt value) (missing schema.Opt[schema.Usage]) {
+	fresh, output := p.get(&p.of.freshInput).tokens(), p.get(&p.of.output).tokens()
+	read, write := p.get(&p.of.cacheRead), p.get(&p.of.cacheWrite)
+	long, reasoning := p.get(&p.of.cacheWriteLong).tokens().Or(0), p.get(&p.of.reasoning).tokens()
+	if _, told := p.chosen["input_tokens"]; !told && !fresh.OK() && p.fold(prompt.column) == "inputtokens" &&
+		(p.fold(read.column) == "cachereadinputtokens" || p.fold(write.column) == "cachecreationinputtokens") {
 		fresh = prompt.tokens()
 	}
 	reads, writes := read.tokens(), write.tokens()
@@ -194,4 +178,14 @@ func (p *plain) usage() (missing schema.Opt[schema.Usage]) {
 	}
 	usage.CacheWriteLong, usage.Reasoning = long, reasoning
 	return schema.Some(usage)
+}
+
+// fold is savedtable.Fold for a column's name.
+func (p *plain) fold(column string) string {
+	key, ok := p.folded[column]
+	if !ok {
+		key = savedtable.Fold(column)
+		p.folded[column] = key
+	}
+	return key
 }

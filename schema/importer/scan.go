@@ -29,7 +29,10 @@ type scanner struct {
 
 // A lead is the text from the end of one value to the start of the next, and the
 // key in it. Objects in a list nearly always repeat the leads of the one before.
-type lead struct{ text, key []byte }
+type lead struct {
+	text, key []byte
+	column    int // of the key, if the scanner's user has looked it up, or -1
+}
 
 // object scans the object that starts data, and returns its length, or else how
 // far it got. It fails with io.ErrUnexpectedEOF if data ends too soon.
@@ -78,6 +81,7 @@ func (s *scanner) newLead(data []byte, start, k int) (i int, closed bool, err er
 	}
 	l := &s.leads[k]
 	l.text, l.key = append(l.text[:0], data[start:i]...), append(l.key[:0], key...)
+	l.column = -1
 	return i, false, nil
 }
 

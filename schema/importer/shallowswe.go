@@ -46,12 +46,12 @@ var shallowSWEExclusions = map[string]schema.Stop{
 	"runner_infrastructure_error":   schema.StopHarnessFault,
 }
 
-func shallowSWERow(c *record) (schema.Row, numbering) {
+func shallowSWERow(c *record, row *schema.Row) numbering {
 	text := func(name string) string { return c.get(name).text }
 	category, size := text("category"), cmp.Or(text("size"), text("tier"))
 	modelID, policyID := text("model_config_id"), text("agent_policy_id")
 	replicate, numberedHere := c.get("loop", "rollout").count().Get()
-	row := schema.Row{
+	*row = schema.Row{
 		ID: text("trajectory_id"),
 		Task: schema.Task{
 			Name: text("task_id"), Verifier: foreignID(text("verifier_hash")), Image: foreignID(text("environment_image_digest")),
@@ -79,7 +79,7 @@ func shallowSWERow(c *record) (schema.Row, numbering) {
 			Resolved: text("resolved_model"), Evidence: cmp.Or(text("evidence_class"), text("release_class")),
 		},
 	}
-	shallowSWEOutcome(c, &row)
+	shallowSWEOutcome(c, row)
 	if sampling := c.get("sampling_config"); strings.HasPrefix(sampling.text, "{") {
 		row.Model.Sampling = []byte(sampling.text)
 	}
@@ -90,12 +90,12 @@ func shallowSWERow(c *record) (schema.Row, numbering) {
 		row.Limits.USD = row.Calibration.Budget // under the frozen policy, the budget is the limit
 	}
 	row.Labels = c.labels()
-	setLabel(&row, "model_config_id", modelID)
-	setLabel(&row, "agent_policy_id", policyID)
+	setLabel(row, "model_config_id", modelID)
+	setLabel(row, "agent_policy_id", policyID)
 	if !numberedHere {
-		return row, unnumbered
+		return unnumbered
 	}
-	return row, numbered
+	return numbered
 }
 
 // shallowSWEOutcome follows the row's status: whatever ended a scored row

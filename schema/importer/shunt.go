@@ -25,13 +25,13 @@ func shuntColumns(c *record, chosen map[string]string) map[string]string {
 
 // shuntRow leaves the reasoning arm "default" as it is: which arm that was is
 // in the model registry, not in the results.
-func (p *plain) shuntRow(c *record) (schema.Row, numbering) {
+func (p *plain) shuntRow(c *record, row *schema.Row) numbering {
 	timedOut, billed := c.get("timeout_flag").flag(), c.get("real_cost").usd()
 	image, version := c.get("image_digest").text, c.get("scaffold_version").text
 	provider, resolved := c.get("provider").text, c.get("model_version").text
 	channel, clock := c.get("channel").text, c.get("provider_latency_source").text
 	lane, prompt := c.get("lane").text, c.get("prompt_hash").text
-	row, how := p.row(c)
+	how := p.row(c, row)
 	// Shunt keys a cell by its lane, since one model's channels differ in price and speed.
 	if lane != "" && lane != row.Model.Name {
 		resolved, row.Model.Name = cmp.Or(resolved, row.Model.Name), lane
@@ -58,7 +58,7 @@ func (p *plain) shuntRow(c *record) (schema.Row, numbering) {
 	row.Agent.Prompt, row.Provenance.Source, row.Provenance.Resolved = foreignID(prompt), shuntSource, resolved
 	row.Provenance.Channel, row.Provenance.LatencySource = schema.Billing(channel), clock
 	row.Provenance.ChannelSource = schema.ChannelSource(c.get("channel_source").text) // it is a label too
-	return row, how
+	return how
 }
 
 type heldRow struct {
@@ -87,7 +87,7 @@ func (r *reader) emitShunt(rows []heldRow) error {
 		}
 	}
 	for _, row := range rows {
-		if err := r.emit(row.Row, row.how, nil); err != nil {
+		if err := r.emit(&row.Row, row.how, nil); err != nil {
 			return err
 		}
 	}

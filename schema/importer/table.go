@@ -16,8 +16,8 @@ import (
 // bad record after which it can go on.
 type source = iter.Seq[error]
 
-// A layout turns the current record into a row.
-type layout func(*record) (schema.Row, numbering)
+// A layout turns the current record into a row, which it is given empty.
+type layout func(*record, *schema.Row) numbering
 
 // shapeNeeded ends the message about a table of another shape.
 const shapeNeeded = "results need one row for each task and model, with columns such as task,model,passed,cost"
@@ -26,9 +26,10 @@ const shapeNeeded = "results need one row for each task and model, with columns 
 // unless some are given. Each layout makes a row of each record.
 func (r *reader) readTable(src source, c *record, layouts ...layout) error {
 	var held []heldRow
+	var row schema.Row
 	for err := range src {
 		c.asked = 0
-		if _, ok := errors.AsType[*schema.Fault](err); ok {
+		if isFault(err) {
 			if err := r.reject(c.origin, err); err != nil {
 				return err
 			}
@@ -43,17 +44,24 @@ func (r *reader) readTable(src source, c *record, layouts ...layout) error {
 		}
 		for _, convert := range layouts {
 			c.err = nil
-			row, how := convert(c)
+			row = schema.Row{}
+			how := convert(c, &row)
 			switch row.Origin = c.origin; {
 			case errors.Is(c.err, errNoAttempt):
 			case row.Provenance.Source == shuntSource && c.err == nil:
 				held = append(held, heldRow{row, how})
-			case r.emit(row, how, c.err) != nil:
+			case r.emit(&row, how, c.err) != nil:
 				return errStopped
 			}
 		}
 	}
 	return r.emitShunt(held)
+}
+
+// isFault reports whether the error is that of one record, after which reading can go on.
+func isFault(err error) bool {
+	_, ok := errors.AsType[*schema.Fault](err)
+	return ok
 }
 
 func (r *reader) layoutOf(c *record) (layout, error) {

@@ -144,6 +144,9 @@ func (v value) flag() bool {
 }
 
 func truth(text string) (yes, ok bool) {
+	if text == "" {
+		return false, false
+	}
 	switch strings.ToLower(text) {
 	case "true", "t", "yes", "y", "1", "1.0", "1,0", "1.00", "1,00":
 		return true, true
@@ -192,8 +195,10 @@ func foreignID(text string) schema.ID {
 	if len(text) == 2*sha256.Size {
 		digest = "sha256:" + text
 	}
-	if id, err := schema.ParseID(digest); err == nil {
-		return id
+	if len(digest) > 2*sha256.Size { // a short name would only cost an error
+		if id, err := schema.ParseID(digest); err == nil {
+			return id
+		}
 	}
 	return schema.Digest([]byte(text))
 }

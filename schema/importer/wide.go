@@ -147,11 +147,11 @@ func (r *reader) wideLayouts(c *record, models []wideModel) (layouts []layout, e
 			c.get(name) // so that it is no label of another model's rows
 		}
 		p.model = m.name
-		layouts = append(layouts, func(c *record) (schema.Row, numbering) {
+		layouts = append(layouts, func(c *record, row *schema.Row) numbering {
 			if !slices.ContainsFunc(own, func(name string) bool { return !c.get(name).blank() }) {
 				c.err = errNoAttempt
 			}
-			return p.row(c)
+			return p.row(c, row)
 		})
 	}
 	return layouts, nil
