@@ -58,15 +58,16 @@ func (s ranker) excludedAsFailures(r *Result) *Alternative {
 	}
 	changed := false
 	view := s.withCells(func(p *policy, c *cell) *cell {
-		if len(c.excluded) == 0 {
+		if len(c.excluded()) == 0 {
 			return c
 		}
 		strict := &cell{task: c.task, scored: c.strictly(s.protocol)}
-		strict.supersede(s.protocol)
+		strict.supersede(&s.protocol)
 		for i, a := range strict.scored {
 			if !a.outcome.Scored() {
 				failure := *a
-				failure.outcome, failure.cost = schema.Failure, schema.Some(a.cost.Or(usual[p.name]))
+				failure.ending = &ending{a.source, a.verdict, schema.Failure}
+				failure.cost = amountOf(schema.Some(a.cost.opt().Or(usual[p.name])))
 				strict.scored[i], changed = &failure, true
 			}
 		}
@@ -88,7 +89,7 @@ func (c *cell) strictly(p schema.Protocol) []*attempt {
 		replicate     int
 	}
 	slots := map[slot][]*attempt{}
-	for _, a := range c.all {
+	for _, a := range c.all() {
 		key := slot{a.phase, a.cohort, a.replicate}
 		slots[key] = append(slots[key], a)
 	}
@@ -109,8 +110,8 @@ func (c *cell) strictly(p schema.Protocol) []*attempt {
 			stands[tries[len(tries)-1]] = true
 		}
 	}
-	lacking := len(c.scored) < quota(p)
-	return filter(c.all, func(a *attempt) bool { return stands[a] && (lacking || a.outcome.Scored() || a.excludedAtLimit()) })
+	lacking := len(c.scored) < quota(&p)
+	return filter(c.all(), func(a *attempt) bool { return stands[a] && (lacking || a.outcome.Scored() || a.excludedAtLimit()) })
 }
 
 // excludedAtLimit reports whether the protocol set the attempt aside for

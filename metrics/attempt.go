@@ -2,67 +2,62 @@ package metrics
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
-	"time"
 
-	"github.com/assay-eval/assay/internal/stat"
 	"github.com/assay-eval/assay/schema"
 )
 
-// An attempt is the part of a row that the estimators read. What many rows
-// share is held once, in a setting and a source.
+// An attempt is the part of a row that the estimators read, in 64 bytes and what
+// they point to. Many attempts share each of the embedded parts, so change none in place.
 type attempt struct {
 	*setting
-	*source
+	*ending
+	*details
 
-	outcome          schema.Outcome
-	stop             schema.Stop
-	void             string
-	replicate, rerun int
-	when             int64 // Unix nanoseconds, or 0
-	origin           schema.Origin
-
-	// facts is a hash of all that the row observed. It orders attempts that
-	// nothing else does, and finds a row that was read twice.
-	facts     uint64
-	traceable bool // two such attempts with equal facts are one attempt
-
-	cost                      schema.Opt[schema.USD] // on the sample's basis
-	list, recorded, gateway   schema.Opt[schema.USD]
-	judge, unsettled, overrun schema.USD
-
-	crossRunRead schema.Opt[int64]
-
-	usage       schema.Opt[schema.Usage]
-	firstPassed schema.Opt[bool]
-	accepted    schema.Opt[bool]
-	served      []served
-	credit      float64
-	rubric      *rubricLoss
-	effort      [efforts]float64 // NaN where missing
+	cost, recorded  amount // cost is on a sample's basis
+	replicate, line int
+	credit          float64
 }
 
-// The measures of effort.
-const (
-	steps = iota
-	turns
-	submissions
-	peakContext
-	seconds
-	callSeconds
-	efforts
-)
+// An amount is a schema.Opt[schema.USD] in half the space.
+type amount int64
+
+// noAmount is below the lowest schema.USD.
+const noAmount amount = math.MinInt64
+
+func amountOf(o schema.Opt[schema.USD]) amount {
+	if usd, ok := o.Get(); ok {
+		return amount(usd.Nanos())
+	}
+	return noAmount
+}
+
+func (a amount) ok() bool { return a != noAmount }
+
+func (a amount) opt() (o schema.Opt[schema.USD]) {
+	if a.ok() {
+		o = schema.Some(schema.Nanos(int64(a)))
+	}
+	return o
+}
+
+func (a amount) orZero() schema.USD { return a.opt().Or(schema.USD{}) }
 
 // A setting is what a row says of its task and how it was posed.
 type setting struct {
+	terms
+	taskID int      // the same for every setting of a task that one reader made
+	older  *setting // of that task
+}
+
+type terms struct {
 	task          schema.Task
 	limits        schema.Limits
 	phase, cohort string
 	calibrated    calibrated
-	labels        string // the values of the collector's labels, joined by labelSeparator
+	labels        string // the values of the reader's labels, joined by labelSeparator
 }
 
 // calibrated is the comparable part of a schema.Calibration.
@@ -75,13 +70,19 @@ type calibrated struct {
 // A source is what a row says of its policy and its price.
 type source struct {
 	identity
-	standIn    bool
-	provenance [len(provenanceNames)]string
-	run        string
-	prompt     schema.ID
-	sheet      schema.ID
-	unpriced   string
-	rules      schema.Rules
+	model     schema.Model
+	agent     schema.Agent
+	sheet     schema.ID
+	unpriced  string
+	rules     schema.Rules
+	armHashed bool // Shunt identified its reasoning arm
+
+	resolved, runner, runnerVersion, format string // of its provenance
+
+	// The rest is for the reader, to know another row of this source.
+	policy, pin string
+	unpinned    schema.ID
+	endings     []*ending
 }
 
 // identity is what must be equal for rows to be pooled as one policy.
@@ -99,115 +100,74 @@ var provenanceNames = [...]string{
 	"agent", "agent version", "runner", "runner version", "format",
 }
 
-func sourceOf(r *schema.Row) source {
-	return source{
-		identity: identityOf(r),
-		standIn:  r.Model.StandIn,
-		provenance: [...]string{
-			r.Model.Name, r.Model.Effort, r.Model.Gateway, r.Model.Upstream, r.Provenance.Resolved,
-			r.Agent.Name, r.Agent.Version,
-			r.Provenance.Runner, r.Provenance.RunnerVersion, r.Provenance.Source,
-		},
-		run:      r.Provenance.Run,
-		prompt:   r.Agent.Prompt,
-		sheet:    r.Cost.Sheet,
-		unpriced: r.Cost.Unpriced,
-		rules:    r.Sandbox.RulesInForce(),
+func (s *source) provenance() [len(provenanceNames)]string {
+	return [...]string{
+		s.model.Name, s.model.Effort, s.model.Gateway, s.model.Upstream, s.resolved,
+		s.agent.Name, s.agent.Version, s.runner, s.runnerVersion, s.format,
 	}
 }
 
-func calibratedOf(c *schema.Calibration) calibrated {
-	if c == nil {
-		return calibrated{}
-	}
-	return calibrated{
-		c.Budget, c.Replacement, c.ReplacementLow, c.ReplacementHigh,
-		c.ProposalAttempts + c.CheckAttempts, c.ConfirmAttempts, c.Weight,
-	}
+// An ending is how the attempts of a source ended, and the file that says so.
+type ending struct {
+	*source
+	verdict
+	outcome schema.Outcome // under the reader's protocol
 }
 
-// observe returns all of an attempt but its setting and source.
-func observe(r *schema.Row, p schema.Protocol) *attempt {
-	a := &attempt{
-		outcome: p.Outcome(*r), stop: r.Stop, void: r.Void,
-		replicate: r.Replicate, rerun: r.Rerun, origin: r.Origin,
-		list: r.Cost.List, recorded: r.Cost.Recorded, gateway: r.Cost.Gateway,
-		judge: r.Cost.Judge, unsettled: r.Cost.Unsettled, overrun: r.Cost.Overrun,
-		usage: r.Usage, crossRunRead: r.CrossRunRead(), firstPassed: firstPassed(r), credit: r.Credit(), rubric: lossOf(r.Rubric),
-		accepted: r.Accepted, served: servedIn(r),
-		effort: [...]float64{
-			orNaN(r.Steps), orNaN(r.Turns), orNaN(r.Submissions),
-			orNaN(r.PeakContext), orNaN(r.Seconds), orNaN(r.CallSeconds),
-		},
-	}
-	for _, t := range []time.Time{r.Started, r.Finished} {
-		if !t.IsZero() {
-			a.when = t.UnixNano()
-		}
-	}
-	// Rows built in code often leave the replicate at 0 and may well be alike.
-	// Rows from files that agree to the nanodollar are not alike by chance.
-	paid := !a.list.Or(schema.USD{}).IsZero() || !a.recorded.Or(schema.USD{}).IsZero()
-	a.traceable = r.ID != "" || a.when != 0 || r.Origin.File != "" && paid
-	a.facts = a.hash(r.ID, r.Provenance.Run, r.Phase, r.Cohort, string(r.Stop), r.Void, string(a.outcome))
-	return a
+type verdict struct {
+	saysPassed, looped    bool
+	firstPassed, accepted schema.Opt[bool]
+	stop                  schema.Stop
+	void, file            string
 }
 
-func orNaN[T int | int64 | float64](o schema.Opt[T]) float64 {
-	if v, ok := o.Get(); ok {
-		return float64(v)
+func (v *verdict) under(p schema.Protocol) schema.Outcome {
+	row := schema.Row{Passed: v.saysPassed, Stop: v.stop, Void: v.void}
+	if v.looped {
+		row.LoopRepeats = 1
 	}
-	return math.NaN()
+	return p.Outcome(row)
 }
 
-func firstPassed(r *schema.Row) schema.Opt[bool] {
-	if n, ok := r.Submissions.Get(); ok {
-		return schema.Some(r.Passed && n <= 1)
-	}
-	if len(r.Checkpoints) > 0 {
-		return schema.Some(r.Checkpoints[0].Passed)
-	}
-	if !r.Passed || r.Limits.Submissions == 1 {
-		return schema.Some(r.Passed)
-	}
-	return schema.Opt[bool]{}
+// details holds what many tables do not record. Rows that lack a part share its zero.
+type details struct {
+	*metered
+	*marks
+	*extras
+	effort   [efforts]float64 // NaN where missing
+	calls    int32            // that the row lists
+	measured bool             // it has some measure of effort
 }
 
-func (a *attempt) hash(texts ...string) uint64 {
-	var h uint64
-	add := func(values ...int64) {
-		for _, v := range values {
-			h = stat.Mix(h+1) ^ uint64(v)
-		}
-	}
-	addFloats := func(values ...float64) {
-		for _, v := range values {
-			add(int64(math.Float64bits(v)))
-		}
-	}
-	for _, text := range texts {
-		add(int64(len(text)))
-		for ; text != ""; text = text[min(8, len(text)):] {
-			var word [8]byte
-			copy(word[:], text)
-			add(int64(binary.LittleEndian.Uint64(word[:])))
-		}
-	}
-	none := schema.Nanos(-1)
-	add(int64(a.replicate), int64(a.rerun), a.when, a.judge.Nanos(), a.unsettled.Nanos(), a.overrun.Nanos())
-	add(a.list.Or(none).Nanos(), a.recorded.Or(none).Nanos(), a.gateway.Or(none).Nanos())
-	if u, ok := a.usage.Get(); ok {
-		add(u.Input, u.CacheRead, u.CacheWrite, u.CacheWriteLong, u.Output, u.Reasoning.Or(-1))
-	}
-	if passed, ok := a.firstPassed.Get(); ok {
-		addFloats(indicator(passed))
-	}
-	if a.rubric != nil {
-		addFloats(a.rubric.capped, a.rubric.zeroed, indicator(a.rubric.gateFailed))
-	}
-	addFloats(a.credit)
-	addFloats(a.effort[:]...)
-	return h
+// The measures of effort.
+const (
+	steps = iota
+	turns
+	submissions
+	peakContext
+	seconds
+	callSeconds
+	efforts
+)
+
+type metered struct {
+	usage         schema.Opt[schema.Usage]
+	crossRunRead  schema.Opt[int64]
+	list, gateway amount
+}
+
+// marks tell one attempt from another.
+type marks struct {
+	rowID, run        string
+	started, finished int64 // see instant
+	when              int64 // the later of those that is known, in Unix nanoseconds, or 0
+	rerun             int
+}
+
+type extras struct {
+	judge, unsettled, overrun schema.USD
+	served                    []served
+	rubric                    *rubricLoss
 }
 
 func indicator(b bool) float64 {
@@ -217,13 +177,9 @@ func indicator(b bool) float64 {
 	return 0
 }
 
-// byReplicate is the order of a cell's attempts, whatever order the rows had.
-func byReplicate(a, b *attempt) int {
-	return cmp.Or(cmp.Compare(a.replicate, b.replicate), cmp.Compare(a.rerun, b.rerun),
-		cmp.Compare(a.when, b.when), cmp.Compare(a.facts, b.facts))
-}
-
 func (a *attempt) passed() bool { return a.outcome == schema.Success }
+
+func (a *attempt) origin() schema.Origin { return schema.Origin{File: a.file, Line: a.line} }
 
 // cause says why an attempt that is not scored is not.
 func (a *attempt) cause() string { return cmp.Or(a.void, string(a.stop), "no stop reason") }
@@ -231,24 +187,24 @@ func (a *attempt) cause() string { return cmp.Or(a.void, string(a.stop), "no sto
 // String names the attempt in a message.
 func (a *attempt) String() string {
 	name := fmt.Sprintf("%s on %s, replicate %d", a.label, a.task.Name, a.replicate)
-	if a.origin.File != "" {
-		return name + " (" + a.origin.String() + ")"
+	if a.file != "" {
+		return name + " (" + a.origin().String() + ")"
 	}
 	return name
 }
 
 // validate refuses the values that would turn into a plausible wrong figure.
 func (a *attempt) validate() error {
-	c := a.calibrated
-	for _, amount := range []schema.Opt[schema.USD]{
-		a.list, a.recorded, a.gateway, a.limits.USD, c.budget, c.replacement, c.low, c.high,
+	c := &a.calibrated
+	for _, x := range [...]amount{
+		a.list, a.recorded, a.gateway, amountOf(a.limits.USD), amountOf(c.budget), amountOf(c.replacement), amountOf(c.low), amountOf(c.high),
 	} {
-		if usd, ok := amount.Get(); ok && usd.Nanos() < 0 {
-			return fmt.Errorf("the amount %v is negative", usd)
+		if x.ok() && x < 0 {
+			return fmt.Errorf("the amount %v is negative", x.opt())
 		}
 	}
-	for _, x := range a.effort {
-		if x < 0 || math.IsInf(x, 0) {
+	for _, x := range &a.effort {
+		if x < 0 || x > math.MaxFloat64 {
 			return fmt.Errorf("a count or duration is %v", x)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-func (a *attempt) costOn(basis schema.CostBasis) schema.Opt[schema.USD] {
+func (a *attempt) costOn(basis schema.CostBasis) amount {
 	if basis == schema.ListPrice {
 		return a.list
 	}
@@ -30,11 +30,11 @@ func (s *Sample) chooseBasis() error {
 	sheets := map[schema.ID]bool{}
 	for _, p := range s.policies {
 		for _, c := range p.cells {
-			for _, a := range c.all {
+			for _, a := range c.all() {
 				a.cost = a.costOn(s.basis)
 			}
 			for _, a := range c.scored {
-				if s.basis == schema.ListPrice && a.list.OK() && !a.sheet.IsZero() && !sheets[a.sheet] {
+				if s.basis == schema.ListPrice && a.list.ok() && !a.sheet.IsZero() && !sheets[a.sheet] {
 					sheets[a.sheet] = true
 					s.sheets = append(s.sheets, a.sheet)
 				}
@@ -57,7 +57,7 @@ func (s *Sample) chooseBasis() error {
 func (s *Sample) needsRecorded() bool {
 	for _, p := range s.policies {
 		if slices.ContainsFunc(p.scored(), func(a *attempt) bool {
-			return !a.list.OK() && a.recorded.OK() && (a.unpriced == "" || !a.usage.OK())
+			return !a.list.ok() && a.recorded.ok() && (a.unpriced == "" || !a.usage.OK())
 		}) {
 			listed := s.priced(schema.ListPrice)
 			return listed == 0 || s.priced(schema.RecordedCost) > listed
@@ -75,12 +75,12 @@ func (s *Sample) priced(basis schema.CostBasis) int {
 }
 
 func whyUnpriced(attempts []*attempt, basis schema.CostBasis) string {
-	missing := filter(attempts, func(a *attempt) bool { return !a.costOn(basis).OK() })
+	missing := filter(attempts, func(a *attempt) bool { return !a.costOn(basis).ok() })
 	if len(missing) == 0 {
 		return ""
 	}
 	what := "cost"
-	if slices.ContainsFunc(missing, func(a *attempt) bool { return a.list.OK() || a.recorded.OK() }) {
+	if slices.ContainsFunc(missing, func(a *attempt) bool { return a.list.ok() || a.recorded.ok() }) {
 		what = basisName(basis)
 	}
 	why := fmt.Sprintf("no %s for %d of %s", what, len(missing), words.Count(len(attempts), "scored attempt"))
@@ -89,7 +89,7 @@ func whyUnpriced(attempts []*attempt, basis schema.CostBasis) string {
 		switch {
 		case a.unpriced != "" && basis == schema.ListPrice:
 			reasons[a.unpriced] = true
-		case a.usage.OK() && !a.list.OK() && a.unpriced == "":
+		case a.usage.OK() && !a.list.ok() && a.unpriced == "":
 			reasons["the tokens need a price sheet"] = true
 		}
 	}
@@ -108,7 +108,14 @@ func basisName(basis schema.CostBasis) string {
 
 // spend returns the total cost of the attempts, if each has one.
 func spend(attempts []*attempt) schema.Opt[schema.USD] {
-	return schema.Sum(mapped(attempts, func(a *attempt) schema.Opt[schema.USD] { return a.cost })...)
+	var total schema.USD
+	for _, a := range attempts {
+		if !a.cost.ok() {
+			return schema.Opt[schema.USD]{}
+		}
+		total = total.Add(a.cost.orZero())
+	}
+	return schema.Some(total)
 }
 
 // billingGap is how many times larger than the other a list price or a gateway's

@@ -54,16 +54,21 @@ func startOf(crossRunRead schema.Opt[int64]) CacheCondition {
 }
 
 func crossRunCache(attempts []*attempt) (c CrossRunCache) {
-	starts := map[CacheCondition]int{}
 	var read, fresh int64
 	for _, a := range attempts {
-		starts[startOf(a.crossRunRead)]++
+		switch startOf(a.crossRunRead) {
+		case CacheWarm:
+			c.Warm++
+		case CacheCold:
+			c.Cold++
+		default:
+			c.Unknown++
+		}
 		if n, known := a.crossRunRead.Get(); known {
 			u := a.usage.Or(schema.Usage{})
 			read, fresh = read+n, fresh+u.Prompt()-u.CacheRead
 		}
 	}
-	c.Warm, c.Cold, c.Unknown = starts[CacheWarm], starts[CacheCold], starts[CacheUnknown]
 	switch c.Share = float64(read) / float64(max(1, read+fresh)); {
 	case c.Share >= slightCacheShare && float64(c.Warm) < float64(warmStarts*float64(c.Warm+c.Cold))-slack:
 		c.Condition = CacheMixed
@@ -102,6 +107,9 @@ func (o Options) allowsStart(r *schema.Row) bool {
 // checkOtherStarts names the policies and tasks that CacheStart leaves no attempt of.
 // They would otherwise vanish from the result, and its winner with them.
 func (c *collector) checkOtherStarts(s *Sample) {
+	if c.opts.CacheStart == "" {
+		return
+	}
 	for _, a := range c.attempts {
 		if a.outcome.Scored() {
 			delete(c.otherStarts.policies, a.label)

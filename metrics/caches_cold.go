@@ -19,10 +19,10 @@ const (
 // empty. It needs no sheet: every token that was not read from the cache cost at least
 // the input rate, which bounds that rate.
 func (a *attempt) coldCost() schema.Opt[schema.USD] {
-	cost, priced := a.cost.Get()
+	cost, priced := a.cost.opt().Get()
 	read, u := a.crossRunRead.Or(0), a.usage.Or(schema.Usage{})
 	if !priced || read == 0 {
-		return a.cost
+		return a.cost.opt()
 	}
 	premium := writePremium
 	if u.CacheWriteLong > 0 {
@@ -37,7 +37,7 @@ func (p *policy) startedCold() *policy {
 	cold.cells = mapped(p.cells, func(c *cell) *cell {
 		return &cell{task: c.task, scored: mapped(c.scored, func(a *attempt) *attempt {
 			dearer := *a
-			dearer.cost = a.coldCost()
+			dearer.cost = amountOf(a.coldCost())
 			return &dearer
 		})}
 	})

@@ -35,13 +35,12 @@ func (s *Sample) Charge(row schema.Row) (Charge, bool) {
 	if p == nil {
 		return Charge{}, false
 	}
-	charge, facts := Charge{Policy: p.name}, observe(&row, s.protocol).facts
-	i := slices.IndexFunc(c.scored, func(a *attempt) bool { return a.facts == facts && a.origin == row.Origin })
+	charge, i := Charge{Policy: p.name}, c.find(&row, s.protocol)
 	if i < 0 {
 		return charge, true
 	}
 	under := func(v Variant) schema.Opt[schema.USD] {
-		if a := c.scored[i]; a.cost.OK() && (a.passed() || c.task.supports(v)) {
+		if a := c.scored[i]; a.cost.ok() && (a.passed() || c.task.supports(v)) {
 			return schema.Some(c.task.charge(a, v))
 		}
 		return schema.Opt[schema.USD]{}
@@ -49,6 +48,19 @@ func (s *Sample) Charge(row schema.Row) (Charge, bool) {
 	charge.Scored = true
 	charge.Realized, charge.ReferenceBudget, charge.Escalation = under(Realized), under(ReferenceBudget), under(Escalation)
 	return charge, true
+}
+
+// find returns the place of a row among the cell's scored attempts, or -1.
+func (c *cell) find(row *schema.Row, protocol schema.Protocol) int {
+	reader := newAttemptReader(protocol, nil)
+	sought := reader.read(row, reader.sourceOf(row))
+	i, _ := slices.BinarySearchFunc(c.scored, sought, byReplicate)
+	for ; i < len(c.scored) && byReplicate(c.scored[i], sought) == 0; i++ {
+		if c.scored[i].origin() == row.Origin {
+			return i
+		}
+	}
+	return -1
 }
 
 // PolicyOf says what became of one of the rows that [Collect] was given: the
@@ -74,7 +86,7 @@ func (s *Sample) cellOf(row *schema.Row) (*policy, *cell) {
 			continue
 		}
 		i, found := slices.BinarySearchFunc(p.cells, row.Task.Name, func(c *cell, task string) int { return cmp.Compare(c.task.Name, task) })
-		if found && slices.ContainsFunc(p.cells[i].all, alike) {
+		if found && slices.ContainsFunc(p.cells[i].all(), alike) {
 			return p, p.cells[i]
 		}
 	}
@@ -83,7 +95,7 @@ func (s *Sample) cellOf(row *schema.Row) (*policy, *cell) {
 
 // charge returns what a priced attempt on the task is charged.
 func (t *task) charge(a *attempt, v Variant) schema.USD {
-	cost := a.cost.Or(schema.USD{})
+	cost := a.cost.orZero()
 	switch {
 	case a.passed():
 	case v == ReferenceBudget:

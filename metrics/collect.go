@@ -1,11 +1,9 @@
 package metrics
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"slices"
 	"strings"
 
@@ -17,7 +15,7 @@ import (
 // ErrNoRows is the error for nothing to score, as in a run that has just begun.
 var ErrNoRows = errors.New("there are no rows to score")
 
-// Collect reads rows into a [Sample], keeping a few hundred bytes of each. It
+// Collect reads rows into a [Sample], keeping from 70 to some 400 bytes of each. It
 // stops at the stream's first error, and refuses rows that must not be pooled.
 func Collect(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts Options) (*Sample, error) {
 	if err := errors.Join(protocol.Validate(), opts.Validate()); err != nil {
@@ -43,22 +41,15 @@ func collectSlice(rows []schema.Row, protocol schema.Protocol, opts Options) (*S
 	return Collect(stream.Of(rows), protocol, opts)
 }
 
-// labelSeparator joins label values into one comparable string.
-const labelSeparator = "\x00"
-
 // A collector slims rows as they arrive.
 type collector struct {
-	protocol schema.Protocol
+	*attemptReader
 	opts     Options
-	labels   []string // the keys of Row.Labels that the options name
-
 	attempts []*attempt
-	settings map[setting]*setting
-	sources  map[source]*source
 
 	// without holds the tasks to skip, and whether each has been met.
 	without map[string]bool
-	// The policies and phases met, selected or not.
+	// The policies and phases met, selected or not, if the options select any.
 	policies, phases map[string]bool
 	// Those of the rows that only CacheStart leaves out.
 	otherStarts struct{ policies, tasks map[string]bool }
@@ -66,8 +57,7 @@ type collector struct {
 
 func newCollector(protocol schema.Protocol, opts Options) *collector {
 	c := &collector{
-		protocol: protocol, opts: opts, labels: labelKeys(opts),
-		settings: map[setting]*setting{}, sources: map[source]*source{},
+		attemptReader: newAttemptReader(protocol, labelKeys(opts)), opts: opts,
 		without: map[string]bool{}, policies: map[string]bool{}, phases: map[string]bool{},
 	}
 	c.otherStarts.policies, c.otherStarts.tasks = map[string]bool{}, map[string]bool{}
@@ -78,19 +68,11 @@ func newCollector(protocol schema.Protocol, opts Options) *collector {
 }
 
 func (c *collector) add(r *schema.Row) error {
-	src := sourceOf(r)
-	if !c.selects(r, src.identity) {
+	src := c.sourceOf(r)
+	if !c.selects(r, &src.identity) {
 		return nil
 	}
-	values := make([]string, len(c.labels))
-	for i, key := range c.labels {
-		values[i] = strings.ReplaceAll(r.Labels[key], labelSeparator, " ")
-	}
-	a := observe(r, c.protocol)
-	a.source = intern(c.sources, src)
-	a.setting = intern(c.settings, setting{
-		r.Task, r.Limits, r.Phase, r.Cohort, calibratedOf(r.Calibration), strings.Join(values, labelSeparator),
-	})
+	a := c.read(r, src)
 	if err := a.validate(); err != nil {
 		return fmt.Errorf("%v: %w", a, err)
 	}
@@ -98,8 +80,10 @@ func (c *collector) add(r *schema.Row) error {
 	return nil
 }
 
-func (c *collector) selects(r *schema.Row, id identity) bool {
-	c.policies[id.label], c.phases[r.Phase] = true, true
+func (c *collector) selects(r *schema.Row, id *identity) bool {
+	if len(c.opts.Only)+len(c.opts.Phases) > 0 {
+		c.policies[id.label], c.phases[r.Phase] = true, true
+	}
 	if _, skip := c.without[r.Task.Name]; skip {
 		c.without[r.Task.Name] = true
 		return false
@@ -110,7 +94,7 @@ func (c *collector) selects(r *schema.Row, id identity) bool {
 	if len(c.opts.Phases) > 0 && !slices.Contains(c.opts.Phases, r.Phase) {
 		return false
 	}
-	if !c.opts.allowsStart(r) {
+	if c.opts.CacheStart != "" && !c.opts.allowsStart(r) {
 		c.otherStarts.policies[id.label], c.otherStarts.tasks[r.Task.Name] = true, true
 		return false
 	}
@@ -118,22 +102,13 @@ func (c *collector) selects(r *schema.Row, id identity) bool {
 }
 
 // named reports whether Only has any of the names that a result may give the policy.
-func (c *collector) named(id identity) (found bool) {
+func (c *collector) named(id *identity) (found bool) {
 	for _, name := range c.opts.Only {
 		if name == id.label || strings.HasPrefix(name, id.label) && (name == id.longName() || name == id.fullName()) {
 			c.policies[name], found = true, true
 		}
 	}
 	return found
-}
-
-func intern[T comparable](seen map[T]*T, v T) *T {
-	p := seen[v]
-	if p == nil {
-		p = new(v)
-		seen[v] = p
-	}
-	return p
 }
 
 // checkSelection refuses a name that selects nothing, since it is likely a typo.
@@ -166,8 +141,8 @@ func (c *collector) checkSelection() error {
 // together with those that the caps and budgets are meant to judge.
 func (c *collector) choosePhase(s *Sample) error {
 	counts := map[string]int{}
-	for _, a := range c.attempts {
-		counts[a.phase]++
+	for run := range runs(c.attempts, func(a, b *attempt) bool { return a.phase == b.phase }) {
+		counts[run[0].phase] += len(run)
 	}
 	phases := sortedKeys(counts)
 	switch {
@@ -218,47 +193,60 @@ func (c *collector) sample(variants ...Variant) (*Sample, error) {
 // ownersOfVoid returns each label's identities among the rows that are not void.
 // A run that was corrected and resumed keeps void rows of its former identity,
 // and those belong with the policy that replaced them.
-func (c *collector) ownersOfVoid() map[string][]identity {
+func ownersOfVoid(endings []*ending) map[string][]identity {
 	owners := map[string][]identity{}
-	for _, a := range c.attempts {
-		if ids := owners[a.label]; a.void == "" && len(ids) < 2 && !slices.Contains(ids, a.identity) {
-			owners[a.label] = append(ids, a.identity)
+	for _, e := range endings {
+		if ids := owners[e.label]; e.void == "" && len(ids) < 2 && !slices.Contains(ids, e.identity) {
+			owners[e.label] = append(ids, e.identity)
 		}
 	}
 	return owners
 }
 
-func (c *collector) group(s *Sample) {
-	tasks := map[string]*task{}
-	byPolicy := map[identity]map[*task]*cell{}
-	owners := c.ownersOfVoid()
+// placePolicies gives the sample its policies, and returns the place of each ending's.
+func (c *collector) placePolicies(s *Sample) map[*ending]int {
+	var endings []*ending
+	places := map[*ending]int{}
 	for _, a := range c.attempts {
-		id := a.identity
-		if a.void != "" && len(owners[a.label]) == 1 {
-			id = owners[a.label][0]
+		if _, seen := places[a.ending]; !seen {
+			places[a.ending], endings = 0, append(endings, a.ending)
 		}
-		t := tasks[a.task.Name]
-		if t == nil {
-			t = &task{Task: Task{Name: a.task.Name}}
-			tasks[t.Name] = t
-		}
-		cells := byPolicy[id]
-		if cells == nil {
-			cells = map[*task]*cell{}
-			byPolicy[id] = cells
-		}
-		if cells[t] == nil {
-			cells[t] = &cell{task: t}
-		}
-		cells[t].all = append(cells[t].all, a)
 	}
-	for i, name := range sortedKeys(tasks) {
-		tasks[name].index = i
-		s.tasks = append(s.tasks, tasks[name])
+	place := cached(func(id identity) int {
+		s.policies = append(s.policies, &policy{identity: id})
+		return len(s.policies) - 1
+	})
+	owners := ownersOfVoid(endings)
+	for _, e := range endings {
+		id := e.identity
+		if e.void != "" && len(owners[e.label]) == 1 {
+			id = owners[e.label][0]
+		}
+		places[e] = place(id)
 	}
-	for id, cells := range byPolicy {
-		s.policies = append(s.policies, &policy{identity: id, cells: slices.SortedFunc(maps.Values(cells),
-			func(a, b *cell) int { return cmp.Compare(a.task.index, b.task.index) })})
+	return places
+}
+
+// group leaves all of a cell's attempts as its scored ones, for fillCells to sort out.
+func (c *collector) group(s *Sample) {
+	order := orderTasks(c.attempts, func(a *attempt) *setting { return a.setting })
+	for i, name := range order.names {
+		s.tasks = append(s.tasks, &task{Task: Task{Name: name}, index: i})
 	}
+	places := c.placePolicies(s)
+	sorted := sortedByKey(c.attempts, len(s.tasks), func(a *attempt) int { return order.of(a.setting) })
+	sorted = sortedByKey(sorted, len(s.policies), func(a *attempt) int { return places[a.ending] })
+	for own := range runs(sorted, func(a, b *attempt) bool { return a.ending == b.ending || places[a.ending] == places[b.ending] }) {
+		cells := make([]cell, 0, min(len(own), len(s.tasks)))
+		for attempts := range runs(own, func(a, b *attempt) bool { return a.taskID == b.taskID }) {
+			cells = append(cells, cell{task: s.tasks[order.of(attempts[0].setting)], scored: attempts})
+		}
+		p := s.policies[places[own[0].ending]]
+		p.cells = make([]*cell, len(cells))
+		for i := range cells {
+			p.cells[i] = &cells[i]
+		}
+	}
+	c.attempts = nil
 	s.namePolicies()
 }

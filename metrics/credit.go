@@ -75,11 +75,15 @@ func (s ranker) credit(cells []*cell) *Credit {
 		// Tasks that all agree have no standard error, and still prove little.
 		c.Score = Estimate(stat.Wilson(c.Score.Value, float64(len(cells)), s.opts.level().Z()))
 	}
-	var best, deviations []float64
+	var scores, deviations []float64
+	best := make([]float64, 0, len(cells))
 	var runs, full int
 	for _, cell := range cells {
-		scores := mapped(cell.scored, func(a *attempt) float64 { return a.credit })
-		n := len(filter(scores, func(x float64) bool { return x == 1 }))
+		n := 0
+		scores = scores[:0]
+		for _, a := range cell.scored {
+			scores, n = append(scores, a.credit), n+int(indicator(a.credit == 1))
+		}
 		runs, full, best = runs+len(scores), full+n, append(best, slices.Max(scores))
 		c.AnyFull += min(n, 1)
 		c.AllFull += n / len(scores)

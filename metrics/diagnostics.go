@@ -92,27 +92,32 @@ func (s ranker) diagnose(e *entry) Diagnostics {
 	}
 	passes := filter(attempts, (*attempt).passed)
 	failures := filter(attempts, func(a *attempt) bool { return !a.passed() })
+	measured := filter(attempts, func(a *attempt) bool { return a.measured })
+	passCosts, failureCosts := sortedValues(passes, costOf), sortedValues(failures, costOf)
 	d := Diagnostics{
 		FirstSubmit: firstSubmitRate(e.cells, attempts, s.opts.level()),
-		Cost:        summarize(attempts, costOf), SuccessCost: summarize(passes, costOf), FailureCost: summarize(failures, costOf),
+		Cost:        summaryOf(merged(passCosts, failureCosts)), SuccessCost: summaryOf(passCosts), FailureCost: summaryOf(failureCosts),
 		FailureSpend:         spend(failures),
-		SubmissionsToSuccess: summarize(passes, effort(submissions)),
-		Submissions:          summarize(attempts, effort(submissions)),
-		Steps:                summarize(attempts, effort(steps)),
-		Turns:                summarize(attempts, effort(turns)),
-		PeakContext:          summarize(attempts, effort(peakContext)),
-		Seconds:              summarize(attempts, effort(seconds)),
-		CallSeconds:          summarize(attempts, effort(callSeconds)),
-		Timed:                timedOn(attempts),
-		Tokens:               schema.Sum(mapped(attempts, func(a *attempt) schema.Opt[schema.Usage] { return a.usage })...),
+		SubmissionsToSuccess: summarize(filter(measured, (*attempt).passed), effort(submissions)),
+		Submissions:          summarize(measured, effort(submissions)),
+		Steps:                summarize(measured, effort(steps)),
+		Turns:                summarize(measured, effort(turns)),
+		PeakContext:          summarize(measured, effort(peakContext)),
+		Seconds:              summarize(measured, effort(seconds)),
+		CallSeconds:          summarize(measured, effort(callSeconds)),
+		Timed:                timedOn(measured),
+		Tokens:               tokensOf(attempts),
 		CrossRunCache:        crossRunCache(attempts),
-		StepsAndScore:        stepsAndScore(attempts),
+		StepsAndScore:        stepsAndScore(measured),
 		Gateway:              gatewayGap(attempts),
 		Check:                checkErrors(e.cells, s.opts.level()),
 		Mix:                  mix(attempts),
 	}
+	for run := range runs(attempts, func(a, b *attempt) bool { return a.stop == b.stop }) {
+		d.Stops = increase(d.Stops, run[0].stop, len(run))
+	}
 	for _, a := range attempts {
-		d.Stops, d.Overrun = increment(d.Stops, a.stop), d.Overrun.Add(a.overrun)
+		d.Overrun = d.Overrun.Add(a.overrun)
 		if n := a.effort[submissions]; a.passed() && !math.IsNaN(n) {
 			d.SuccessesAt = increment(d.SuccessesAt, int(n))
 		}
@@ -132,9 +137,17 @@ func (s ranker) diagnose(e *entry) Diagnostics {
 	return d
 }
 
+func tokensOf(attempts []*attempt) schema.Opt[schema.Usage] {
+	total := attempts[0].usage
+	for i := 1; i < len(attempts) && total.OK(); i++ {
+		total = schema.Sum(total, attempts[i].usage)
+	}
+	return total
+}
+
 func costOf(a *attempt) float64 {
-	if cost, ok := a.cost.Get(); ok {
-		return cost.Dollars()
+	if a.cost.ok() {
+		return a.cost.orZero().Dollars()
 	}
 	return math.NaN()
 }
@@ -145,11 +158,39 @@ func effort(measure int) func(*attempt) float64 {
 
 // summarize describes the values of f that are not NaN.
 func summarize(attempts []*attempt, f func(*attempt) float64) *Summary {
-	xs := slices.DeleteFunc(mapped(attempts, f), math.IsNaN)
+	return summaryOf(sortedValues(attempts, f))
+}
+
+func sortedValues(attempts []*attempt, f func(*attempt) float64) (xs []float64) {
+	for i, a := range attempts {
+		if x := f(a); !math.IsNaN(x) {
+			if xs == nil {
+				xs = make([]float64, 0, len(attempts)-i)
+			}
+			xs = append(xs, x)
+		}
+	}
+	slices.Sort(xs)
+	return xs
+}
+
+// merged returns the values of two sorted lists, in order.
+func merged(xs, ys []float64) []float64 {
+	all := make([]float64, 0, len(xs)+len(ys))
+	for len(xs) > 0 && len(ys) > 0 {
+		if ys[0] < xs[0] {
+			xs, ys = ys, xs
+		}
+		all, xs = append(all, xs[0]), xs[1:]
+	}
+	return append(append(all, xs...), ys...)
+}
+
+// summaryOf describes sorted values.
+func summaryOf(xs []float64) *Summary {
 	if len(xs) == 0 {
 		return nil
 	}
-	slices.Sort(xs)
 	return &Summary{
 		N: len(xs), Mean: stat.Mean(xs, nil), P25: stat.Quantile(xs, 0.25), Median: stat.Quantile(xs, 0.5),
 		P75: stat.Quantile(xs, 0.75), P95: stat.Quantile(xs, 0.95), Max: xs[len(xs)-1],
@@ -192,8 +233,8 @@ func correlation(xs, ys []float64) schema.Opt[float64] {
 func gatewayGap(attempts []*attempt) *GatewayGap {
 	var g GatewayGap
 	for _, a := range attempts {
-		listed, hasList := a.list.Get()
-		if charged, ok := a.gateway.Get(); ok && hasList {
+		listed, hasList := a.list.opt().Get()
+		if charged, ok := a.gateway.opt().Get(); ok && hasList {
 			g.Attempts, g.List, g.Charged = g.Attempts+1, g.List.Add(listed), g.Charged.Add(charged)
 		}
 	}

@@ -43,9 +43,9 @@ func changes(m *match, basis schema.CostBasis) []Change {
 		})
 	}
 	for i, name := range provenanceNames {
-		compare(name, func(a *attempt) string { return a.provenance[i] })
+		compare(name, func(a *attempt) string { return a.provenance()[i] })
 	}
-	compareIDs("prompt", func(a *attempt) schema.ID { return a.prompt })
+	compareIDs("prompt", func(a *attempt) schema.ID { return a.agent.Prompt })
 	compareIDs("model identity", func(a *attempt) schema.ID { return a.modelID })
 	compareIDs("policy identity", func(a *attempt) schema.ID { return a.policyID })
 	compare("caps", func(a *attempt) string {

@@ -171,5 +171,5 @@ func (df differ) cost(m *match) *CostDrift {
 }
 
 func (c *cell) hasCost() bool {
-	return slices.ContainsFunc(c.scored, func(a *attempt) bool { return a.list.OK() || a.recorded.OK() })
+	return slices.ContainsFunc(c.scored, func(a *attempt) bool { return a.list.ok() || a.recorded.ok() })
 }

@@ -56,8 +56,8 @@ func (p *policy) forecast(tasks, replicates int, level stat.Level) Forecast {
 	}
 	var overhead schema.USD
 	for _, c := range p.cells {
-		for _, a := range c.excluded {
-			overhead = overhead.Add(a.cost.Or(schema.USD{})).Add(a.judge)
+		for _, a := range c.excluded() {
+			overhead = overhead.Add(a.cost.orZero()).Add(a.judge)
 		}
 	}
 	reruns := overhead.Dollars() / float64(len(p.scored()))

@@ -116,13 +116,13 @@ func (m *OutcomeMatrix) observedCosts(column int, passed *bool) []schema.USD {
 	costs := make([]schema.USD, 0, len(m.Cells))
 	for _, cells := range m.Cells {
 		c := &cells[column]
-		if cost, ok := c.Cost.Get(); ok && c.Observed() && !matrixIdle(&c.Attempt) && (passed == nil || *passed == c.Passed) {
+		if cost, ok := c.Cost.Get(); ok && c.Observed() && !matrixIdle(c.Calls, c.Cost) && (passed == nil || *passed == c.Passed) {
 			costs = append(costs, cost)
 		}
 	}
 	return costs
 }
 
-func matrixIdle(a *schema.Attempt) bool {
-	return a.Calls == schema.Some(0) && a.Cost == schema.Some(schema.USD{})
+func matrixIdle(calls schema.Opt[int], cost schema.Opt[schema.USD]) bool {
+	return calls == schema.Some(0) && cost == schema.Some(schema.USD{})
 }

@@ -15,12 +15,11 @@ import (
 const matrixDefaultArm = "default"
 
 // placeArms gives each row its column and arm.
-func (b matrixBuilder) placeArms(entries []matrixEntry, defaults map[string]string) error {
+func (b matrixBuilder) placeArms(places []*matrixPlace, defaults map[string]string) error {
 	arms := map[string]map[string]bool{}
-	for i := range entries {
-		e := &entries[i]
-		model := e.Model
-		e.column = e.Label()
+	for _, e := range places {
+		model := e.of.model
+		e.column = e.of.label
 		if e.column != model.Label() && e.column != model.Name {
 			continue // a policy with a name of its own
 		}
@@ -52,13 +51,12 @@ func (b matrixBuilder) placeArms(entries []matrixEntry, defaults map[string]stri
 }
 
 // splitIdentities keeps rows with unequal identities in separate columns.
-func (b matrixBuilder) splitIdentities(entries []matrixEntry) {
+func (b matrixBuilder) splitIdentities(places []*matrixPlace) {
 	type place struct{ column, arm string }
-	identity := func(e matrixEntry) schema.ID { return cmp.Or(e.PoolID(), e.ModelID) }
 	first, split := map[place]schema.ID{}, map[string]bool{}
-	for _, e := range entries {
-		id, at := identity(e), place{e.column, e.arm}
-		if id.IsZero() || e.outcome == schema.Excluded {
+	for _, e := range places {
+		id, at := e.of.id(), place{e.column, e.arm}
+		if id.IsZero() || e.counts == schema.Excluded {
 			continue
 		}
 		first[at] = cmp.Or(first[at], id)
@@ -66,9 +64,9 @@ func (b matrixBuilder) splitIdentities(entries []matrixEntry) {
 			split[e.column] = true
 		}
 	}
-	for i, e := range entries {
-		if id := identity(e); split[e.column] && !id.IsZero() {
-			entries[i].column += "@" + id.Short()
+	for _, e := range places {
+		if id := e.of.id(); split[e.column] && !id.IsZero() {
+			e.column += "@" + id.Short()
 		}
 	}
 	for _, column := range slices.Sorted(maps.Keys(split)) {
@@ -78,33 +76,36 @@ func (b matrixBuilder) splitIdentities(entries []matrixEntry) {
 
 // checkProvenance warns of what makes the cells of a task less than comparable.
 func (b matrixBuilder) checkProvenance(sorted []matrixEntry) {
-	limits, digests := map[string]schema.Limits{}, map[string]schema.ID{}
-	mixedLimits, mixedDigests, standIns := map[string]bool{}, map[string]bool{}, map[string]bool{}
-	unsettled := 0
-	for _, e := range sorted {
-		if e.outcome == schema.Excluded {
-			continue
+	var mixedLimits, mixedDigests []string
+	standIns, unsettled := map[string]bool{}, 0
+	for entries := range runs(sorted, func(x, y matrixEntry) bool { return x.taskID == y.taskID }) {
+		attempts := make([]*attempt, 0, len(entries))
+		for _, e := range entries {
+			if e.counts == schema.Excluded {
+				continue
+			}
+			if len(attempts) == 0 || attempts[len(attempts)-1].setting != e.setting {
+				attempts = append(attempts, e.attempt)
+			}
+			if !e.unsettled.IsZero() {
+				unsettled++
+			}
+			if e.model.StandIn {
+				standIns[e.column] = true
+			}
 		}
-		if !e.Cost.Unsettled.IsZero() {
-			unsettled++
+		if a, _, differ := conflict(attempts, func(a *attempt) schema.Limits { return a.limits }); differ {
+			mixedLimits = append(mixedLimits, a.task.Name)
 		}
-		name := e.Task.Name
-		limits[name], digests[name] = cmp.Or(limits[name], e.Limits), cmp.Or(digests[name], e.Task.Digest)
-		if cmp.Or(e.Limits, limits[name]) != limits[name] {
-			mixedLimits[name] = true
-		}
-		if cmp.Or(e.Task.Digest, digests[name]) != digests[name] {
-			mixedDigests[name] = true
-		}
-		if e.Model.StandIn {
-			standIns[e.column] = true
+		if a, _, differ := conflict(attempts, func(a *attempt) schema.ID { return a.task.Digest }); differ {
+			mixedDigests = append(mixedDigests, a.task.Name)
 		}
 	}
-	if names := slices.Sorted(maps.Keys(mixedLimits)); len(names) > 0 {
-		b.warn("unequal_caps", "rows ran under unequal caps on %d of the tasks, such as %s", len(names), names[0])
+	if len(mixedLimits) > 0 {
+		b.warn("unequal_caps", "rows ran under unequal caps on %d of the tasks, such as %s", len(mixedLimits), mixedLimits[0])
 	}
-	if names := slices.Sorted(maps.Keys(mixedDigests)); len(names) > 0 {
-		b.warn("unequal_task_versions", "rows ran on different versions of %d of the tasks, such as %s", len(names), names[0])
+	if len(mixedDigests) > 0 {
+		b.warn("unequal_task_versions", "rows ran on different versions of %d of the tasks, such as %s", len(mixedDigests), mixedDigests[0])
 	}
 	if unsettled > 0 {
 		b.warn("unsettled_cost", "the cost of %s may be too low, since a call's usage never arrived", words.Count(unsettled, "row"))
@@ -117,17 +118,13 @@ func (b matrixBuilder) checkProvenance(sorted []matrixEntry) {
 // checkSources warns of a model whose runs or files disagree, since its cells may
 // then come from either.
 func (b matrixBuilder) checkSources(sorted []matrixEntry) {
-	byColumn := map[string][]*matrixEntry{}
-	for i := range sorted {
-		if e := &sorted[i]; e.outcome.Scored() && e.arm == "" {
-			byColumn[e.column] = append(byColumn[e.column], e)
-		}
-	}
+	scored := filter(sorted, func(e matrixEntry) bool { return e.counts.Scored() && e.arm == "" })
+	scored = sortedByKey(scored, len(b.Models), func(e matrixEntry) int { return e.index })
 	var pool sourcePool
-	for _, model := range b.Models {
-		pool.check(model.Name, func(yield func(observation) bool) {
-			for _, e := range byColumn[model.Name] {
-				if !yield(observation{e.Task.Name, e.Provenance.Run, e.Origin.File, e.outcome == schema.Success, b.Protocol.Cost.Of(*e.Row)}) {
+	for column := range runs(scored, func(x, y matrixEntry) bool { return x.index == y.index }) {
+		pool.check(column[0].column, func(yield func(observation) bool) {
+			for _, e := range column {
+				if !yield(observation{e.task.Name, e.run, e.file, e.counts == schema.Success, b.cost(e.attempt)}) {
 					return
 				}
 			}

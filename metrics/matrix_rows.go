@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/stream"
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/schema"
 )
@@ -35,22 +35,33 @@ type MatrixOptions struct {
 // The protocol says what is censored and which cost counts. If only the other
 // cost is on record, all cells use that, with a warning.
 func NewOutcomeMatrix(rows []schema.Row, protocol schema.Protocol, opts MatrixOptions) (*OutcomeMatrix, error) {
+	attempts, err := ReadAttempts(stream.Of(rows))
+	if err != nil {
+		return nil, err
+	}
+	return attempts.Matrix(protocol, opts)
+}
+
+// Matrix is [NewOutcomeMatrix] for rows that were too many to hold.
+func (at *Attempts) Matrix(protocol schema.Protocol, opts MatrixOptions) (*OutcomeMatrix, error) {
 	if err := protocol.Validate(); err != nil {
 		return nil, err
 	}
 	b := matrixBuilder{OutcomeMatrix: &OutcomeMatrix{Protocol: protocol}}
-	entries, err := b.admit(rows, opts)
+	entries, err := b.admit(at.all, opts)
 	if err != nil {
 		return nil, err
 	}
 	b.chooseBasis(entries)
-	slices.SortFunc(entries, b.compare)
+	if entries, err = b.arrange(entries); err != nil {
+		return nil, err
+	}
 	if err := b.fill(entries); err != nil {
 		return nil, err
 	}
 	b.Spend = schema.Some(schema.USD{})
-	for i := range rows {
-		b.Spend = schema.Sum(b.Spend, b.Protocol.Cost.Of(rows[i]))
+	for _, a := range at.all {
+		b.Spend = schema.Sum(b.Spend, b.cost(a))
 	}
 	b.checkProvenance(entries)
 	b.checkSources(entries)
@@ -61,10 +72,24 @@ type matrixBuilder struct{ *OutcomeMatrix }
 
 // A matrixEntry is a row and its place.
 type matrixEntry struct {
-	*schema.Row
-	column  string
-	arm     string // empty for the arm that stands for the column
-	outcome schema.Outcome
+	*attempt
+	*matrixPlace
+}
+
+// A matrixPlace is shared by the rows of one source that count alike.
+type matrixPlace struct {
+	of     *ending
+	rows   int
+	counts schema.Outcome // under the matrix's protocol
+	column string
+	index  int    // of the column, or leftOut
+	arm    string // empty for the arm that stands for the column
+}
+
+const leftOut = -1
+
+func (b matrixBuilder) cost(a *attempt) schema.Opt[schema.USD] {
+	return a.costOn(b.Protocol.Cost).opt()
 }
 
 func (b matrixBuilder) warn(code schema.WarningCode, format string, args ...any) {
@@ -75,84 +100,100 @@ func (b matrixBuilder) addWarnings(ws ...schema.Warning) {
 	b.Warnings, b.CodedWarnings = append(b.Warnings, schema.Warnings(ws).Texts()...), append(b.CodedWarnings, ws...)
 }
 
-func (b matrixBuilder) admit(rows []schema.Row, opts MatrixOptions) ([]matrixEntry, error) {
-	entries := make([]matrixEntry, 0, len(rows))
-	for i := range rows {
-		e := matrixEntry{Row: &rows[i], outcome: b.Protocol.Outcome(rows[i])}
-		switch {
-		case e.Task.Name == "" || e.Label() == "":
-			return nil, fmt.Errorf("row %d (%s) names no task or no model", i+1, e.Origin)
-		case e.outcome == schema.Fatal:
-			return nil, fmt.Errorf("task %q, model %q: protocol %q refuses a run with the stop %q", e.Task.Name, e.Label(), b.Protocol.Name, e.Stop)
-		}
-		if attempt := b.attempt(e); e.outcome == schema.Failure && matrixIdle(&attempt) {
-			e.outcome = schema.Excluded
-		}
-		entries = append(entries, e)
-	}
-	if err := b.placeArms(entries, opts.DefaultArms); err != nil {
-		return nil, err
-	}
-	b.splitIdentities(entries)
-	entries, err := matrixKeep(entries, opts.Models)
+// admit names the matrix's models, and returns the entries of those.
+func (b matrixBuilder) admit(attempts []*attempt, opts MatrixOptions) ([]matrixEntry, error) {
+	entries, places, err := b.place(attempts)
 	if err != nil {
 		return nil, err
 	}
-	return b.dropUnobserved(entries)
+	if err := b.placeArms(places, opts.DefaultArms); err != nil {
+		return nil, err
+	}
+	b.splitIdentities(places)
+	if places, err = matrixKeep(places, opts.Models); err != nil {
+		return nil, err
+	}
+	if places = b.dropUnobserved(places); len(places) == 0 {
+		return nil, errors.New("no row is scored, so there is nothing to route")
+	}
+	columns := matrixColumns(places)
+	b.Models = mapped(columns, func(name string) MatrixModel { return MatrixModel{Name: name} })
+	for _, p := range places {
+		p.index, _ = slices.BinarySearch(columns, p.column)
+	}
+	return slices.DeleteFunc(entries, func(e matrixEntry) bool { return e.index == leftOut }), nil
 }
 
-func matrixKeep(entries []matrixEntry, models []string) ([]matrixEntry, error) {
-	columns := matrixColumns(entries)
+func (b matrixBuilder) place(attempts []*attempt) (entries []matrixEntry, places []*matrixPlace, err error) {
+	newPlace := func(e *ending, counts schema.Outcome) *matrixPlace {
+		places = append(places, &matrixPlace{of: e, counts: counts, index: leftOut})
+		return places[len(places)-1]
+	}
+	usual := cached(func(e *ending) *matrixPlace { return newPlace(e, e.under(b.Protocol)) })
+	idle := cached(func(e *ending) *matrixPlace { return newPlace(e, schema.Excluded) })
+	entries = make([]matrixEntry, len(attempts))
+	for i, a := range attempts {
+		p := usual(a.ending)
+		switch {
+		case a.task.Name == "" || a.label == "":
+			return nil, nil, fmt.Errorf("row %d (%s) names no task or no model", i+1, a.origin())
+		case p.counts == schema.Fatal:
+			return nil, nil, fmt.Errorf("task %q, model %q: protocol %q refuses a run with the stop %q", a.task.Name, a.label, b.Protocol.Name, a.stop)
+		case p.counts == schema.Failure && matrixIdle(a.callCount(), b.cost(a)):
+			p = idle(a.ending)
+		}
+		entries[i] = matrixEntry{a, p}
+		p.rows++
+	}
+	return entries, filter(places, func(p *matrixPlace) bool { return p.rows > 0 }), nil
+}
+
+func matrixKeep(places []*matrixPlace, models []string) ([]*matrixPlace, error) {
+	columns := matrixColumns(places)
 	for _, model := range models {
 		if !slices.Contains(columns, model) {
 			return nil, fmt.Errorf("no row is of the model %q: the models are %s", model, strings.Join(columns, ", "))
 		}
 	}
-	return slices.DeleteFunc(entries, func(e matrixEntry) bool {
-		return len(models) > 0 && !slices.Contains(models, e.column)
-	}), nil
+	return filter(places, func(p *matrixPlace) bool { return len(models) == 0 || slices.Contains(models, p.column) }), nil
 }
 
 // dropUnobserved removes a model that was never scored, since every one of its
 // cells would be a guess.
-func (b matrixBuilder) dropUnobserved(entries []matrixEntry) ([]matrixEntry, error) {
-	scored, excluded := map[string]bool{}, 0
+func (b matrixBuilder) dropUnobserved(places []*matrixPlace) []*matrixPlace {
+	scored, rows, excluded := map[string]bool{}, 0, 0
 	var unknown unknownStops
-	for _, e := range entries {
-		unknown.add(e.Stop, e.Void)
-		scored[e.column] = scored[e.column] || e.outcome.Scored()
-		if e.outcome == schema.Excluded {
-			excluded++
+	for _, p := range places {
+		unknown.add(p.of.stop, p.of.void, p.rows)
+		scored[p.column] = scored[p.column] || p.counts.Scored()
+		if rows += p.rows; p.counts == schema.Excluded {
+			excluded += p.rows
 		}
 	}
 	b.addWarnings(unknown.warnings()...)
 	if excluded > 0 {
-		b.warn("rows_not_observed", "%d of %d rows are not observations (void, a fault, or no work done) and are left out", excluded, len(entries))
+		b.warn("rows_not_observed", "%d of %d rows are not observations (void, a fault, or no work done) and are left out", excluded, rows)
 	}
-	for _, column := range slices.Sorted(maps.Keys(scored)) {
+	for _, column := range sortedKeys(scored) {
 		if !scored[column] {
 			b.warn("model_unscored", "%s has no scored row, and is left out", column)
 		}
 	}
-	entries = slices.DeleteFunc(entries, func(e matrixEntry) bool { return !scored[e.column] })
-	if len(entries) == 0 {
-		return nil, errors.New("no row is scored, so there is nothing to route")
-	}
-	return entries, nil
+	return filter(places, func(p *matrixPlace) bool { return scored[p.column] })
 }
 
-func matrixColumns(entries []matrixEntry) []string {
+func matrixColumns(places []*matrixPlace) []string {
 	columns := map[string]bool{}
-	for _, e := range entries {
-		columns[e.column] = true
+	for _, p := range places {
+		columns[p.column] = true
 	}
-	return slices.Sorted(maps.Keys(columns))
+	return sortedKeys(columns)
 }
 
 func (b matrixBuilder) chooseBasis(entries []matrixEntry) {
 	lacking := func(basis schema.CostBasis) (n int) {
 		for _, e := range entries {
-			if e.outcome.Scored() && !basis.Of(*e.Row).OK() {
+			if !e.costOn(basis).ok() && e.counts.Scored() {
 				n++
 			}
 		}
@@ -168,29 +209,38 @@ func (b matrixBuilder) chooseBasis(entries []matrixEntry) {
 	}
 }
 
-// compare groups rows by cell, with the row that counts first. Its last keys
+// arrange makes room for the tasks, and returns the entries by task and then by column.
+func (b matrixBuilder) arrange(entries []matrixEntry) ([]matrixEntry, error) {
+	order := orderTasks(entries, func(e matrixEntry) *setting { return e.setting })
+	if len(order.names)*len(b.Models) > matrixMaxCells {
+		return nil, fmt.Errorf("the rows' tasks and %d models make more than the limit of %d cells", len(b.Models), matrixMaxCells)
+	}
+	b.Tasks, b.Cells = make([]schema.Task, 0, len(order.names)), make([][]MatrixCell, 0, len(order.names))
+	entries = sortedByKey(entries, len(b.Models), func(e matrixEntry) int { return e.index })
+	return sortedByKey(entries, len(order.names), func(e matrixEntry) int { return order.of(e.setting) }), nil
+}
+
+// compare orders the rows of a cell, with the one that counts first. Its last keys
 // only make the choice independent of the rows' order.
 func (b matrixBuilder) compare(x, y matrixEntry) int {
-	if c := cmp.Or(strings.Compare(x.Task.Name, y.Task.Name), strings.Compare(x.column, y.column)); c != 0 {
+	if c := cmp.Or(strings.Compare(x.arm, y.arm), cmp.Compare(x.replicate, y.replicate)); c != 0 {
 		return c
 	}
-	anonymous := func(e matrixEntry) bool { return e.ModelID.IsZero() && e.Labels["arm_hash"] == "" }
-	cost := func(e matrixEntry) schema.USD { return b.Protocol.Cost.Of(*e.Row).Or(schema.Nanos(-1)) }
+	anonymous := func(e matrixEntry) bool { return e.modelID.IsZero() && !e.armHashed }
+	cost := func(e matrixEntry) schema.USD { return b.cost(e.attempt).Or(schema.Nanos(-1)) }
 	return cmp.Or(
-		strings.Compare(x.arm, y.arm),
-		cmp.Compare(x.Replicate, y.Replicate),
 		matrixFalseFirst(anonymous(x), anonymous(y)),
 		matrixCompareCohorts(x, y),
-		y.Finished.Compare(x.Finished),
-		y.Started.Compare(x.Started),
-		cmp.Compare(y.Rerun, x.Rerun),
-		strings.Compare(x.ID, y.ID),
-		matrixFalseFirst(x.Passed, y.Passed),
+		cmp.Compare(y.finished, x.finished),
+		cmp.Compare(y.started, x.started),
+		cmp.Compare(y.rerun, x.rerun),
+		strings.Compare(x.rowID, y.rowID),
+		matrixFalseFirst(x.saysPassed, y.saysPassed),
 		cost(y).Compare(cost(x)),
-		cmp.Compare(x.Usage.Or(schema.Usage{}).Total(), y.Usage.Or(schema.Usage{}).Total()),
-		cmp.Compare(x.Steps.Or(-1), y.Steps.Or(-1)),
-		matrixFalseFirst(y.Accepted.OK(), x.Accepted.OK()),
-		matrixFalseFirst(x.Accepted.Or(false), y.Accepted.Or(false)),
+		cmp.Compare(x.usage.Or(schema.Usage{}).Total(), y.usage.Or(schema.Usage{}).Total()),
+		cmp.Compare(x.count(steps).Or(-1), y.count(steps).Or(-1)),
+		matrixFalseFirst(y.accepted.OK(), x.accepted.OK()),
+		matrixFalseFirst(x.accepted.Or(false), y.accepted.Or(false)),
 	)
 }
 
@@ -198,10 +248,10 @@ func (b matrixBuilder) compare(x, y matrixEntry) int {
 // first. They are attempts of their own, not corrections, and a live strategy
 // tries a model again only after a failure: its later try would be the best of two.
 func matrixCompareCohorts(x, y matrixEntry) int {
-	if x.Cohort == "" || y.Cohort == "" {
-		return matrixFalseFirst(x.Cohort != "", y.Cohort != "")
+	if x.cohort == "" || y.cohort == "" {
+		return matrixFalseFirst(x.cohort != "", y.cohort != "")
 	}
-	return cmp.Or(x.Started.Compare(y.Started), strings.Compare(x.Cohort, y.Cohort))
+	return cmp.Or(cmp.Compare(x.started, y.started), strings.Compare(x.cohort, y.cohort))
 }
 
 func matrixFalseFirst(a, b bool) int {
@@ -214,34 +264,22 @@ func matrixFalseFirst(a, b bool) int {
 	return 1
 }
 
-func (b matrixBuilder) fill(sorted []matrixEntry) error {
-	columns := map[string]int{}
-	for i, name := range matrixColumns(sorted) {
-		columns[name] = i
-		b.Models = append(b.Models, MatrixModel{Name: name})
-	}
+// fill also sorts the entries of each cell.
+func (b matrixBuilder) fill(arranged []matrixEntry) error {
 	spare, substituted := 0, 0
-	for len(sorted) > 0 {
-		n := 1
-		for n < len(sorted) && sorted[n].Task.Name == sorted[0].Task.Name && sorted[n].column == sorted[0].column {
-			n++
+	for group := range runs(arranged, func(x, y matrixEntry) bool { return x.index == y.index && x.taskID == y.taskID }) {
+		slices.SortFunc(group, b.compare)
+		first := group[0]
+		if len(b.Tasks) == 0 || b.Tasks[len(b.Tasks)-1].Name != first.task.Name {
+			b.Tasks, b.Cells = append(b.Tasks, first.task), append(b.Cells, make([]MatrixCell, len(b.Models)))
 		}
-		group := sorted[:n]
-		sorted = sorted[n:]
-		if len(b.Tasks) == 0 || b.Tasks[len(b.Tasks)-1].Name != group[0].Task.Name {
-			if (len(b.Tasks)+1)*len(b.Models) > matrixMaxCells {
-				return fmt.Errorf("the rows' tasks and %d models make more than the limit of %d cells", len(b.Models), matrixMaxCells)
-			}
-			b.Tasks, b.Cells = append(b.Tasks, group[0].Task), append(b.Cells, make([]MatrixCell, len(b.Models)))
-		}
-		column := columns[group[0].column]
-		b.Models[column].add(group)
+		b.Models[first.index].add(group)
 		c, unused := b.reduce(group)
 		if unused > 0 && b.Protocol.Replicates == schema.OneReplicate {
-			return fmt.Errorf("task %q, model %q: protocol %q allows one replicate, and there are %d", group[0].Task.Name, group[0].column, b.Protocol.Name, unused+1)
+			return fmt.Errorf("task %q, model %q: protocol %q allows one replicate, and there are %d", first.task.Name, first.column, b.Protocol.Name, unused+1)
 		}
-		b.Cells[len(b.Cells)-1][column], spare = c, spare+unused
-		if c.Known && group[0].arm != "" {
+		b.Cells[len(b.Cells)-1][first.index], spare = c, spare+unused
+		if c.Known && first.arm != "" {
 			substituted++
 		}
 	}
@@ -256,10 +294,10 @@ func (b matrixBuilder) fill(sorted []matrixEntry) error {
 
 func (m *MatrixModel) add(group []matrixEntry) {
 	if m.Model.Name == "" {
-		m.Model = group[0].Model
+		m.Model = group[0].model
 	}
 	for _, e := range group {
-		if usage, ok := e.Usage.Get(); ok && e.Replicate == 0 && e.Void == "" {
+		if usage, ok := e.usage.Get(); ok && e.replicate == 0 && e.void == "" {
 			m.Usage = m.Usage.Add(usage)
 		}
 	}
@@ -274,24 +312,27 @@ func (b matrixBuilder) reduce(group []matrixEntry) (c MatrixCell, unused int) {
 	for _, e := range group {
 		switch {
 		case e.arm != arm:
-		case e.outcome.Scored() && c.Known:
+		case e.counts.Scored() && c.Known:
 			unused++
-		case e.outcome.Scored():
+		case e.counts.Scored():
 			c = MatrixCell{Attempt: b.attempt(e), Known: true}
-		case e.outcome == schema.Censored && !c.Known && !c.Censored:
-			c.Censored, c.CensoredCost = true, b.Protocol.Cost.Of(*e.Row)
+		case e.counts == schema.Censored && !c.Known && !c.Censored:
+			c.Censored, c.CensoredCost = true, b.cost(e.attempt)
 		}
 	}
 	return c, unused
 }
 
 func (b matrixBuilder) attempt(e matrixEntry) schema.Attempt {
-	calls := e.Steps
-	if !calls.OK() && len(e.Calls) > 0 {
-		calls = schema.Some(len(e.Calls))
-	}
 	return schema.Attempt{
-		Model: e.column, Passed: e.outcome == schema.Success, Cost: b.Protocol.Cost.Of(*e.Row),
-		Usage: e.Usage, Calls: calls, Row: e.ID, Accepted: e.Accepted,
+		Model: e.column, Passed: e.counts == schema.Success, Cost: b.cost(e.attempt),
+		Usage: e.usage, Calls: e.callCount(), Row: e.rowID, Accepted: e.accepted,
 	}
+}
+
+func (a *attempt) callCount() schema.Opt[int] {
+	if n := a.count(steps); n.OK() || a.calls == 0 {
+		return n
+	}
+	return schema.Some(int(a.calls))
 }

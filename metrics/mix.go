@@ -70,8 +70,8 @@ func mix(attempts []*attempt) []Served {
 // cost returns the part's share of what the attempt is charged.
 func (s served) cost(a *attempt) schema.Opt[schema.USD] {
 	switch {
-	case a.cost.Or(schema.USD{}).IsZero(): // unpriced, or a free tier
-		return a.cost
+	case a.cost.orZero().IsZero(): // unpriced, or a free tier
+		return a.cost.opt()
 	case a.cost == a.list:
 		return s.list
 	}

@@ -114,6 +114,10 @@ type Options struct {
 	// attributes with "+", as in "category+pressure", to cross them.
 	Slices []string
 
+	// OmitCells leaves each policy's Cells out of a result. On many tasks they are most
+	// of its size, and only [Result.WriteDetails] prints them.
+	OmitCells bool
+
 	// Progress, if unfinished, marks the result as provisional. For a run's folder
 	// it comes from experiment.ReadProgress.
 	Progress Progress

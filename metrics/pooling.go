@@ -54,7 +54,7 @@ func (s *Sample) namePolicies() {
 func (s *Sample) fillCells() error {
 	for _, p := range s.policies {
 		for _, c := range p.cells {
-			if err := c.fill(s.protocol); err != nil {
+			if err := c.fill(&s.protocol); err != nil {
 				return err
 			}
 		}
@@ -62,19 +62,24 @@ func (s *Sample) fillCells() error {
 	return nil
 }
 
-func (c *cell) fill(p schema.Protocol) error {
-	slices.SortFunc(c.all, byReplicate)
-	for i, a := range c.all {
+func (c *cell) fill(p *schema.Protocol) error {
+	all := c.scored
+	if len(all) > 1 {
+		sortByReplicate(all)
+	}
+	var excluded []*attempt
+	for i, a := range all {
 		switch {
 		case a.outcome == schema.Fatal:
 			return fmt.Errorf("%v ended with %s, and the %s protocol refuses such a run: run it again", a, a.cause(), p.Name)
 		case !a.outcome.Scored():
-			c.excluded = append(c.excluded, a)
-		case i > 0 && a.traceable && a.facts == c.all[i-1].facts:
-			return fmt.Errorf("%v repeats %v: give each result once, since a copy would count as more evidence", a, c.all[i-1])
-		default:
-			c.scored = append(c.scored, a)
+			excluded = append(excluded, a)
+		case i > 0 && a.repeats(all[i-1]):
+			return fmt.Errorf("%v repeats %v: give each result once, since a copy would count as more evidence", a, all[i-1])
 		}
+	}
+	if excluded != nil {
+		c.scored, c.aside = filter(all, func(a *attempt) bool { return a.outcome.Scored() }), &aside{all: all, excluded: excluded}
 	}
 	if p.Replicates == schema.OneReplicate && len(c.scored) > 1 {
 		return fmt.Errorf("%v is a second attempt after %v, and the %s protocol allows one", c.scored[1], c.scored[0], p.Name)
@@ -84,7 +89,7 @@ func (c *cell) fill(p schema.Protocol) error {
 }
 
 // quota returns the most attempts of a cell that the protocol scores.
-func quota(p schema.Protocol) int {
+func quota(p *schema.Protocol) int {
 	switch p.Replicates {
 	case schema.OneReplicate, schema.FirstReplicate:
 		return 1
@@ -95,16 +100,22 @@ func quota(p schema.Protocol) int {
 }
 
 // supersede sets aside the scored attempts beyond the protocol's quota.
-func (c *cell) supersede(p schema.Protocol) {
-	switch n, most := len(c.scored), quota(p); {
-	case n <= most:
-	case p.Replicates == schema.LatestReplicates:
-		slices.SortStableFunc(c.scored, func(a, b *attempt) int { return cmp.Compare(a.when, b.when) })
-		c.superseded, c.scored = c.scored[:n-most], c.scored[n-most:]
-		slices.SortFunc(c.scored, byReplicate)
-	default:
-		c.scored, c.superseded = c.scored[:most], c.scored[most:]
+func (c *cell) supersede(p *schema.Protocol) {
+	n, most := len(c.scored), quota(p)
+	if n <= most {
+		return
 	}
+	if c.aside == nil {
+		c.aside = &aside{all: c.scored}
+	}
+	if p.Replicates != schema.LatestReplicates {
+		c.scored, c.aside.superseded = c.scored[:most], c.scored[most:]
+		return
+	}
+	byTime := slices.Clone(c.scored)
+	slices.SortStableFunc(byTime, func(a, b *attempt) int { return cmp.Compare(a.when, b.when) })
+	c.aside.superseded, c.scored = byTime[:n-most], byTime[n-most:]
+	sortByReplicate(c.scored)
 }
 
 // checkPolicies labels stand-ins, and warns of rows that only a label unites.
@@ -113,7 +124,7 @@ func (s *Sample) checkPolicies() error {
 	fields := map[string]bool{}
 	for _, p := range s.policies {
 		for _, c := range p.cells {
-			p.standIn = p.standIn || slices.ContainsFunc(c.all, func(a *attempt) bool { return a.standIn })
+			p.standIn = p.standIn || slices.ContainsFunc(c.all(), func(a *attempt) bool { return a.model.StandIn })
 		}
 		if differing := p.mixedProvenance(); len(differing) > 0 {
 			mixed = append(mixed, p.name)
@@ -140,8 +151,8 @@ func (s *Sample) checkStops() {
 	var unknown unknownStops
 	for _, p := range s.policies {
 		for _, c := range p.cells {
-			for _, a := range c.all {
-				unknown.add(a.stop, a.void)
+			for _, a := range c.all() {
+				unknown.add(a.stop, a.void, 1)
 			}
 		}
 	}
@@ -151,9 +162,9 @@ func (s *Sample) checkStops() {
 // unknownStops counts rows by their stop reason.
 type unknownStops map[schema.Stop]int
 
-func (u *unknownStops) add(stop schema.Stop, void string) {
+func (u *unknownStops) add(stop schema.Stop, void string, rows int) {
 	if void == "" && stop.Kind() == schema.KindUnknown {
-		*u = increment(*u, stop)
+		*u = increase(*u, stop, rows)
 	}
 }
 
@@ -172,8 +183,8 @@ func (s *Sample) checkSources() {
 	for _, p := range s.policies {
 		pool.check(p.name, func(yield func(observation) bool) {
 			for _, c := range p.cells {
-				for _, a := range c.all {
-					if a.outcome.Scored() && !yield(observation{c.task.Name, a.run, a.origin.File, a.passed(), a.cost}) {
+				for _, a := range c.all() {
+					if a.outcome.Scored() && !yield(observation{c.task.Name, a.run, a.file, a.passed(), a.cost.opt()}) {
 						return
 					}
 				}
@@ -193,13 +204,13 @@ func (p *policy) mixedProvenance() []string {
 		return nil
 	}
 	var fields []string
-	attempts := p.scored()
+	attempts := slices.CompactFunc(p.scored(), func(a, b *attempt) bool { return a.source == b.source })
 	for i, name := range provenanceNames {
-		if _, _, differ := conflict(attempts, func(a *attempt) string { return a.provenance[i] }); differ {
+		if _, _, differ := conflict(attempts, func(a *attempt) string { return a.provenance()[i] }); differ {
 			fields = append(fields, name)
 		}
 	}
-	if _, _, differ := conflict(attempts, func(a *attempt) schema.ID { return a.prompt }); differ {
+	if _, _, differ := conflict(attempts, func(a *attempt) schema.ID { return a.agent.Prompt }); differ {
 		fields = append(fields, "prompt")
 	}
 	return fields

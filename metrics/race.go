@@ -208,12 +208,12 @@ var stopsOfTheRun = []schema.Stop{schema.StopInterrupted, schema.StopSpendWall, 
 // complete reports whether so many replicates have a result, or have had their tries.
 func (c *cell) complete(replicates, tries int) bool {
 	failed := map[int]int{}
-	for _, a := range c.excluded {
+	for _, a := range c.excluded() {
 		if a.void == "" && !slices.Contains(stopsOfTheRun, a.stop) {
 			failed[a.replicate]++
 		}
 	}
-	counted := slices.Concat(c.scored, c.superseded)
+	counted := slices.Concat(c.scored, c.superseded())
 	for _, a := range counted {
 		delete(failed, a.replicate)
 	}

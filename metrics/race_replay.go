@@ -110,7 +110,7 @@ func (g *grid) enter(p *policy) (spent schema.USD) {
 
 func (c *cell) paid() (sum schema.USD) {
 	for _, a := range c.scored {
-		sum = sum.Add(a.cost.Or(schema.USD{}))
+		sum = sum.Add(a.cost.orZero())
 	}
 	return sum
 }

@@ -51,7 +51,7 @@ func (r *Result) anatomyTable(p *table.Page) {
 		if d.Gateway != nil {
 			gap = show(d.Gateway.Gap, func(x float64) string { return points(x) + "%" })
 		}
-		if cost, ok := policy.CPSC.Of(r.Variant).Get(); ok && cost.Value > 0 {
+		if cost, ok := policy.CPSC.Of(r.Variant).Get(); ok && cost.Value > 0 && len(policy.Cells) > 0 {
 			c := slices.MaxFunc(policy.Cells, func(a, b Cell) int { return cmp.Compare(a.Contribution.Or(0), b.Contribution.Or(0)) })
 			dearest = c.Task + ", " + words.Percent(c.Contribution.Or(0)/cost.Value)
 		}

@@ -57,11 +57,34 @@ type policy struct {
 
 // A cell is one policy's attempts on one task, in order of replicate.
 type cell struct {
-	task *task
-	all  []*attempt
+	task   *task
+	scored []*attempt
+	aside  *aside // nil if every attempt is scored
+}
 
-	// The three parts of all.
-	scored, superseded, excluded []*attempt
+// An aside holds what a cell has beside its scored attempts.
+type aside struct{ all, superseded, excluded []*attempt }
+
+// all returns the scored, the superseded and the excluded attempts.
+func (c *cell) all() []*attempt {
+	if c.aside == nil {
+		return c.scored
+	}
+	return c.aside.all
+}
+
+func (c *cell) superseded() []*attempt {
+	if c.aside == nil {
+		return nil
+	}
+	return c.aside.superseded
+}
+
+func (c *cell) excluded() []*attempt {
+	if c.aside == nil {
+		return nil
+	}
+	return c.aside.excluded
 }
 
 func (s *Sample) note(format string, args ...any) {
@@ -150,14 +173,21 @@ func (s *Sample) share(weight float64) float64 {
 	return 1
 }
 
-// scoredCells returns the cells that have a scored attempt.
+// scoredCells returns the cells that have a scored attempt, in a slice that is only to be read.
 func (p *policy) scoredCells() []*cell {
+	if !slices.ContainsFunc(p.cells, func(c *cell) bool { return len(c.scored) == 0 }) {
+		return slices.Clip(p.cells)
+	}
 	return filter(p.cells, func(c *cell) bool { return len(c.scored) > 0 })
 }
 
 // scored returns the scored attempts, by task and replicate.
 func (p *policy) scored() []*attempt {
-	var attempts []*attempt
+	n := 0
+	for _, c := range p.cells {
+		n += len(c.scored)
+	}
+	attempts := make([]*attempt, 0, n)
 	for _, c := range p.cells {
 		attempts = append(attempts, c.scored...)
 	}
@@ -189,10 +219,14 @@ func (c *cell) credit() float64 { return c.mean(func(a *attempt) float64 { retur
 
 func filter[T any](items []T, keep func(T) bool) []T {
 	var kept []T
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
+	for i, item := range items {
+		if !keep(item) {
+			continue
 		}
+		if kept == nil {
+			kept = make([]T, 0, len(items)-i)
+		}
+		kept = append(kept, item)
 	}
 	return kept
 }

@@ -43,8 +43,9 @@ func (s ranker) score() *Result {
 	var details sync.WaitGroup
 	for _, e := range entries {
 		details.Go(func() {
-			s.detail(e)
-			e.Cells = s.cellResults(e)
+			if s.detail(e); !s.opts.OmitCells {
+				e.Cells = s.cellResults(e)
+			}
 		})
 	}
 	details.Wait()
@@ -104,8 +105,8 @@ func (s ranker) tally(p *policy) *entry {
 	for _, c := range p.cells {
 		e.Attempts += len(c.scored)
 		e.Successes += c.successes()
-		e.Excluded += len(c.excluded)
-		e.Superseded += len(c.superseded)
+		e.Excluded += len(c.excluded())
+		e.Superseded += len(c.superseded())
 	}
 	if len(e.cells) > 0 {
 		weights := mapped(e.cells, (*cell).weight)
@@ -154,12 +155,12 @@ func (s ranker) detail(e *entry) {
 		own, other := s.spent(c)
 		e.Spend = schema.Sum(e.Spend, spend(own))
 		for _, a := range other {
-			e.OtherSpend = e.OtherSpend.Add(a.cost.Or(schema.USD{}))
+			e.OtherSpend = e.OtherSpend.Add(a.cost.orZero())
 		}
-		for _, a := range c.all {
+		for _, a := range c.all() {
 			e.JudgeSpend, e.Unsettled = e.JudgeSpend.Add(a.judge), e.Unsettled.Add(a.unsettled)
 		}
-		for _, a := range c.excluded {
+		for _, a := range c.excluded() {
 			e.Exclusions = increment(e.Exclusions, a.cause())
 		}
 	}
@@ -181,9 +182,9 @@ func (s ranker) detail(e *entry) {
 // spent divides a cell's attempts into those that Spend sums and the others.
 func (s *Sample) spent(c *cell) (own, other []*attempt) {
 	if s.protocol.Replicates == schema.FirstReplicate {
-		return slices.Concat(c.scored, c.superseded), c.excluded
+		return slices.Concat(c.scored, c.superseded()), c.excluded()
 	}
-	return c.scored, slices.Concat(c.superseded, c.excluded)
+	return c.scored, slices.Concat(c.superseded(), c.excluded())
 }
 
 func (s ranker) cellResults(e *entry) []Cell {
@@ -191,7 +192,7 @@ func (s ranker) cellResults(e *entry) []Cell {
 	successes := stat.Sum(mapped(e.cells, func(c *cell) float64 { return c.weight() * c.rate() }))
 	return mapped(e.of.cells, func(c *cell) Cell {
 		own, _ := s.spent(c)
-		r := Cell{Task: c.task.Name, Attempts: len(c.scored), Successes: c.successes(), Excluded: len(c.excluded), Spend: spend(own)}
+		r := Cell{Task: c.task.Name, Attempts: len(c.scored), Successes: c.successes(), Excluded: len(c.excluded()), Spend: spend(own)}
 		if r.Attempts == 0 {
 			return r
 		}
@@ -206,10 +207,12 @@ func (s ranker) cellResults(e *entry) []Cell {
 	})
 }
 
-func increment[K comparable](counts map[K]int, key K) map[K]int {
+func increment[K comparable](counts map[K]int, key K) map[K]int { return increase(counts, key, 1) }
+
+func increase[K comparable](counts map[K]int, key K, by int) map[K]int {
 	if counts == nil {
 		counts = map[K]int{}
 	}
-	counts[key]++
+	counts[key] += by
 	return counts
 }

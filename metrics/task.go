@@ -17,8 +17,11 @@ func (s *Sample) describeTasks(labels []string) error {
 	scored, excluded := make([][]*attempt, len(s.tasks)), make([][]*attempt, len(s.tasks))
 	for _, p := range s.policies {
 		for _, c := range p.cells {
-			scored[c.task.index] = append(scored[c.task.index], c.scored...)
-			excluded[c.task.index] = append(excluded[c.task.index], c.excluded...)
+			// Only an attempt's setting and source are read, so one stands for a run of them.
+			for run := range runs(c.scored, func(a, b *attempt) bool { return a.setting == b.setting && a.source == b.source }) {
+				scored[c.task.index] = append(scored[c.task.index], run[0])
+			}
+			excluded[c.task.index] = append(excluded[c.task.index], c.excluded()...)
 		}
 	}
 	doubts := map[string][]string{} // the tasks that each doubt is about
@@ -55,7 +58,7 @@ func (t *task) describeUnscored(attempts []*attempt, labels []string) {
 		if a.when != b.when {
 			return cmp.Compare(a.when, b.when)
 		}
-		return strings.Compare(fmt.Sprint(*a.setting), fmt.Sprint(*b.setting))
+		return strings.Compare(fmt.Sprint(a.terms), fmt.Sprint(b.terms))
 	})
 	_ = t.describe([]*attempt{latest}, labels) // one attempt cannot conflict
 }
@@ -73,12 +76,12 @@ func (t *task) describe(attempts []*attempt, labels []string) error {
 		t.labels[key] = text("label "+key, func(a *attempt) string { return strings.Split(a.labels, labelSeparator)[i] })
 	}
 
-	type amount = schema.Opt[schema.USD]
-	usd := func(name string, f func(*attempt) amount) amount { return agreed(attempts, name, f, &err) }
-	t.Budget = usd("budget B_t", func(a *attempt) amount { return a.calibrated.budget })
-	t.Replacement = usd("replacement cost R_t", func(a *attempt) amount { return a.calibrated.replacement })
-	t.ReplacementLow = usd("lower bound of R_t", func(a *attempt) amount { return a.calibrated.low })
-	t.ReplacementHigh = usd("upper bound of R_t", func(a *attempt) amount { return a.calibrated.high })
+	type money = schema.Opt[schema.USD]
+	usd := func(name string, f func(*attempt) money) money { return agreed(attempts, name, f, &err) }
+	t.Budget = usd("budget B_t", func(a *attempt) money { return a.calibrated.budget })
+	t.Replacement = usd("replacement cost R_t", func(a *attempt) money { return a.calibrated.replacement })
+	t.ReplacementLow = usd("lower bound of R_t", func(a *attempt) money { return a.calibrated.low })
+	t.ReplacementHigh = usd("upper bound of R_t", func(a *attempt) money { return a.calibrated.high })
 	t.declared = agreed(attempts, "weight", func(a *attempt) schema.Opt[float64] { return a.calibrated.weight }, &err)
 	for _, a := range attempts {
 		t.BudgetAttempts = max(t.BudgetAttempts, a.calibrated.budgetAttempts)

@@ -42,6 +42,7 @@ whose solve rate reaches the floor, and says how sure that is. "Cannot tell" and
 				how.opts.Suspect = append(how.opts.Suspect, report.Suspects()...)
 			}
 			how.opts.Extension.Margin = schema.Some(margin)
+			how.opts.OmitCells = !details && !out.json && out.format != "json"
 			sample, err := e.sample(cmd, &in, &how, paths)
 			if err != nil {
 				return err
