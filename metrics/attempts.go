@@ -13,7 +13,10 @@ import (
 // Attempts holds what an [OutcomeMatrix] is made from, under no protocol yet. It takes
 // from 70 to some 400 bytes for each row, where a [schema.Row] takes over 1,000. It is
 // never changed once made, so it is safe for concurrent use.
-type Attempts struct{ all []*attempt }
+type Attempts struct {
+	all   []*attempt
+	round bool // it is one of a sample's rounds
+}
 
 // ReadAttempts reads a stream of rows, and stops at its first error.
 func ReadAttempts(rows iter.Seq2[schema.Row, error]) (*Attempts, error) {
@@ -25,7 +28,7 @@ func ReadAttempts(rows iter.Seq2[schema.Row, error]) (*Attempts, error) {
 		}
 		all = append(all, reader.read(&row, reader.sourceOf(&row)))
 	}
-	return &Attempts{all}, nil
+	return &Attempts{all: all}, nil
 }
 
 // Models returns each model that a row names, in order of name, as the last such

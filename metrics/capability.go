@@ -164,11 +164,11 @@ func (e ModelEvidence) clearlyBeats(other ModelEvidence) bool {
 func (e ModelEvidence) price() schema.USD { return e.Price.Or(schema.Nanos(math.MaxInt64)) }
 
 func capabilityEvidence(m *OutcomeMatrix, opts CapabilityOptions) []ModelEvidence {
-	passed, failed := capabilityOutcomes(m)
+	passed, failed, counts := capabilityOutcomes(m)
 	evidence := make([]ModelEvidence, len(m.Models))
 	minPeers := cmp.Or(opts.MinPeers, max(1, min(2, len(m.Models)-1)))
 	for a, model := range m.Models {
-		e := ModelEvidence{Model: model.Name, Cells: m.Count(model.Name), Wins: map[string]int{}, Losses: map[string]int{}}
+		e := ModelEvidence{Model: model.Name, Cells: counts[a], Wins: map[string]int{}, Losses: map[string]int{}}
 		if price, ok := opts.Prices[e.Model]; ok {
 			e.Price = schema.Some(price)
 		}

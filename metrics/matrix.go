@@ -65,27 +65,31 @@ func (m *OutcomeMatrix) Count(models ...string) CellCounts {
 			continue
 		}
 		for _, cells := range m.Cells {
-			c := &cells[column]
-			switch {
-			case c.Observed():
-				counts.Real++
-			case c.Known:
-				counts.Imputed++
-			default:
-				counts.Unknown++
-			}
-			if c.Censored {
-				counts.Censored++
-			}
+			counts.add(&cells[column])
 		}
 	}
 	return counts
+}
+
+func (n *CellCounts) add(c *MatrixCell) {
+	switch {
+	case !c.Known:
+		n.Unknown++
+	case c.ImputedFrom != "":
+		n.Imputed++
+	default:
+		n.Real++
+	}
+	if c.Censored {
+		n.Censored++
+	}
 }
 
 // Select returns the matrix of the tasks whose index keep accepts. It shares its
 // cells with m.
 func (m *OutcomeMatrix) Select(keep func(task int) bool) *OutcomeMatrix {
 	part := &OutcomeMatrix{Protocol: m.Protocol, Models: m.Models}
+	part.Tasks, part.Cells = slices.Grow(part.Tasks, len(m.Tasks)), slices.Grow(part.Cells, len(m.Tasks))
 	for t := range m.Tasks {
 		if keep(t) {
 			part.Tasks, part.Cells = append(part.Tasks, m.Tasks[t]), append(part.Cells, m.Cells[t])
@@ -96,27 +100,35 @@ func (m *OutcomeMatrix) Select(keep func(task int) bool) *OutcomeMatrix {
 
 // MeanCosts returns the mean observed cost of each model that has one.
 func (m *OutcomeMatrix) MeanCosts() map[string]schema.USD {
+	totals, counts := make([]schema.USD, len(m.Models)), make([]int, len(m.Models))
+	for _, cells := range m.Cells {
+		for column := range m.Models {
+			if cost, ok := cells[column].measuredCost(); ok {
+				totals[column], counts[column] = totals[column].Add(cost), counts[column]+1
+			}
+		}
+	}
 	means := make(map[string]schema.USD, len(m.Models))
 	for column, model := range m.Models {
-		var total schema.USD
-		costs := m.observedCosts(column, nil)
-		for _, cost := range costs {
-			total = total.Add(cost)
-		}
-		if len(costs) > 0 {
-			means[model.Name] = total.Scale(1 / float64(len(costs)))
+		if counts[column] > 0 {
+			means[model.Name] = totals[column].Scale(1 / float64(counts[column]))
 		}
 	}
 	return means
 }
 
-// observedCosts lists a model's costs, of one outcome if passed is set. A cell
-// that did no work is not a measurement of $0.
+// measuredCost is that of an observed cell. One that did no work is not a measurement of $0.
+func (c *MatrixCell) measuredCost() (schema.USD, bool) {
+	cost, ok := c.Cost.Get()
+	return cost, ok && c.Known && c.ImputedFrom == "" && !matrixIdle(c.Calls, c.Cost)
+}
+
+// observedCosts lists a model's costs, of one outcome if passed is set.
 func (m *OutcomeMatrix) observedCosts(column int, passed *bool) []schema.USD {
 	costs := make([]schema.USD, 0, len(m.Cells))
 	for _, cells := range m.Cells {
 		c := &cells[column]
-		if cost, ok := c.Cost.Get(); ok && c.Observed() && !matrixIdle(c.Calls, c.Cost) && (passed == nil || *passed == c.Passed) {
+		if cost, ok := c.measuredCost(); ok && (passed == nil || *passed == c.Passed) {
 			costs = append(costs, cost)
 		}
 	}

@@ -48,7 +48,7 @@ func (at *Attempts) Matrix(protocol schema.Protocol, opts MatrixOptions) (*Outco
 		return nil, err
 	}
 	b := matrixBuilder{OutcomeMatrix: &OutcomeMatrix{Protocol: protocol}}
-	entries, err := b.admit(at.all, opts)
+	entries, err := b.admit(at.renumbered(), opts)
 	if err != nil {
 		return nil, err
 	}

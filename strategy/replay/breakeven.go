@@ -91,16 +91,17 @@ func (s *study) terms(paths []path) (terms []term) {
 		sum := &terms[at]
 		sum.passes, sum.dollars, sum.checks = sum.passes+t.passes, sum.dollars+t.dollars, sum.checks+t.checks
 	}
-	for _, p := range paths {
+	for at := range paths {
+		p := &paths[at]
 		var wrong, right, held int
-		for i, a := range p.attempts {
-			cost := s.cacheAwareAt(p.attempts, i).Add(p.deciding[i])
-			add(term{wrong, right, float64(one(a.Passed) - held), cost.Dollars(), float64(one(i < len(p.attempts)-1))})
-			if held = one(a.Passed); !p.repeats[i] {
+		for i, step := range p.steps {
+			passed, cost := one(p.attempt(i).Passed), s.cacheAwareAt(p, i).Add(step.deciding)
+			add(term{wrong, right, float64(passed - held), cost.Dollars(), float64(one(i < len(p.steps)-1))})
+			if held = passed; !step.repeat {
 				wrong, right = wrong+1-held, right+held
 			}
 		}
-		add(term{wrong: wrong, right: right, dollars: p.deciding[len(p.attempts)].Dollars()})
+		add(term{wrong: wrong, right: right, dollars: p.stopping.Dollars()})
 	}
 	return terms
 }

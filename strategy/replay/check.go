@@ -108,16 +108,11 @@ func (s *study) countVerdicts() {
 
 // countRepairs warns of attempts that the hidden tests steered, in a replay that
 // means to escalate on another check.
-func (s *study) countRepairs(rows []schema.Row) {
+func (s *study) countRepairs(attempts *metrics.Attempts) {
 	if s.check.Source == PerfectCheck {
 		return
 	}
-	repaired := 0
-	for i := range rows {
-		r := &rows[i]
-		repaired += one(r.Submissions.Or(0) > 1 && r.Provenance.Source != "episode" && s.opts.Protocol.Outcome(*r).Scored())
-	}
-	if repaired > 0 {
+	if repaired := attempts.Repaired(s.opts.Protocol); repaired > 0 {
 		s.warn("hidden_feedback", "in %s the agent tried again after the hidden tests had rejected it, which it cannot do in production: for a replay under this check, run with one submission",
 			words.Count(repaired, "attempt"))
 	}
@@ -152,12 +147,12 @@ func (c Check) random() bool {
 
 // verdict draws the check's word on a cell. It depends on the task, the model and
 // the seed alone, so every strategy meets the same errors.
-func (s *study) verdict(task string, a schema.Attempt) schema.Opt[bool] {
+func (s *study) verdict(task string, a *schema.Attempt) schema.Opt[bool] {
 	if a.Accepted.OK() || s.check.flawless() {
 		return a.Accepted
 	}
 	h := fnv.New64a()
 	h.Write([]byte(task + "\x00" + a.Model))
 	uniform := float64(stat.Mix(h.Sum64()^stat.Mix(^s.opts.Seed))>>11) / (1 << 53)
-	return schema.Some(uniform < s.check.Accepts(a))
+	return schema.Some(uniform < s.check.Accepts(*a))
 }

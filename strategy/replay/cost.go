@@ -13,7 +13,7 @@ const (
 )
 
 // costOf is for the cells of scored tasks, which all have a cost.
-func costOf(a schema.Attempt) schema.USD { return a.Cost.Or(schema.USD{}) }
+func costOf(a *schema.Attempt) schema.USD { return a.Cost.Or(schema.USD{}) }
 
 func (s *study) price() {
 	s.rates, s.listPrices, s.cacheCut = map[string]schema.Rates{}, map[string]schema.USD{}, map[string]float64{}
@@ -58,10 +58,10 @@ func discount(rates schema.Rates) float64 {
 
 // cacheAwareAt allows that an attempt which follows one of the same model finds most
 // of its input cached.
-func (s *study) cacheAwareAt(attempts []schema.Attempt, i int) schema.USD {
-	cost, model := costOf(attempts[i]), attempts[i].Model
-	if i > 0 && model == attempts[i-1].Model {
-		return cost.Sub(cost.Scale(s.cacheCut[model]))
+func (s *study) cacheAwareAt(p *path, i int) schema.USD {
+	cost := costOf(p.attempt(i))
+	if i > 0 && p.steps[i].column == p.steps[i-1].column {
+		return cost.Sub(cost.Scale(s.cacheCut[p.attempt(i).Model]))
 	}
 	return cost
 }
@@ -102,7 +102,8 @@ func (s *study) contextCosts(endings []ending, cacheAware schema.USD) []ContextC
 func (s *study) carry(e ending) (carried, bool) {
 	c := carried{billed: e.cost().Scale(e.chance), byCache: schema.Some(schema.USD{})}
 	var millions float64 // of tokens in the last attempt's final context
-	for i, a := range e.attempts {
+	for i := range e.made {
+		a := e.attempt(i)
 		usage, counted := a.Usage.Get()
 		rates, priced := s.rates[a.Model]
 		if !counted || !priced || a.Calls.Or(0) <= 0 {
@@ -110,7 +111,7 @@ func (s *study) carry(e ending) (carried, bool) {
 		}
 		c.atInputRate = c.atInputRate.Add(rates.Input.Scale(e.chance * millions))
 		cached := schema.Some(rates.CacheWrite.Or(rates.Input))
-		if i > 0 && a.Model == e.attempts[i-1].Model {
+		if i > 0 && a.Model == e.attempt(i-1).Model {
 			cached = rates.CacheRead
 		}
 		if rate, ok := cached.Get(); ok {

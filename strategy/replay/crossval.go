@@ -125,17 +125,15 @@ func (r *run) playFold(ctx context.Context, f *fold, split int) error {
 // one attempt, so no check touches it.
 func (s *study) oracleRun() *run {
 	choose := func(m *metrics.OutcomeMatrix) []path {
-		paths := make([]path, len(s.scored))
-		for at, t := range s.scored {
-			best := m.Cells[t][0].Attempt
-			for _, c := range m.Cells[t] {
-				if c.Passed && !best.Passed || c.Passed == best.Passed && costOf(c.Attempt).Less(costOf(best)) {
-					best = c.Attempt
+		return s.once(m, func(cells []metrics.MatrixCell) (column int) {
+			for i := range cells {
+				c, best := &cells[i].Attempt, &cells[column].Attempt
+				if c.Passed && !best.Passed || c.Passed == best.Passed && costOf(c).Less(costOf(best)) {
+					column = i
 				}
 			}
-			paths[at] = once(best)
-		}
-		return paths
+			return column
+		})
 	}
 	r := &run{recipe: recipe{name: oracle}, paths: choose(s.whole.filled)}
 	totals := s.tally(r.paths)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/stream"
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 )
@@ -15,7 +17,16 @@ import (
 // rows, which it does not change. A strategy that fails, names an unknown model
 // or never stops gives an error that names it and the task.
 func Evaluate(ctx context.Context, rows []schema.Row, opts Options) (*Result, error) {
-	s, err := newStudy(rows, opts)
+	attempts, err := metrics.ReadAttempts(stream.Of(rows))
+	if err != nil {
+		return nil, err
+	}
+	return EvaluateAttempts(ctx, attempts, opts)
+}
+
+// EvaluateAttempts is [Evaluate] for rows that were too many to hold.
+func EvaluateAttempts(ctx context.Context, attempts *metrics.Attempts, opts Options) (*Result, error) {
+	s, err := newStudy(attempts, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +37,8 @@ func Evaluate(ctx context.Context, rows []schema.Row, opts Options) (*Result, er
 	return result, err
 }
 
-func (s *study) evaluate(ctx context.Context) (*Result, error) {
+// playAll returns the oracle's run, then those of the strategies, and last the sweep's.
+func (s *study) playAll(ctx context.Context) ([]*run, error) {
 	if err := s.chooseRecipes(); err != nil {
 		return nil, err
 	}
@@ -39,8 +51,15 @@ func (s *study) evaluate(ctx context.Context) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	return append([]*run{s.oracleRun()}, runs...), nil
+}
+
+func (s *study) evaluate(ctx context.Context) (*Result, error) {
+	runs, err := s.playAll(ctx)
+	if err != nil {
+		return nil, err
+	}
 	r := s.describe()
-	runs = append([]*run{s.oracleRun()}, runs...)
 	all := make([]series, len(runs))
 	for i, run := range runs {
 		all[i] = s.series(run.paths)

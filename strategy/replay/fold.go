@@ -13,16 +13,20 @@ import (
 
 // deal returns each task's fold. It reads only names, so no outcome can move a task.
 func (s *study) deal(seed uint64) []int {
-	keys, order := make([]uint64, len(s.tasks)), make([]int, len(s.tasks))
-	for t, task := range s.tasks {
-		h := fnv.New64a()
-		h.Write([]byte(task.Name))
-		keys[t], order[t] = stat.Mix(h.Sum64()^seed), t
+	type place struct {
+		key  uint64
+		task int
 	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(keys[a], keys[b]), a-b) })
+	order := make([]place, len(s.tasks))
+	for t := range s.tasks {
+		h := fnv.New64a()
+		h.Write([]byte(s.tasks[t].Name))
+		order[t] = place{stat.Mix(h.Sum64() ^ seed), t}
+	}
+	slices.SortFunc(order, func(a, b place) int { return cmp.Or(cmp.Compare(a.key, b.key), a.task-b.task) })
 	folds := make([]int, len(order))
-	for i, t := range order {
-		folds[t] = i % s.opts.Folds
+	for i, p := range order {
+		folds[p.task] = i % s.opts.Folds
 	}
 	return folds
 }
@@ -41,7 +45,7 @@ type fold struct {
 // newFold trains on incomplete tasks too. Which tasks are complete depends on the
 // rank, and so on held-out outcomes, and must not shape the history.
 func (s *study) newFold(on fit, heldOut []int, seed uint64) *fold {
-	h := strategy.History{Models: on.models, Check: s.check.Check, Seed: seed}
+	h := strategy.History{Models: on.models, Check: s.check.Check, Seed: seed, Records: make([]strategy.Record, 0, len(on.tasks))}
 	h.Rank = slices.DeleteFunc(on.rank.Order(), func(model string) bool { return !slices.Contains(on.models, model) })
 	for i, t := range on.tasks {
 		cells, results := on.filled.Cells[i], s.records[t]

@@ -78,7 +78,7 @@ func (s *study) compare(all []series, baseline int) []Comparison {
 }
 
 // addSensitivity scores the same paths again without the violating tasks.
-func (s *study) addSensitivity(summaries []Summary, runs []*run, baseline int) {
+func (s *study) addSensitivity(summaries []Summary, all []series, baseline int) {
 	var kept []int
 	for at, t := range s.scored {
 		if _, violates := slices.BinarySearch(s.violations.Tasks, s.tasks[t].Name); !violates {
@@ -88,12 +88,9 @@ func (s *study) addSensitivity(summaries []Summary, runs []*run, baseline int) {
 	if len(kept) == 0 || len(kept) == len(s.scored) {
 		return
 	}
-	rest, paths := make([]series, len(runs)), make([]path, len(kept))
-	for i, r := range runs {
-		for k, at := range kept {
-			paths[k] = r.paths[at]
-		}
-		rest[i] = s.series(paths)
+	rest := make([]series, len(all))
+	for i, by := range all {
+		rest[i] = by.only(kept)
 	}
 	for i, versus := range s.compare(rest, baseline) {
 		summaries[i].Sensitivity = &Sensitivity{Tasks: len(kept), Totals: rest[i].total.totals(), Versus: versus, Flips: flips(summaries[i].Versus, versus)}

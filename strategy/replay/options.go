@@ -81,6 +81,10 @@ type Options struct {
 	// Sweep, if it has thresholds, evaluates one strategy at each.
 	Sweep Sweep
 
+	// OmitEpisodes leaves out each [Summary]'s Episodes, which on many tasks are most
+	// of a result's size.
+	OmitEpisodes bool
+
 	// Gamma is the share of a pass that a dollar is worth. The default is 0.1.
 	Gamma schema.Opt[float64]
 

@@ -14,12 +14,29 @@ import (
 // A strategy is asked again only after a rejection, so under any check its episode
 // is the start of this one path. That makes expected values exact.
 type path struct {
-	attempts []schema.Attempt
-	deciding []schema.USD // before each attempt, and last for the decision to stop
+	cells    []metrics.MatrixCell // of the task
+	steps    []step               // which many paths share
+	stopping schema.USD           // what the decision to stop cost
+}
 
-	// repeats says which attempts are of a model that was already tried. Such a one
-	// gives the same answer, which the check rejects again.
-	repeats []bool
+// A step is the decision to make an attempt.
+type step struct {
+	column   int
+	deciding schema.USD
+
+	// repeat says that the model was already tried. It gives the same answer, which
+	// the check rejects again.
+	repeat bool
+}
+
+func (p *path) attempt(i int) *schema.Attempt { return &p.cells[p.steps[i].column].Attempt }
+
+// deciding returns the cost of the decision before the ith attempt, or after the last.
+func (p *path) deciding(i int) schema.USD {
+	if i == len(p.steps) {
+		return p.stopping
+	}
+	return p.steps[i].deciding
 }
 
 // A walker follows one strategy through the tasks of a matrix.
@@ -32,46 +49,61 @@ type walker struct {
 	// A Ladder tries the same models on every task, so its decisions are kept. Each costs
 	// as much as all the attempts before it, and a price cascade may make hundreds.
 	sameOnEveryTask bool
-	decisions       []strategy.Decision
+	decisions       []step
 
-	attempts, rejected []schema.Attempt // of the task in hand, as they were and as the strategy sees them
-	tried              []bool           // by column
+	steps    []step           // of the task in hand
+	rejected []schema.Attempt // its first attempts, as the strategy sees them
+	tried    []bool           // by column
+	shared   [][]step         // the steps of an earlier path, by the column of the first
 }
 
-func (w *walker) next(ctx context.Context, t int) (strategy.Decision, error) {
-	if made := len(w.rejected); made < len(w.decisions) && ctx.Err() == nil {
+// noColumn is that of the decision to stop.
+const noColumn = -1
+
+func (w *walker) next(ctx context.Context, t int) (step, error) {
+	if made := len(w.steps); made < len(w.decisions) && (made > 0 || ctx.Err() == nil) {
 		return w.decisions[made], nil
 	}
-	decision, err := w.driver.Next(ctx, w.tasks[t], w.rejected)
-	if err == nil && w.sameOnEveryTask {
-		w.decisions = append(w.decisions, decision)
+	for _, s := range w.steps[len(w.rejected):] {
+		w.rejected = append(w.rejected, w.matrix.Cells[t][s.column].Attempt)
+		w.rejected[len(w.rejected)-1].Accepted = schema.Some(false)
 	}
-	return decision, err
+	decision, err := w.driver.Next(ctx, w.tasks[t], w.rejected)
+	next := step{column: noColumn, deciding: decision.Overhead}
+	if decision.Model != "" {
+		next.column = w.columns[decision.Model]
+		next.repeat = w.tried[next.column]
+	}
+	if err == nil && w.sameOnEveryTask {
+		w.decisions = append(w.decisions, next)
+	}
+	return next, err
 }
 
 // walk looks each attempt up in the matrix. A strategy that fails after an attempt that
 // the check is sure to accept, where no episode can go, is taken to stop there.
-func (w *walker) walk(ctx context.Context, t int) (p path, err error) {
-	w.attempts, w.rejected = w.attempts[:0], w.rejected[:0]
+func (w *walker) walk(ctx context.Context, t int) (path, error) {
+	p := path{cells: w.matrix.Cells[t]}
+	w.steps, w.rejected = w.steps[:0], w.rejected[:0]
 	clear(w.tried)
-	p.deciding, p.repeats = make([]schema.USD, 0, len(w.decisions)+1), make([]bool, 0, len(w.decisions))
 	for sure := false; w.whole || !sure; {
-		decision, err := w.next(ctx, t)
+		next, err := w.next(ctx, t)
 		if err != nil && (!sure || ctx.Err() != nil) {
 			return p, err
 		}
-		if p.deciding = append(p.deciding, decision.Overhead); decision.Model == "" {
+		if next.column == noColumn {
+			p.stopping = next.deciding
 			break
 		}
-		column := w.columns[decision.Model]
-		a := w.matrix.Cells[t][column].Attempt
-		p.repeats, w.tried[column] = append(p.repeats, w.tried[column]), true
-		w.attempts, sure = append(w.attempts, a), sure || w.check.Accepts(a) == 1
-		a.Accepted = schema.Some(false)
-		w.rejected = append(w.rejected, a)
+		w.steps, w.tried[next.column] = append(w.steps, next), true
+		sure = sure || w.check.Accepts(p.cells[next.column].Attempt) == 1
 	}
-	if p.attempts = slices.Clone(w.attempts); len(p.deciding) == len(p.attempts) {
-		p.deciding = append(p.deciding, schema.USD{})
+	if n := len(w.steps); n > 0 {
+		earlier := &w.shared[w.steps[0].column]
+		if len(*earlier) < n || !slices.Equal((*earlier)[:n], w.steps) {
+			*earlier = slices.Clone(w.steps)
+		}
+		p.steps = (*earlier)[:n]
 	}
 	return p, nil
 }
@@ -80,8 +112,11 @@ func (w *walker) walk(ctx context.Context, t int) (p path, err error) {
 // an attempt that the check is sure to accept.
 func (s *study) play(ctx context.Context, driver strategy.Driver, m *metrics.OutcomeMatrix, positions []int, whole bool) ([]path, error) {
 	whole = whole || !s.check.Cost.IsZero() // which attempt is the last decides which are checked
-	w := walker{study: s, driver: driver, matrix: m, whole: whole, tried: make([]bool, len(m.Models))}
-	_, w.sameOnEveryTask = driver.Strategy.(strategy.Ladder)
+	w := walker{study: s, driver: driver, matrix: m, whole: whole, tried: make([]bool, len(m.Models)), shared: make([][]step, len(m.Models))}
+	switch driver.Strategy.(type) {
+	case strategy.Ladder, strategy.Cheapest, strategy.Frontier:
+		w.sameOnEveryTask = true
+	}
 	paths := make([]path, len(positions))
 	for i, at := range positions {
 		var err error
@@ -92,35 +127,40 @@ func (s *study) play(ctx context.Context, driver strategy.Driver, m *metrics.Out
 	return paths, nil
 }
 
-// once is the path of a single attempt.
-func once(a schema.Attempt) path {
-	return path{[]schema.Attempt{a}, make([]schema.USD, 2), []bool{false}}
+// once returns the paths of a single attempt on each scored task, in the column that pick gives.
+func (s *study) once(m *metrics.OutcomeMatrix, pick func([]metrics.MatrixCell) int) []path {
+	paths, steps := make([]path, len(s.scored)), make([]step, len(m.Models))
+	for at, t := range s.scored {
+		column := pick(m.Cells[t])
+		steps[column].column = column
+		paths[at] = path{cells: m.Cells[t], steps: steps[column : column+1]}
+	}
+	return paths
 }
 
 // An ending is one way that an episode may go. Its last attempt is handed over.
 type ending struct {
+	*path
+	made     int // of the path's attempts
 	chance   float64
-	attempts []schema.Attempt
 	overhead schema.USD // of deciding and checking
 
 	// These are of the attempts alone.
 	spent, spentWithCache schema.USD
 }
 
-// advance takes an ending from before the path's ith decision to after it.
-func (s *study) advance(e *ending, p path, i int) {
-	if e.overhead = e.overhead.Add(p.deciding[i]); i < len(p.attempts)-1 {
+// advance takes an ending from before its path's ith decision to after it.
+func (s *study) advance(e *ending, i int) {
+	if e.overhead = e.overhead.Add(e.deciding(i)); i < len(e.steps)-1 {
 		e.overhead = e.overhead.Add(s.check.Cost)
 	}
-	if i < len(p.attempts) {
-		e.attempts = p.attempts[:i+1]
-		e.spent, e.spentWithCache = e.spent.Add(costOf(p.attempts[i])), e.spentWithCache.Add(s.cacheAwareAt(p.attempts, i))
+	if i < len(e.steps) {
+		e.made = i + 1
+		e.spent, e.spentWithCache = e.spent.Add(costOf(e.attempt(i))), e.spentWithCache.Add(s.cacheAwareAt(e.path, i))
 	}
 }
 
-func (e ending) passed() float64 {
-	return float64(one(len(e.attempts) > 0 && e.attempts[len(e.attempts)-1].Passed))
-}
+func (e ending) passed() float64 { return float64(one(e.made > 0 && e.attempt(e.made-1).Passed)) }
 
 func (e ending) cost() schema.USD { return e.overhead.Add(e.spent) }
 
@@ -130,25 +170,25 @@ func (e ending) dollars() float64 { return e.cost().Dollars() }
 
 func (e ending) cacheAwareDollars() float64 { return e.cacheAware().Dollars() }
 
-func (e ending) sessions() float64 { return float64(len(e.attempts)) }
+func (e ending) sessions() float64 { return float64(e.made) }
 
 // An outcome is every ending that a task may have. Unless chance decides a
 // verdict, there is one.
 type outcome []ending
 
-func (s *study) outcome(p path) (o outcome) {
-	var e ending
-	reached := 1.0
-	for i := 0; i < len(p.attempts) && reached > 0; i++ {
-		s.advance(&e, p, i)
-		moot := i == len(p.attempts)-1 && p.deciding[i+1].IsZero()
-		if accepted := s.check.Accepts(p.attempts[i]); accepted > 0 && !moot && !p.repeats[i] {
+// appendOutcome appends the endings of a path.
+func (s *study) appendOutcome(o outcome, p *path) outcome {
+	e, reached := ending{path: p}, 1.0
+	for i := 0; i < len(p.steps) && reached > 0; i++ {
+		s.advance(&e, i)
+		moot := i == len(p.steps)-1 && p.stopping.IsZero()
+		if accepted := s.check.Accepts(*p.attempt(i)); accepted > 0 && !moot && !p.steps[i].repeat {
 			e.chance, reached = reached*accepted, reached*(1-accepted)
 			o = append(o, e)
 		}
 	}
 	if reached > 0 {
-		s.advance(&e, p, len(p.attempts))
+		s.advance(&e, len(p.steps))
 		e.chance = reached
 		o = append(o, e)
 	}
@@ -177,14 +217,14 @@ func (o outcome) variance(f func(ending) float64) float64 {
 	return o.mean(func(e ending) float64 { return (f(e) - mean) * (f(e) - mean) })
 }
 
-// draw returns the episode that the seed's verdicts give.
-func (s *study) draw(p path, task, name string) schema.Episode {
-	var e ending
-	attempts := []schema.Attempt{}
-	for i := range p.deciding {
-		if s.advance(&e, p, i); i < len(p.attempts) {
-			attempts = append(attempts, p.attempts[i])
-			if attempts[i].Accepted = s.verdict(task, attempts[i]); attempts[i].WasAccepted() {
+// draw returns the episode that the seed's verdicts give. It appends to attempts, which is empty.
+func (s *study) draw(p *path, task, name string, attempts []schema.Attempt) schema.Episode {
+	e := ending{path: p}
+	for i := range len(p.steps) + 1 {
+		if s.advance(&e, i); i < len(p.steps) {
+			attempts = append(attempts, *p.attempt(i))
+			a := &attempts[i]
+			if a.Accepted = s.verdict(task, a); a.WasAccepted() {
 				break
 			}
 		}
@@ -206,8 +246,10 @@ func (o outcome) tally() tally {
 }
 
 func (s *study) tally(paths []path) (t tally) {
-	for _, p := range paths {
-		t.add(s.outcome(p).tally())
+	var o outcome
+	for i := range paths {
+		o = s.appendOutcome(o[:0], &paths[i])
+		t.add(o.tally())
 	}
 	return t
 }

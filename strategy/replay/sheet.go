@@ -19,6 +19,16 @@ func (o Options) WithSheet(sheet *pricing.Sheet, rows []schema.Row) (Options, er
 	for i := range rows {
 		models[rows[i].Model.Name] = rows[i].Model
 	}
+	return o.WithSheetFor(sheet, slices.Collect(maps.Values(models)))
+}
+
+// WithSheetFor is [Options.WithSheet] for the rows' models alone, as
+// [metrics.Attempts.Models] gives them.
+func (o Options) WithSheetFor(sheet *pricing.Sheet, all []schema.Model) (Options, error) {
+	models := map[string]schema.Model{}
+	for _, model := range all {
+		models[model.Name] = model
+	}
 	names, arms := slices.Sorted(maps.Keys(models)), map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(o.Matrix.DefaultArms)) {
 		if _, ok := models[name]; !ok {

@@ -18,12 +18,14 @@ const fewTasks = 10
 // A study is the data and settings that every strategy is evaluated on. Tasks
 // are known by their index in the observed matrix.
 type study struct {
-	opts     Options
+	given    Options
+	opts     Options // with defaults
 	observed *metrics.OutcomeMatrix
 	tasks    []strategy.Task
 	columns  map[string]int
 	check    Check
 	records  [][]schema.Attempt // of the fully observed tasks, which are the same in every fold
+	gaps     bool               // some task is not fully observed
 
 	rates      map[string]schema.Rates
 	listPrices map[string]schema.USD // nil unless every model has rates
@@ -49,12 +51,12 @@ type fit struct {
 	filled *metrics.OutcomeMatrix
 }
 
-func newStudy(rows []schema.Row, opts Options) (*study, error) {
-	opts, err := opts.withDefaults()
+func newStudy(attempts *metrics.Attempts, given Options) (*study, error) {
+	opts, err := given.withDefaults()
 	if err != nil {
 		return nil, err
 	}
-	observed, err := metrics.NewOutcomeMatrix(rows, opts.Protocol, opts.Matrix)
+	observed, err := attempts.Matrix(opts.Protocol, opts.Matrix)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +64,7 @@ func newStudy(rows []schema.Row, opts Options) (*study, error) {
 		return nil, fmt.Errorf("the rows cover only the task %q, and a replay needs at least two", observed.Tasks[0].Name)
 	}
 	opts.Folds = min(opts.Folds, len(observed.Tasks))
-	s := &study{opts: opts, observed: observed, embedder: &memo{inner: opts.Text.Embedder}}
+	s := &study{given: given, opts: opts, observed: observed, embedder: &memo{inner: opts.Text.Embedder}}
 	s.warnings = slices.Clone(observed.CodedWarnings)
 	s.chooseCheck()
 	s.index()
@@ -78,7 +80,7 @@ func newStudy(rows []schema.Row, opts Options) (*study, error) {
 	}
 	s.checkImputation()
 	s.countVerdicts()
-	s.countRepairs(rows)
+	s.countRepairs(attempts)
 	return s, nil
 }
 
@@ -97,6 +99,8 @@ func (s *study) index() {
 	for t, cells := range s.observed.Cells {
 		if results := known(cells); len(results) == len(cells) {
 			s.records[t] = results
+		} else {
+			s.gaps = true
 		}
 	}
 }
@@ -141,7 +145,7 @@ func (s *study) describeTasks() error {
 }
 
 func (s *study) fit(keep func(task int) bool) (fit, error) {
-	var f fit
+	f := fit{tasks: make([]int, 0, len(s.tasks))}
 	for t := range s.tasks {
 		if keep(t) {
 			f.tasks = append(f.tasks, t)
@@ -166,7 +170,7 @@ func (s *study) fit(keep func(task int) bool) (fit, error) {
 		f.models = slices.Sorted(maps.Keys(s.columns))
 	}
 	var err error
-	if s.opts.Protocol.Missing == schema.ImputeCell {
+	if s.opts.Protocol.Missing == schema.ImputeCell && s.gaps {
 		f.filled, err = metrics.Impute(f.filled, f.rank.Order(), s.opts.Impute)
 	}
 	return f, err

@@ -6,25 +6,48 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/stat"
+	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 )
 
 // series holds a run's expected figures task by task, for resampling.
 type series struct {
-	outcomes                 []outcome
+	endings                  []ending
+	outcomes                 []outcome // parts of endings
 	total                    tally
 	passed, cost, cacheAware []float64
 }
 
-func (s *study) series(paths []path) (by series) {
-	for _, p := range paths {
-		o := s.outcome(p)
+func (s *study) series(paths []path) series {
+	n := len(paths)
+	by := series{
+		endings: make([]ending, 0, n), outcomes: make([]outcome, n),
+		passed: make([]float64, n), cost: make([]float64, n), cacheAware: make([]float64, n),
+	}
+	starts := make([]int, n+1)
+	for at := range paths {
+		by.endings = s.appendOutcome(by.endings, &paths[at])
+		starts[at+1] = len(by.endings)
+	}
+	for at := range paths {
+		o := outcome(by.endings[starts[at]:starts[at+1]])
 		t := o.tally()
 		by.total.add(t)
-		by.outcomes, by.passed = append(by.outcomes, o), append(by.passed, t.passes())
-		by.cost, by.cacheAware = append(by.cost, t.cost.Dollars()), append(by.cacheAware, o.meanUSD(ending.cacheAware).Dollars())
+		by.outcomes[at], by.passed[at] = o, t.passes()
+		by.cost[at], by.cacheAware[at] = t.cost.Dollars(), o.meanUSD(ending.cacheAware).Dollars()
 	}
 	return by
+}
+
+// only returns what compare reads of the tasks at those positions, and their total.
+func (by series) only(positions []int) series {
+	n := len(positions)
+	part := series{outcomes: make([]outcome, n), passed: make([]float64, n), cacheAware: make([]float64, n)}
+	for k, at := range positions {
+		part.outcomes[k], part.passed[k], part.cacheAware[k] = by.outcomes[at], by.passed[at], by.cacheAware[at]
+		part.total.add(by.outcomes[at].tally())
+	}
+	return part
 }
 
 // sum returns the expected total of f over the tasks.
@@ -45,18 +68,15 @@ func (by series) noise(f func(ending) float64) (variance float64) {
 
 // alone returns the series of one model that is given every task.
 func (s *study) alone(model string) series {
-	paths := make([]path, len(s.scored))
-	for at, t := range s.scored {
-		paths[at] = once(s.whole.filled.Cells[t][s.columns[model]].Attempt)
-	}
-	return s.series(paths)
+	column := s.columns[model]
+	return s.series(s.once(s.whole.filled, func([]metrics.MatrixCell) int { return column }))
 }
 
 func (s *study) reward(passes float64, cost schema.USD) float64 {
 	return passes - float64(s.gamma()*cost.Dollars())
 }
 
-func (s *study) attemptReward(a schema.Attempt) float64 {
+func (s *study) attemptReward(a *schema.Attempt) float64 {
 	return s.reward(float64(one(a.Passed)), costOf(a))
 }
 
@@ -65,8 +85,8 @@ func (s *study) bestRewards() []float64 {
 	best := make([]float64, len(s.scored))
 	for at, t := range s.scored {
 		best[at] = math.Inf(-1)
-		for _, c := range s.whole.filled.Cells[t] {
-			best[at] = max(best[at], s.attemptReward(c.Attempt))
+		for column := range s.whole.filled.Models {
+			best[at] = max(best[at], s.attemptReward(&s.whole.filled.Cells[t][column].Attempt))
 		}
 	}
 	return best
@@ -82,7 +102,7 @@ func (s *study) summarise(runs []*run, all []series, bestModel series, single ri
 	}
 	baseline := slices.IndexFunc(runs, func(r *run) bool { return r.name == s.opts.Baseline })
 	s.addIntervals(summaries, all, baseline, best)
-	s.addSensitivity(summaries, runs, baseline)
+	s.addSensitivity(summaries, all, baseline)
 	versus := s.compare(append(slices.Clip(all), bestModel), len(all))
 	for i := range summaries {
 		summaries[i].VersusBestModel = versus[i]
@@ -95,9 +115,11 @@ func (s *study) singleModels() []BestModel {
 	singles := make([]BestModel, len(s.observed.Models))
 	for column, model := range s.observed.Models {
 		singles[column].Name = model.Name
-		for _, t := range s.scored {
+	}
+	for _, t := range s.scored {
+		for column := range singles {
 			c := &s.whole.filled.Cells[t][column]
-			singles[column].add(c.Passed, costOf(c.Attempt))
+			singles[column].add(c.Passed, costOf(&c.Attempt))
 		}
 	}
 	return singles
@@ -115,23 +137,27 @@ func (s *study) summary(r *run, by series, bestReward []float64) Summary {
 	n := len(r.paths)
 	sum := Summary{Name: r.name, Tasks: n, Totals: by.total.totals(), Splits: spread(r.splits)}
 	var accurate float64
-	var drawn Totals
 	for at, o := range by.outcomes {
 		sum.Overhead = sum.Overhead.Add(o.meanUSD(func(e ending) schema.USD { return e.overhead }))
 		sum.CacheAware = sum.CacheAware.Add(o.meanUSD(ending.cacheAware))
 		accurate += o.mean(func(e ending) float64 {
-			return float64(one(len(e.attempts) > 0 && s.attemptReward(e.attempts[len(e.attempts)-1]) == bestReward[at]))
+			return float64(one(e.made > 0 && s.attemptReward(e.attempt(e.made-1)) == bestReward[at]))
 		})
-		episode := s.draw(r.paths[at], s.tasks[s.scored[at]].Name, r.name)
-		sum.Episodes = append(sum.Episodes, episode)
+	}
+	var drawn Totals
+	for episode := range s.episodes(r) {
 		drawn.add(episode.Passed(), episode.Cost().Or(schema.USD{}))
+		if !s.opts.OmitEpisodes {
+			episode.Attempts = append([]schema.Attempt{}, episode.Attempts...)
+			sum.Episodes = append(sum.Episodes, episode)
+		}
 	}
 	if s.check.random() {
 		sum.ExpectedPasses, sum.Drawn = schema.Some(by.total.passes()), schema.Some(drawn)
 	}
-	endings := slices.Concat(by.outcomes...)
+	endings := by.endings
 	sum.Reward, sum.Accuracy = s.reward(by.total.passes(), sum.Cost), accurate/float64(n)
-	sum.SessionsMean, sum.SessionsP95 = by.sum(ending.sessions)/float64(n), len(p95(endings, n, ending.sessions).attempts)
+	sum.SessionsMean, sum.SessionsP95 = by.sum(ending.sessions)/float64(n), p95(endings, n, ending.sessions).made
 	sum.CostP95, sum.CostCV = p95(endings, n, ending.dollars).cost(), variation(by.cost, by.noise(ending.dollars))
 	sum.Context = s.contextCosts(endings, sum.CacheAware)
 	sum.Imputed = imputedShare(r, endings)
@@ -173,17 +199,19 @@ func imputedShare(r *run, endings []ending) ImputedShare {
 	var tasks, attempts, imputed, passes float64
 	for _, e := range endings {
 		attempts += float64(e.chance * e.sessions())
-		if !(schema.Episode{Attempts: e.attempts}).Measured() {
-			tasks += e.chance
-		}
-		for i, a := range e.attempts {
+		measured := true
+		for i := range e.made {
+			a := e.attempt(i)
 			if a.ImputedFrom == "" {
 				continue
 			}
-			imputed, share.Cost = imputed+e.chance, share.Cost.Add(costOf(a).Scale(e.chance))
-			if a.Passed && i == len(e.attempts)-1 {
+			measured, imputed, share.Cost = false, imputed+e.chance, share.Cost.Add(costOf(a).Scale(e.chance))
+			if a.Passed && i == e.made-1 {
 				passes += e.chance
 			}
+		}
+		if !measured {
+			tasks += e.chance
 		}
 	}
 	share.Tasks, share.Attempts, share.Passes = rounded(tasks), rounded(imputed), rounded(passes)
