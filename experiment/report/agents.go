@@ -20,18 +20,17 @@ func (s setUp) String() string { return strings.TrimSpace(s.agent + " " + words.
 // setUps goes by policy. Imported rows may pool several versions of an agent.
 func (f *findings) setUps() map[string]setUp {
 	found := map[string]setUp{}
-	for _, r := range f.rows {
+	for r := range f.sample.Kept() {
 		if r.Agent.Name == "" {
 			continue
 		}
-		name, _ := f.sample.PolicyOf(r)
-		s := found[name]
+		s := found[r.Policy]
 		// max makes mixed rows give the same page in any order.
 		s.model, s.agent, s.program = max(s.model, r.Model.Label()), max(s.agent, r.Agent.Name), s.program || r.Agent.Tools == "program"
 		if i, known := slices.BinarySearch(s.versions, r.Agent.Version); !known && r.Agent.Version != "" {
 			s.versions = slices.Insert(s.versions, i, r.Agent.Version)
 		}
-		found[name] = s
+		found[r.Policy] = s
 	}
 	return found
 }

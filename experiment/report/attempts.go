@@ -43,7 +43,7 @@ func cellKey(policy int, task string) string {
 // attempts gives each attempt an equal share of the budget. Failures are what a reader
 // comes for, so they are first in a cell, and the last to be left out.
 func (f *findings) attempts() attemptIndex {
-	rows := slices.DeleteFunc(slices.Clone(f.rows), func(r schema.Row) bool { return r.Trajectory == "" || r.Origin.File == "" })
+	rows := f.traced
 	interest := func(r schema.Row) int {
 		outcome := f.protocol.Outcome(r)
 		return slices.Index([]bool{outcome == schema.Failure, outcome != schema.Success, true}, true)

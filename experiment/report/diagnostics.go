@@ -136,7 +136,7 @@ func (f *findings) tokens() section {
 	if b.laidOut() != nil {
 		s.add(block{Text: lead, Bars: b})
 	}
-	r, err := pricing.Reconcile(f.rows, pricing.ReconcileOptions{})
+	r, err := f.reconcile()
 	if err != nil || len(r.Policies) == 0 {
 		return s
 	}
@@ -151,4 +151,27 @@ func (f *findings) tokens() section {
 	s.add(block{Heading: "Reconciliation", Table: g,
 		Text: "List prices against what the gateway says it charged. The tolerance is " + words.Percent(r.Tolerance) + "."})
 	return s
+}
+
+// reconcile stands one row, of their totals, for each policy's rows that have both amounts.
+func (f *findings) reconcile() (pricing.Reconciliation, error) {
+	totals, counts := map[string]schema.Cost{}, map[string]int{}
+	for r := range f.sample.Kept() {
+		if r.List.OK() && r.Gateway.OK() {
+			if before, ok := totals[r.Label]; ok {
+				r.List, r.Gateway = schema.Sum(before.List, r.List), schema.Sum(before.Gateway, r.Gateway)
+			}
+			totals[r.Label] = schema.Cost{List: r.List, Gateway: r.Gateway}
+			counts[r.Label]++
+		}
+	}
+	var rows []schema.Row
+	for label, cost := range totals {
+		rows = append(rows, schema.Row{Policy: label, Cost: cost})
+	}
+	r, err := pricing.Reconcile(rows, pricing.ReconcileOptions{})
+	for i, gap := range r.Policies {
+		r.Policies[i].Rows = counts[gap.Name]
+	}
+	return r, err
 }

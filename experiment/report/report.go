@@ -10,11 +10,14 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
+	"maps"
 	"slices"
 
 	"github.com/assay-eval/assay/calibrate"
 	"github.com/assay-eval/assay/internal/stream"
 	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy/replay"
 	"github.com/assay-eval/assay/verifier/audit"
@@ -48,7 +51,7 @@ type Options struct {
 
 // findings is all that the sections draw on.
 type findings struct {
-	rows        []schema.Row // those that the sample read
+	traced      []schema.Row // the rows that the sample read and that have a trajectory
 	sample      *metrics.Sample
 	protocol    schema.Protocol
 	score       *metrics.Result
@@ -71,8 +74,29 @@ type findings struct {
 // rows and options give the same bytes. A row that was read from a run's folder
 // brings its trajectory along, shortened as far as the page's size demands.
 func Write(ctx context.Context, w io.Writer, rows []schema.Row, protocol schema.Protocol, opts Options) error {
-	f, err := analyse(ctx, rows, protocol, opts)
+	f, _, err := read(stream.Of(rows), protocol, opts)
 	if err != nil {
+		return err
+	}
+	return f.write(ctx, w, opts)
+}
+
+// WriteStream is [Write] for more rows than can be held. It keeps whole only those that
+// have a trajectory. The caller cannot know the rows' models beforehand, so it also
+// completes opts.Routing as [replay.Options.WithSheet] does. The sheet may be nil.
+func WriteStream(ctx context.Context, w io.Writer, rows iter.Seq2[schema.Row, error], protocol schema.Protocol, sheet *pricing.Sheet, opts Options) error {
+	f, models, err := read(rows, protocol, opts)
+	if err != nil {
+		return err
+	}
+	if opts.Routing, err = opts.Routing.WithSheetFor(sheet, models); err != nil {
+		return err
+	}
+	return f.write(ctx, w, opts)
+}
+
+func (f *findings) write(ctx context.Context, w io.Writer, opts Options) error {
+	if err := f.analyse(ctx, opts); err != nil {
 		return err
 	}
 	attempts := f.attempts()
@@ -88,39 +112,53 @@ func Write(ctx context.Context, w io.Writer, rows []schema.Row, protocol schema.
 	return p.write(w)
 }
 
-func analyse(ctx context.Context, rows []schema.Row, protocol schema.Protocol, opts Options) (*findings, error) {
+// read also returns the models of all the rows, whether or not the options select them.
+func read(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts Options) (_ *findings, _ []schema.Model, err error) {
 	if opts.Audit != nil {
 		opts.Scoring.Suspect = slices.Concat(opts.Scoring.Suspect, opts.Audit.Suspects())
 	}
-	sample, err := metrics.Collect(stream.Of(rows), protocol, opts.Scoring)
+	f := &findings{protocol: protocol, calibration: opts.Calibration, audit: opts.Audit}
+	models := map[string]schema.Model{}
+	f.sample, err = metrics.Collect(func(yield func(schema.Row, error) bool) {
+		rows(func(row schema.Row, err error) bool {
+			if row.Trajectory != "" && row.Origin.File != "" {
+				f.traced = append(f.traced, row)
+			}
+			models[row.Model.Name] = row.Model
+			return yield(row, err)
+		})
+	}, protocol, opts.Scoring)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	f := &findings{sample: sample, protocol: protocol, score: sample.Score(), calibration: opts.Calibration, audit: opts.Audit}
-	f.rows = slices.DeleteFunc(slices.Clone(rows), func(r schema.Row) bool {
-		_, read := sample.PolicyOf(r)
+	f.traced = slices.DeleteFunc(f.traced, func(r schema.Row) bool {
+		_, read := f.sample.PolicyOf(r)
 		return !read
 	})
-	f.agents, f.place = f.setUps(), map[string]int{}
+	return f, slices.Collect(maps.Values(models)), nil
+}
+
+func (f *findings) analyse(ctx context.Context, opts Options) (err error) {
+	f.score, f.agents, f.place = f.sample.Score(), f.setUps(), map[string]int{}
 	for i, p := range f.score.Policies {
 		f.place[p.Name] = i
 	}
 	if opts.Earlier != nil {
-		if f.drift, err = opts.Earlier.Diff(sample, opts.Margins); err != nil {
-			return nil, fmt.Errorf("compare with the earlier results: %w", err)
+		if f.drift, err = opts.Earlier.Diff(f.sample, opts.Margins); err != nil {
+			return fmt.Errorf("compare with the earlier results: %w", err)
 		}
 	}
 	scored := slices.DeleteFunc(slices.Clone(f.score.Policies), func(p metrics.Policy) bool { return p.Attempts == 0 })
 	if len(scored) < 2 || f.score.Race != nil { // pairs and ladders need a fixed sample
-		return f, nil
+		return nil
 	}
 	if err := f.compare(opts.Scoring.Current); err != nil {
-		return nil, err
+		return err
 	}
 	// Many good rankings cannot be replayed, such as those of models that share no task.
 	if f.routing, err = f.replay(ctx, opts); err != nil {
 		f.noRouting = err.Error()
 	}
 	f.ladderSaving, err = f.ladderSavings(opts.Scoring)
-	return f, cmp.Or(ctx.Err(), err)
+	return cmp.Or(ctx.Err(), err)
 }

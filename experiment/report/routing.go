@@ -3,11 +3,12 @@ package report
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"math"
+	"iter"
+	"runtime"
 	"slices"
+	"sync"
 
+	"github.com/assay-eval/assay/internal/stat"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy/replay"
@@ -37,51 +38,79 @@ type attemptCount struct{ all, imputed int }
 type search struct {
 	models []string
 	target float64
+
+	// Its episodes may be many times the rows, so they are only counted.
+	byTask []passCount // in the order of the ranking's tasks
 	metrics.Policy
 }
 
+type passCount struct {
+	episodes, passes int
+	cost             schema.USD
+}
+
 func (f *findings) replay(ctx context.Context, opts Options) (*routing, error) {
-	rounds, o := f.rounds(), f.routingOptions(opts)
-	first, err := replay.Evaluate(ctx, rounds[0], o)
+	rounds := f.sample.Rounds()
+	first, err := replay.EvaluateAttempts(ctx, rounds[0], f.routingOptions(opts))
 	if err != nil {
 		return nil, err
 	}
-	r := &routing{Result: first, attempts: map[string]attemptCount{}, searches: searches(first)}
-	o.Sweep = replay.Sweep{}
-	for _, s := range r.searches {
-		o.Sweep = replay.Sweep{Strategy: bestLadder, Thresholds: append(o.Sweep.Thresholds, s.target)}
+	r := &routing{Result: first, attempts: map[string]attemptCount{}, searches: searches(first, len(f.score.Tasks))}
+	rounds[0] = nil // the result's own
+
+	// The episodes are weighed as the ranking's tasks are.
+	basket, places := &metrics.Basket{Weights: map[string]float64{}}, map[string]int{}
+	for i, t := range f.score.Tasks {
+		basket.Weights[t.Name], places[t.Name] = t.Weight, i
 	}
-	var played, searched []schema.Episode
-	for _, rows := range rounds {
-		// A round that lacks a model, as when only some were given more replicates,
-		// would replay another ladder.
-		result, err := replay.Evaluate(ctx, rows, o)
-		if err != nil || len(result.Rank) < len(first.Rank) {
-			continue
+	like := opts.Scoring
+	r.sample, err = metrics.CollectEpisodeStream(func(yield func(schema.Episode) bool) {
+		for round := range r.play(ctx, rounds) {
+			for e := range round.Episodes() {
+				if r.count(&e); !yield(e) {
+					return
+				}
+			}
+			for i := range r.searches {
+				r.searches[i].count(round, places)
+			}
+			r.rounds++
 		}
-		for _, s := range result.Strategies {
-			played = r.appendEpisodes(played, s.Name, s.Episodes)
-		}
-		for _, s := range result.Sweep {
-			searched = r.appendEpisodes(searched, fmt.Sprint(s.Threshold), s.Episodes)
-		}
-		r.rounds++
-	}
-	if r.sample, err = f.collectEpisodes(played, opts.Scoring); err != nil {
-		return nil, err
-	}
-	if r.strategies = r.sample.Score(); len(searched) == 0 {
-		return r, nil
-	}
-	sample, err := f.collectEpisodes(searched, metrics.Options{Interval: metrics.NoIntervals})
+	}, metrics.Options{
+		Basket: basket, Interval: like.Interval, Level: like.Level, Resamples: like.Resamples, Seed: like.Seed, Rules: like.Rules, OmitCells: true,
+	})
 	if err != nil {
 		return nil, err
 	}
-	scores := sample.Score()
-	for i, s := range r.searches {
-		r.searches[i].Policy, _ = scores.Policy(fmt.Sprint(s.target))
+	r.strategies = r.sample.Score()
+	for i := range r.searches {
+		r.searches[i].score(f.score.Tasks, stat.Level(f.score.Level))
 	}
 	return r, nil
+}
+
+// play replays a few rounds at a time, and yields them in order. It skips one that lacks
+// a model, as when only some were given more replicates: that would replay another ladder.
+func (r *routing) play(ctx context.Context, rounds []*metrics.Attempts) iter.Seq[*replay.Round] {
+	var sweep replay.Sweep
+	for _, s := range r.searches {
+		sweep = replay.Sweep{Strategy: bestLadder, Thresholds: append(sweep.Thresholds, s.target)}
+	}
+	return func(yield func(*replay.Round) bool) {
+		for some := range slices.Chunk(rounds, runtime.GOMAXPROCS(0)) {
+			played := make([]*replay.Round, len(some))
+			var wg sync.WaitGroup
+			for i, attempts := range some {
+				wg.Go(func() { played[i], _ = r.Again(ctx, attempts, sweep) })
+			}
+			wg.Wait()
+			for _, round := range played {
+				if ctx.Err() != nil || round != nil && len(round.Rank) >= len(r.Rank) && !yield(round) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (f *findings) routingOptions(opts Options) replay.Options {
@@ -96,98 +125,59 @@ func (f *findings) routingOptions(opts Options) replay.Options {
 	o.FailureCost = cmp.Or(o.FailureCost, opts.Scoring.FailureCost)
 	// The page shows neither further splits nor the replay's own intervals.
 	o.Seed, o.Splits, o.Resamples = cmp.Or(o.Seed, opts.Scoring.Seed), 1, 1
+	o.OmitEpisodes = true
 	return o
 }
 
 // searches leaves out the frontier's single models, which the ranking has.
-func searches(r *replay.Result) (found []search) {
+func searches(r *replay.Result, tasks int) (found []search) {
 	if r.Ladders == nil {
 		return nil
 	}
 	for _, p := range r.Ladders.Frontier {
 		if len(p.Models) > 1 && p.Passes > 0 {
-			found = append(found, search{models: p.Models, target: min(1, p.ExpectedPasses.Or(float64(p.Passes))/float64(r.Tasks.Scored))})
+			found = append(found, search{models: p.Models, target: min(1, p.SolveRate()), byTask: make([]passCount, tasks)})
 		}
 	}
 	return found
 }
 
-// appendEpisodes adds those of the round under way, at the ranking's plain costs.
-func (r *routing) appendEpisodes(all []schema.Episode, name string, episodes []schema.Episode) []schema.Episode {
-	for _, e := range episodes {
-		e.Strategy, e.Replicate, e.CacheAware = name, r.rounds, schema.Opt[schema.USD]{}
-		all = append(all, e)
-		count := r.attempts[name]
-		for _, a := range e.Attempts {
-			if count.all++; a.ImputedFrom != "" {
-				count.imputed++
-			}
-		}
-		r.attempts[name] = count
-	}
-	return all
-}
-
-// collectEpisodes weighs tasks as the ranking does.
-func (f *findings) collectEpisodes(episodes []schema.Episode, like metrics.Options) (*metrics.Sample, error) {
-	basket := &metrics.Basket{Weights: map[string]float64{}}
-	for _, t := range f.score.Tasks {
-		basket.Weights[t.Name] = t.Weight
-	}
-	return metrics.CollectEpisodes(episodes, metrics.Options{
-		Basket: basket, Interval: like.Interval, Level: like.Level, Resamples: like.Resamples, Seed: like.Seed, Rules: like.Rules,
-	})
-}
-
-// rounds deals the scored rows so that each round has at most one of a policy on a
-// task. The first also gets the censored rows.
-func (f *findings) rounds() [][]schema.Row {
-	rounds := map[int][]schema.Row{}
-	tasks := map[string]map[string][]schema.Row{}
-	for _, row := range f.rows {
-		if charge, _ := f.sample.Charge(row); charge.Scored {
-			policy := charge.Policy
-			if tasks[row.Task.Name] == nil {
-				tasks[row.Task.Name] = map[string][]schema.Row{}
-			}
-			tasks[row.Task.Name][policy] = append(tasks[row.Task.Name][policy], row)
-		} else if f.protocol.Outcome(row) == schema.Censored {
-			rounds[0] = append(rounds[0], row)
+// count makes an episode one of the round under way, at the ranking's plain costs.
+func (r *routing) count(e *schema.Episode) {
+	e.Replicate, e.CacheAware = r.rounds, schema.Opt[schema.USD]{}
+	count := r.attempts[e.Strategy]
+	for i := range e.Attempts {
+		if count.all++; e.Attempts[i].ImputedFrom != "" {
+			count.imputed++
 		}
 	}
-	for _, cells := range tasks {
-		dealTask(slices.Collect(maps.Values(cells)), rounds)
-	}
-	var ordered [][]schema.Row
-	for _, round := range slices.Sorted(maps.Keys(rounds)) {
-		ordered = append(ordered, rounds[round])
-	}
-	return ordered
+	r.attempts[e.Strategy] = count
 }
 
-// dealTask deals in order if every policy has as many rows. Otherwise it goes by
-// replicate number: a ladder run gives a rung only the replicates that the one
-// below it failed, and those must stay together.
-func dealTask(cells [][]schema.Row, rounds map[int][]schema.Row) {
-	first := math.MaxInt // sources count replicates from 0 or from 1
-	for _, row := range slices.Concat(cells...) {
-		first = min(first, row.Replicate)
-	}
-	ragged := slices.ContainsFunc(cells, func(rows []schema.Row) bool { return len(rows) != len(cells[0]) })
-	for _, rows := range cells {
-		slices.SortFunc(rows, func(a, b schema.Row) int {
-			return cmp.Or(cmp.Compare(a.Replicate, b.Replicate), a.Finished.Compare(b.Finished), cmp.Compare(a.ID, b.ID),
-				cmp.Compare(a.Origin.File, b.Origin.File), cmp.Compare(a.Origin.Line, b.Origin.Line), cmp.Compare(a.Stop, b.Stop),
-				cmp.Compare(fmt.Sprint(a.Cost), fmt.Sprint(b.Cost)))
-		})
-		next := 0
-		for _, row := range rows {
-			if ragged {
-				next = max(next, row.Replicate-first)
-			}
-			row.Replicate = 0 // a replay takes its token mix from the first replicate
-			rounds[next], next = append(rounds[next], row), next+1
+func (s *search) count(round *replay.Round, places map[string]int) {
+	for e := range round.Swept(s.target) {
+		t := &s.byTask[places[e.Task]]
+		if t.episodes++; e.Passed() {
+			t.passes++
 		}
+		t.cost = t.cost.Add(e.Cost().Or(schema.USD{})) // a replay scores only tasks whose costs are all known
+	}
+}
+
+// score fills in those of the policy's figures that the page shows.
+func (s *search) score(tasks []metrics.Task, level stat.Level) {
+	var weights, rates, costs []float64
+	var spend schema.USD
+	for i, t := range s.byTask {
+		if n := float64(t.episodes); n > 0 {
+			weights, rates, costs = append(weights, tasks[i].Weight), append(rates, float64(t.passes)/n), append(costs, t.cost.Dollars()/n)
+			s.Attempts, s.Successes, spend = s.Attempts+t.episodes, s.Successes+t.passes, spend.Add(t.cost)
+		}
+	}
+	s.byTask, s.Spend = nil, schema.Some(spend)
+	s.SolveRate = schema.Some(metrics.Estimate(stat.ClusteredRate(rates, weights, s.Attempts, level)))
+	if s.Successes > 0 {
+		s.CPSC.RoutingPolicy = schema.Some(metrics.Estimate{Value: stat.Mean(costs, weights) / stat.Mean(rates, weights)})
 	}
 }
 

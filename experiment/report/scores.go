@@ -34,9 +34,9 @@ func (f *findings) scores() section {
 	for _, p := range f.score.Policies {
 		counts[p.Name] = make([]float64, len(scoreBins))
 	}
-	for _, row := range f.rows {
-		if charge, _ := f.sample.Charge(row); charge.Scored {
-			counts[charge.Policy][scoreBin(row.Credit())]++
+	for r := range f.sample.Kept() {
+		if r.Scored {
+			counts[r.Policy][scoreBin(r.Credit)]++
 		}
 	}
 	b := newBars(words.Percent, scoreBins...).asShares()

@@ -104,7 +104,7 @@ func (f *findings) unaudited() (notes []string) {
 		digests[t.Name] = t.Digest
 	}
 	var absent, changed []string
-	for _, r := range f.rows {
+	for r := range f.sample.Kept() {
 		switch digest, audited := digests[r.Task.Name]; {
 		case !audited:
 			absent = append(absent, r.Task.Name)

@@ -50,6 +50,11 @@ func BenchmarkManyRowsScore(b *testing.B) {
 // BenchmarkManyRowsRoute sets assay route beside assay score.
 func BenchmarkManyRowsRoute(b *testing.B) { besideScore(b, "route") }
 
+// BenchmarkManyRowsReport sets assay report beside assay score.
+func BenchmarkManyRowsReport(b *testing.B) {
+	besideScore(b, "report", "--out", filepath.Join(b.TempDir(), "report.html"))
+}
+
 func besideScore(b *testing.B, command string, flags ...string) {
 	eachShape(b, func(b *testing.B, path string, _ []stat.Outcomes) {
 		var score, other usage

@@ -55,12 +55,9 @@ func (r *reportFlags) write(e Env, cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	rows, err := importer.Collect(results.Rows)
-	if err != nil {
-		return err
-	}
 	opts := report.Options{Title: r.title, Scoring: results.Scoring, Calibration: results.Calibration, Margins: r.margins.value()}
-	if err := r.describeModels(&opts.Routing, rows); err != nil {
+	sheet, err := r.sheetAndArms(&opts.Routing)
+	if err != nil {
 		return err
 	}
 	if r.audit != "" {
@@ -76,7 +73,7 @@ func (r *reportFlags) write(e Env, cmd *cobra.Command, paths []string) error {
 		}
 	}
 	var page bytes.Buffer
-	if err := report.Write(cmd.Context(), &page, rows, protocol, opts); err != nil {
+	if err := report.WriteStream(cmd.Context(), &page, importer.JoinErrors(results.Rows), protocol, sheet, opts); err != nil {
 		return err
 	}
 	if err := e.deliver(page.Bytes(), r.out); err != nil || r.out == "" {

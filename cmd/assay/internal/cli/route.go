@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assay-eval/assay/experiment"
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema/importer"
 	"github.com/assay-eval/assay/strategy/remote"
 	"github.com/assay-eval/assay/strategy/replay"
 )
@@ -41,7 +43,7 @@ The strategies are:
 			if err := flags.check(cmd, paths); err != nil {
 				return err
 			}
-			rows, err := flags.in.read(e, paths)
+			attempts, err := metrics.ReadAttempts(importer.JoinErrors(flags.in.stream(e, paths)))
 			if err != nil {
 				return err
 			}
@@ -51,11 +53,11 @@ The strategies are:
 			if race, _ := e.raceOf(paths); race != nil {
 				e.warn(`a race ran most models on few tasks: fill in the rest with mode = "grid" before you choose a strategy`)
 			}
-			opts, err := flags.options(cmd, rows)
+			opts, err := flags.options(cmd, attempts.Models())
 			if err != nil {
 				return err
 			}
-			result, err := replay.Evaluate(cmd.Context(), rows, opts)
+			result, err := replay.EvaluateAttempts(cmd.Context(), attempts, opts)
 			if errors.Is(err, remote.ErrMaxUSD) {
 				return fmt.Errorf("%w: raise --embed-max-usd", err)
 			} else if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 	"github.com/assay-eval/assay/strategy/replay"
@@ -104,8 +105,9 @@ func (r *routeFlags) check(cmd *cobra.Command, paths []string) error {
 	return r.checkApart(paths)
 }
 
-func (r *routeFlags) options(cmd *cobra.Command, rows []schema.Row) (replay.Options, error) {
+func (r *routeFlags) options(cmd *cobra.Command, models []schema.Model) (replay.Options, error) {
 	opts := r.opts
+	opts.OmitEpisodes = r.episodes == ""
 	opts.Gamma, opts.CacheHitRate = schema.Some(r.gamma), schema.Some(r.cacheHitRate)
 	given := func(name string, value float64) (o schema.Opt[float64]) {
 		if cmd.Flag(name).Changed {
@@ -118,12 +120,12 @@ func (r *routeFlags) options(cmd *cobra.Command, rows []schema.Row) (replay.Opti
 	if opts.Sweep.Strategy != "" && len(opts.Sweep.Thresholds) == 0 {
 		opts.Sweep.Thresholds = []float64{0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9}
 	}
-	for i, models := range r.ladders {
+	for i, list := range r.ladders {
 		name := "ladder"
 		if i > 0 {
 			name = fmt.Sprint("ladder-", i+1)
 		}
-		rungs := strings.Split(models, ",")
+		rungs := strings.Split(list, ",")
 		for k := range rungs {
 			rungs[k] = strings.TrimSpace(rungs[k])
 		}
@@ -144,20 +146,24 @@ func (r *routeFlags) options(cmd *cobra.Command, rows []schema.Row) (replay.Opti
 			return opts, err
 		}
 	}
-	return opts, errors.Join(r.describeModels(&opts, rows), r.connect(&opts))
+	return opts, errors.Join(r.describeModels(&opts, models), r.connect(&opts))
 }
 
 // describeModels hands on what the sheet and --default-arm say of the rows' models.
-func (r *routeFlags) describeModels(opts *replay.Options, rows []schema.Row) error {
+func (r *routeFlags) describeModels(opts *replay.Options, models []schema.Model) error {
+	sheet, err := r.sheetAndArms(opts)
+	if err == nil {
+		*opts, err = opts.WithSheetFor(sheet, models)
+	}
+	return err
+}
+
+// sheetAndArms sets the default arms, and returns the sheet or nil.
+func (r *routeFlags) sheetAndArms(opts *replay.Options) (*pricing.Sheet, error) {
 	sheet, errSheet := r.in.sheet()
 	arms, errArms := pairs[string]("--default-arm", "MODEL=ARM", r.defaultArms)
-	if err := errors.Join(errSheet, errArms); err != nil {
-		return err
-	}
 	opts.Matrix.DefaultArms = arms
-	described, err := opts.WithSheet(sheet, rows)
-	*opts = described
-	return err
+	return sheet, errors.Join(errSheet, errArms)
 }
 
 func (r *routeFlags) connect(opts *replay.Options) error {
