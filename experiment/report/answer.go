@@ -253,7 +253,7 @@ func (f *findings) doubts() (doubts []string) {
 		}
 	}
 	if len(outsiders) > 0 && r.Race == nil {
-		doubts = append(doubts, fmt.Sprintf("With more tasks or a price, %s might qualify and win.", words.ListUpTo(outsiders, 2)))
+		doubts = append(doubts, fmt.Sprintf("%s might yet qualify and win.", words.ListUpTo(outsiders, 2)))
 	}
 	for _, reading := range f.readings() {
 		if reading.Changed {

@@ -35,15 +35,21 @@ func TestTheFirstScreenClaimsNoMoreThanTheFiguresHold(t *testing.T) {
 		use, save, sure string
 	}{
 		"clear":           {always, always, 0.1, against, "use? small It solves 100%", "About $900 a month At", "Settled: it is the cheapest"},
-		"no policy named": {always, always, 0.1, metrics.Options{}, "use? small It", "what you use today A success of small costs 0.1× as much as one of large", "Settled: it"},
-		"already in use":  {always, always, 0.1, metrics.Options{Current: "small", Volume: 9}, "use? small It", "Nothing: you already use it", "Settled: it"},
+		"no policy named": {always, always, 0.1, metrics.Options{}, "use? small It", "About 90% against large A success of small costs 0.1× as much as one of large", "Settled: it"},
+		"no policy named, and a worse choice": {mostly, always, 0.1, metrics.Options{Floor: schema.Some(0.5)},
+			"use? small It", "About 86.7% against large, but with worse results", "Settled: it"},
+		"no policy named, and failures priced": {always, always, 0.1, metrics.Options{FailureCost: schema.Dollars(5)}, "use? small It", "what you use today", "Settled: it"},
+		// A success costs $0.20 at one end, and $1.33 at the other.
+		"no policy named, and a frontier": {strings.Repeat("P F ", 30), mostly, 0.1, metrics.Options{},
+			"depends on the solve rate", "About 85% by taking the cheapest, but with worse results", "Settled that none"},
+		"already in use": {always, always, 0.1, metrics.Options{Current: "small", Volume: 9}, "use? small It", "Nothing: you already use it", "Settled: it"},
 		// Wilson's interval for 6 of 6 starts at 61%.
 		"few tasks": {"P P P P P P", "P P P P P P", 0.1, against, "use? small It", "interval", "It may solve as few as 61% of tasks, under the 90%"},
 		"a tie":     {always, always, 1, metrics.Options{}, "leads so far", "what you use today", "Not settled On 60 tasks, it cannot be told apart from"},
 		"cheaper and worse": {mostly, always, 0.1, metrics.Options{Current: "large", Volume: 1000, Floor: schema.Some(0.5)},
 			"use? small It solves 75%", "About $900 a month, but it solves fewer tasks", "Settled: it"},
 		"a dearer choice": {mostly, always, 0.1, metrics.Options{Current: "small", Volume: 1000}, "use? large It", "it costs about $900 a month more", "only one that qualifies"},
-		"a near miss":     {strings.Repeat("P P P P P F ", 10), always, 0.1, against, "use? large It", "Nothing", "small might qualify and win"},
+		"a near miss":     {strings.Repeat("P P P P P F ", 10), always, 0.1, against, "use? large It", "Nothing", "small might yet qualify and win"},
 		"a frontier": {strings.Repeat("P F ", 30), mostly, 0.1, against,
 			"75% at $1.33: large 50% at $0.200: small", "No move is recommended", "Settled that none solves 90%"},
 	} {
@@ -56,6 +62,13 @@ func TestTheFirstScreenClaimsNoMoreThanTheFiguresHold(t *testing.T) {
 			}
 		})
 	}
+}
+
+// The pair is made in the order of its names, and told with the better one first.
+func TestAPairIsToldFromItsLeader(t *testing.T) {
+	page := render(t, slices.Concat(outcomes("a", 2, strings.Repeat("P F ", 30)), outcomes("b", 1, strings.Repeat("P ", 60))), report.Options{})
+	contains(t, textOf(page, "pairs", "</section>"), "Settled: b is cheaper per success than a, and solves more.", "A success of b costs 0.25× as much",
+		"The solve rate of b is 50 points above that of a (+", "Of 60 shared tasks, it did better on 30 and worse on 0.")
 }
 
 func TestNotesDoNotDrownWarnings(t *testing.T) {

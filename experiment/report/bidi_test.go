@@ -251,11 +251,12 @@ func (b *browser) act(source object) {
 	b.call("input.performActions", object{"context": b.tab, "actions": []object{source}}, nil)
 }
 
-// darken turns on the page's dark colours. BiDi cannot set the reader's preference in
-// both browsers, so this changes the condition of the rule that asks for it.
-func (b *browser) darken() {
+// setDark turns the page's dark colours on or off. BiDi cannot set the reader's preference
+// in both browsers, so this changes the condition of the rule that asks for it.
+func (b *browser) setDark(dark bool) {
 	b.t.Helper()
-	b.eval(`[...document.styleSheets[0].cssRules].find(r => r.conditionText === "screen and (prefers-color-scheme: dark)").media.mediaText = "screen"`)
+	b.eval(fmt.Sprintf(`(window.darkRule ??= [...document.styleSheets[0].cssRules].find(r => r.conditionText === "screen and (prefers-color-scheme: dark)"))
+		.media.mediaText = %t ? "screen" : "not all"`, dark))
 }
 
 // onPaper prints the page, and returns the text of the PDF with single spaces.

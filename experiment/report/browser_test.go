@@ -13,6 +13,7 @@ import (
 	"github.com/assay-eval/assay/experiment/report"
 	"github.com/assay-eval/assay/internal/refdata"
 	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/pricing"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/schema/importer"
 	"github.com/assay-eval/assay/strategy/replay"
@@ -103,7 +104,13 @@ func TestInBrowsers(t *testing.T) {
 			b.want(`$$("select, th button, .more").some(e => e.checkVisibility())`, "false")
 			b.want(`$(".chooser").innerText.includes("A success of gpt-5 costs 0.25× as much as one of gpt-5.1")`, "true")
 		})
-		b.run("accessibility", func() { b.accessible(small) })
+		b.run("accessibility", func() {
+			b.open(small, desk)
+			b.eval(`$$("details").forEach(d => d.open = true)`)
+			b.accessible(`document`)
+			b.click(".heat .h1 button")
+			b.accessible(`$("dialog")`)
+		})
 		b.run("text stays text", func() {
 			b.readable(render(b.t, runFolder(b.t, 3, hostile), report.Options{Title: hostile, Audit: audited()}))
 			b.click("tbody tr td:nth-child(3) [data-cell]")
@@ -119,6 +126,12 @@ func TestInBrowsers(t *testing.T) {
 			b.readable(page)
 			b.showsPublished()
 			b.compares()
+			b.accessible(`["header", "#pairs", "#frontier figure", ".heat thead", ".heat tbody tr:nth-child(-n+3)"]`)
+		})
+		b.run("16 models that all solve nearly every task", func() {
+			b.readable(shallowSWE(b.t))
+			b.want(`$$(".heat tbody td").length`, "288")
+			b.labelsEveryPoint()
 		})
 		b.run("200 policies on 600 tasks", func() {
 			page, err := crowded()
@@ -148,7 +161,7 @@ func (b *browser) showsValues(page string) {
 	b.open(page, phone)
 	b.want(`$$("#stops li").at(-1).querySelector(".legend").innerText.replaceAll("\n", " ")`, values)
 	b.want(`$$("[title], svg title").length`, "0") // nothing is told by hovering alone
-	b.darken()
+	b.setDark(true)
 	b.want(`getComputedStyle(document.body).backgroundColor`, "rgb(20, 24, 29)")
 	contains(b.t, b.onPaper(), values, "What will it save?", "Solved before") // the last is in a folded table
 }
@@ -175,29 +188,26 @@ func (b *browser) shadesCells(page string) {
 	b.want(looks+`.map(([text]) => text).sort()`, "0/3,0/3,1/3,2/3,3/3,–")
 	const colours = `new Set(` + looks + `.map(([, colour]) => colour)).size`
 	b.want(colours, "5")
-	b.darken()
+	b.setDark(true)
 	b.want(colours, "5")
 }
 
-// accessible runs axe-core, which .ci/install fetches, with its default rules and those of WCAG 2.2.
-func (b *browser) accessible(page string) {
+// accessible runs axe-core on a part of the open page, with its default rules and those of
+// WCAG 2.2: on a phone and on a desk, in light and in dark.
+func (b *browser) accessible(part string) {
+	b.t.Helper()
 	axe, err := os.ReadFile(filepath.Join(os.Getenv("ASSAY_AXE"), "axe.min.js"))
 	if err != nil {
-		b.t.Fatalf("set ASSAY_AXE to the folder of the npm package axe-core: %v", err)
+		b.t.Fatalf("set ASSAY_AXE to the folder of the npm package axe-core, as .ci/install does: %v", err)
 	}
-	const violations = `(await axe.run({rules: {"target-size": {enabled: true}}, resultTypes: ["violations"]})).violations.map(v => v.id + " at " + v.nodes[0].target)`
-	for _, view := range []struct {
-		width int
-		dark  bool
-	}{{phone, false}, {desk, true}} {
-		if b.open(page, view.width); view.dark {
-			b.darken()
+	b.evaluate(string(axe) + "; 0")
+	for _, width := range []int{phone, desk} {
+		b.resize(width)
+		for _, dark := range []bool{true, false} {
+			b.setDark(dark)
+			b.want(`(await axe.run(`+part+`, {rules: {"target-size": {enabled: true}}, resultTypes: ["violations"]})).violations.map(v =>
+				v.id + " at " + v.nodes[0].target + ", " + innerWidth + " wide, on " + getComputedStyle(document.body).backgroundColor)`, "")
 		}
-		b.evaluate(string(axe) + "; 0")
-		b.eval(`$$("main details").forEach(d => d.open = true)`)
-		b.want(violations, "")
-		b.click(".heat .h1 button")
-		b.want(violations, "")
 	}
 }
 
@@ -213,10 +223,25 @@ func swebench(t *testing.T) (string, error) {
 	return page.String(), err
 }
 
+func shallowSWE(t *testing.T) string {
+	rows, err := importer.Read(importer.Options{}, refdata.Path(t, "shallowswe/site/rollouts.json"))
+	check(t, err)
+	sheet, err := pricing.Load(refdata.Path(t, "shallowswe/site/prices-openrouter-2026-07-18-site-plus-inkling-preview.json"))
+	check(t, err)
+	rows, err = pricing.Reprice(rows, sheet)
+	check(t, err)
+	return render(t, rows, report.Options{})
+}
+
+func (b *browser) labelsEveryPoint() {
+	b.want(`$$("#frontier svg").map(svg => svg.querySelectorAll("circle").length - svg.querySelectorAll(".label").length)`, "0,0")
+}
+
 func (b *browser) showsPublished() {
+	b.labelsEveryPoint()
+	b.want(`$$("#frontier svg.wide .label").filter(e => /^\d+$/.test(e.textContent)).length`, "0") // on a desk, each has its name
 	for _, width := range []int{phone, desk} {
 		b.resize(width)
-		b.want(`$$("#frontier svg").find(svg => svg.checkVisibility()).querySelectorAll(".label").length - $$("#frontier figcaption li").length`, "0")
 		b.want(`$$(".heat tbody tr:first-child td").every(cell => cell.offsetWidth >= 20)`, "true")
 	}
 	b.want(`$$(".heat tbody td").length`, "8500")
@@ -237,7 +262,7 @@ func (b *browser) compares() {
 	b.want(`$$("[data-pair]").length`, "136")
 	b.want(`$$("[data-pair]").filter(pair => {
 		const [row, column] = pair.dataset.pair.split(" ").map(Number), rows = $(".matrix tbody").rows;
-		const said = !/open which.* is cheaper/.test(pair.children[0].textContent);
+		const said = !/cannot tell which.* is cheaper/.test(pair.children[0].textContent);
 		const high = parseFloat(pair.children[1].textContent.match(/ to ([\d.]+)×\)/)?.[1] ?? Infinity);
 		return said !== !!rows[row].cells[column + 1].className || said !== !!rows[column].cells[row + 1].className || said !== high < 1;
 	}).map(pair => pair.textContent)`, "")

@@ -21,7 +21,7 @@ func (f *findings) cells() section {
 		return section{}
 	}
 	s := section{ID: "cells", Title: "By " + strings.ReplaceAll(cells[0].By, "+", " and ")}
-	g := newGrid("Cell", "On its frontier", "Tasks", "Solve rate", "Per success, "+variantName(f.score.Variant))
+	g := newGrid("Group", "On its frontier", "Tasks", "Solve rate", "Per success, "+variantName(f.score.Variant))
 	for _, c := range cells {
 		if len(c.Frontier) == 0 {
 			g.add(text(cellName(c)), text("no priced policy has a verified success"), whole(c.Tasks), missing(""), missing(""))
@@ -29,16 +29,19 @@ func (f *findings) cells() section {
 		for _, p := range c.Frontier {
 			name := text(p.Name)
 			if p.Name == c.Recommendation.Policy && len(c.Recommendation.TiedIfCold) == 0 {
-				name.Class, name.Sub = "text best", "the choice for this cell: "+strings.ReplaceAll(string(c.Recommendation.Verdict), "_", " ")
+				name.Class, name.Sub = "text best", "the choice for this group"
+				if c.Recommendation.Verdict != metrics.Recommended {
+					name.Sub = "leads in this group, but that is not settled"
+				}
 			}
 			g.add(text(cellName(c)), name, whole(c.Tasks), estimate(schema.Some(p.SolveRate), words.Percent), estimate(schema.Some(p.CPSC), words.Dollars))
 		}
 	}
-	s.add(block{Table: g, Text: "In each cell, the policies that no other beats on both solve rate and cost per success. " +
-		"A cell has few tasks, and its intervals make no allowance for the number of cells."})
+	s.add(block{Table: g, Text: "In each group of tasks, the policies that no other beats on both solve rate and cost per success. " +
+		"A group has few tasks, and its intervals make no allowance for the number of groups."})
 	for _, c := range cells {
 		if len(cells) <= maxCellPlots && len(c.Policies) <= maxLabelled && len(c.Frontier) > 0 {
-			s.add(block{Heading: cellName(c), Folded: true, Scatter: f.cellPlot(c)})
+			s.add(block{Heading: "Plot of " + cellName(c), Folded: true, Scatter: f.cellPlot(c)})
 		}
 	}
 	return s

@@ -113,8 +113,11 @@ func (l labeller) fits(c label) bool {
 		return false
 	}
 	own, room := l.Marks[c.Mark], markRadius+4
-	if c.Far {
+	switch {
+	case c.Far:
 		room = markRadius + 1
+	case c.Width > 3*letterWidth: // a name is long enough to pass by several marks
+		room = markRadius + 9
 	}
 	spaced := rect{c.box.left - letterWidth, c.box.top, c.box.right + letterWidth, c.box.bottom} // or two numbers would read as one
 	for i, m := range l.Marks {

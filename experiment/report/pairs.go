@@ -85,9 +85,9 @@ func (f *findings) headToHead() section {
 		s.add(b)
 		return s
 	}
-	b.List = []string{fmt.Sprintf("That holds for a pair that you had in mind beforehand. If you search all %d pairs, some may look settled by chance; "+
-		"assay compare allows for that.", len(f.pairs))}
 	s.add(b)
+	s.say("That rule is for a pair that you had in mind beforehand. If you search all %d pairs, some may look settled by chance. "+
+		"The command assay compare allows for that.", len(f.pairs))
 	if n := len(f.score.Policies); n <= maxMatrix {
 		s.add(block{Class: "roomy", Heading: "Cost per success, row ÷ column", Table: f.ratioMatrix(),
 			Text: "A bold, shaded cell is settled: blue where the row is cheaper, and orange where it is dearer."})
@@ -135,8 +135,16 @@ func (f *findings) duel(p metrics.Pair) duel {
 	if gap == nil {
 		return d
 	}
-	figures := fmt.Sprintf("The %s of %s, less that of %s, is %s points (%s). Of %s, it did better on %d and worse on %d.", measure, p.A, p.B,
-		points(gap.Difference.Value), words.Span(gap.Difference.Low, gap.Difference.High, points), words.Count(p.Tasks, "shared task"), gap.Wins, gap.Losses)
+	ahead, by, wins, losses := p.A, gap.Difference, gap.Wins, gap.Losses
+	if by.Value < 0 {
+		ahead, by, wins, losses = p.B, metrics.Estimate{Value: -by.Value, Low: -by.High, High: -by.Low}, losses, wins
+	}
+	lead := plain(100*by.Value) + " points above"
+	if plain(100*by.Value) == "0" {
+		lead = "level with"
+	}
+	figures := fmt.Sprintf("The %s of %s is %s that of %s (%s points). Of %s, it did better on %d and worse on %d.", measure, ahead, lead, other(p, ahead),
+		words.Span(by.Low, by.High, points), words.Count(p.Tasks, "shared task"), wins, losses)
 	if unmatched := len(p.OnlyA) + len(p.OnlyB); unmatched > 0 {
 		figures += fmt.Sprintf(" That leaves out %s that only one of them ran.", words.Count(unmatched, "task"))
 	}
@@ -157,11 +165,11 @@ func (f *findings) statement(p metrics.Pair) string {
 	case onCost && onOutcome:
 		return fmt.Sprintf("Settled: %s is cheaper per success, and %s %s.", cheaper, better, does)
 	case onCost:
-		return fmt.Sprintf("Partly settled: %s is cheaper per success than %s, but it is open which %s.", cheaper, other(p, cheaper), does)
+		return fmt.Sprintf("Partly settled: %s is cheaper per success than %s, but we cannot tell which %s.", cheaper, other(p, cheaper), does)
 	case onOutcome:
-		return fmt.Sprintf("Partly settled: %s %s than %s, but it is open which is cheaper per success.", better, does, other(p, better))
+		return fmt.Sprintf("Partly settled: %s %s than %s, but we cannot tell which is cheaper per success.", better, does, other(p, better))
 	}
-	return fmt.Sprintf("Not settled: it is open which of %s and %s is cheaper per success, and which %s.", p.A, p.B, does)
+	return fmt.Sprintf("Not settled: we cannot tell which of %s and %s is cheaper per success, or which %s.", p.A, p.B, does)
 }
 
 func other(p metrics.Pair, name string) string {
@@ -176,11 +184,17 @@ func costFigures(p metrics.Pair) string {
 	if p.Cost == nil {
 		return "Their costs have no ratio: " + strings.TrimSuffix(p.Unavailable, ".") + "."
 	}
-	cheaper, ratio := p.A, p.Cost.Ratio
-	if ratio.Value > 1 {
-		cheaper, ratio = p.B, metrics.Estimate{Value: 1 / ratio.Value, Low: 1 / ratio.High, High: 1 / ratio.Low}
-	}
+	cheaper, ratio := cheaperFirst(p)
 	return fmt.Sprintf("A success of %s costs %s as much as one of %s (%s).", cheaper, times(ratio.Value), other(p, cheaper), words.Span(ratio.Low, ratio.High, times))
+}
+
+// cheaperFirst returns the policy that costs less per success, and its cost over the other's.
+func cheaperFirst(p metrics.Pair) (string, metrics.Estimate) {
+	ratio := p.Cost.Ratio
+	if ratio.Value > 1 {
+		return p.B, metrics.Estimate{Value: 1 / ratio.Value, Low: 1 / ratio.High, High: 1 / ratio.Low}
+	}
+	return p.A, ratio
 }
 
 func (f *findings) ratioMatrix() *grid {

@@ -95,6 +95,10 @@ func (f *findings) ranking() section {
 	for _, v := range append([]metrics.Variant{r.Variant}, others...) {
 		meanings = append(meanings, fmt.Sprintf("The %s variant %s.", variantName(v), variantMeaning(v)))
 	}
+	if odds {
+		meanings = append(meanings, "The chance of being cheapest is a share of resamples of these same tasks. "+
+			"With few tasks it overstates how sure we can be, so the verdict goes by the intervals.")
+	}
 	s.add(block{Table: g, List: append(meanings, unavailable...), Text: lead})
 	return s
 }

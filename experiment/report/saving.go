@@ -35,15 +35,46 @@ func (f *findings) savingCard() card {
 	case f.score.Race != nil:
 		c.Headline, c.Text = "A race does not say", "It ran most policies on too few tasks. Run the winner and today's policy on all of them."
 	default:
-		c.Headline, c.Flags = "That depends on what you use today", "--current POLICY --volume TASKS"
-		if p, ok := f.pair(f.score.Recommendation.Policy, f.runnerUp()); ok && p.Cost != nil {
-			c.Text = costFigures(p) + " "
+		return f.likelySaving(c)
+	}
+	return c
+}
+
+// likelySaving is for a reader who has not said what they use today. It sets the choice
+// against its nearest rival or, with no choice, the two ends of the frontier against each other.
+func (f *findings) likelySaving(c card) card {
+	r := f.score
+	c.Headline, c.Flags = "That depends on what you use today", "--current POLICY --volume TASKS"
+	c.Text = "For dollars a month, name today's policy and your tasks in a month:"
+	choice, rival := r.Recommendation.Policy, f.runnerUp()
+	if choice == "" {
+		c.Flags += " --floor RATE"
+		c.Text = "For dollars a month, name today's policy, your tasks in a month and the solve rate that you need:"
+		if len(r.Frontier) > 0 {
+			choice, rival = r.Frontier[0].Name, f.leader()
 		}
-		c.Text += "For dollars a month, name today's policy and your tasks in a month:"
-		if f.score.Recommendation.Policy == "" {
-			c.Flags += " --floor RATE"
-			c.Text = "For dollars a month, name today's policy, your tasks in a month and the solve rate that you need:"
-		}
+	}
+	p, ok := f.pair(choice, rival)
+	if !ok || p.Cost == nil {
+		return c
+	}
+	c.Text = costFigures(p) + " " + c.Text
+	cheaper, ratio := cheaperFirst(p)
+	if cheaper != choice || ratio.Value >= 1 || !r.FailureCost.IsZero() { // with failures priced, cost per success does not decide
+		return c
+	}
+	share := words.Percent(1-ratio.Value) + " against " + rival
+	if choice != r.Recommendation.Policy {
+		share = words.Percent(1-ratio.Value) + " by taking the cheapest"
+	}
+	_, settled := p.Leader(metrics.ByCost)
+	switch better, _ := p.Leader(f.outcome); {
+	case !settled:
+		c.Headline, c.Doubtful = "Perhaps "+share+", perhaps nothing", true
+	case better == rival:
+		c.Headline, c.Doubtful = "About "+share+", but with worse results", true
+	default:
+		c.Headline, c.Doubtful = "About "+share, f.undecided()
 	}
 	return c
 }

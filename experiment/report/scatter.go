@@ -130,7 +130,7 @@ func newScatter(data []datum, a axes, traces ...trace) *scatter {
 	named := len(s.Key)
 	s.Key = append(s.Key, unlabelled...)
 	s.Drawings = []*drawing{
-		{Class: "wide", Width: 1000, Height: 520, Left: 44, Right: 984, Top: 24, Bottom: 472},
+		{Class: "wide", Width: 1000, Height: 560, Left: 44, Right: 984, Top: 24, Bottom: 512},
 		{Class: "narrow", Width: 358, Height: 440, Left: 40, Right: 350, Top: 24, Bottom: 392},
 	}
 	for _, d := range s.Drawings {
@@ -171,10 +171,18 @@ func (p plot) y(rate float64) float64 {
 	return hundredths(p.Bottom - float64((rate-p.low)/(p.high-p.low)*(p.Bottom-p.Top)))
 }
 
+func tickText(amount float64, unit string) string {
+	digits := -1
+	if unit == "$" && amount >= 0.1 && amount < 1 {
+		digits = 2
+	}
+	return unit + strconv.FormatFloat(math.Round(amount*1e9)/1e9, 'f', digits, 64)
+}
+
 func (p plot) draw(data []datum, unit string, traces []trace) {
 	for _, v := range p.scale.ticks() {
 		if n, x := len(p.XTicks), p.x(v); (n == 0 || x-p.XTicks[n-1].At >= tickRoom) && x <= p.Width-tickRoom/2 {
-			p.XTicks = append(p.XTicks, tick{x, unit + strconv.FormatFloat(math.Round(v*1e9)/1e9, 'f', -1, 64)})
+			p.XTicks = append(p.XTicks, tick{x, tickText(v, unit)})
 		}
 	}
 	step := 10
