@@ -35,9 +35,9 @@ func TestTheFirstScreenClaimsNoMoreThanTheFiguresHold(t *testing.T) {
 		use, save, sure string
 	}{
 		"clear":           {always, always, 0.1, against, "use? small It solves 100%", "About $900 a month At", "Settled: it is the cheapest"},
-		"no policy named": {always, always, 0.1, metrics.Options{}, "use? small It", "About 90% against large A success of small costs 0.1× as much as one of large", "Settled: it"},
+		"no policy named": {always, always, 0.1, metrics.Options{}, "use? small It", "About 90% against the runner-up A success of small costs 0.1× as much as one of large", "Settled: it"},
 		"no policy named, and a worse choice": {mostly, always, 0.1, metrics.Options{Floor: schema.Some(0.5)},
-			"use? small It", "About 86.7% against large, but with worse results", "Settled: it"},
+			"use? small It", "About 86.7% against the runner-up, but with worse results", "Settled: it"},
 		"no policy named, and failures priced": {always, always, 0.1, metrics.Options{FailureCost: schema.Dollars(5)}, "use? small It", "what you use today", "Settled: it"},
 		// A success costs $0.20 at one end, and $1.33 at the other.
 		"no policy named, and a frontier": {strings.Repeat("P F ", 30), mostly, 0.1, metrics.Options{},

@@ -2,6 +2,7 @@ package report
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -23,6 +24,7 @@ const (
 	letterWidth, lineHeight = 6.6, 14.0
 	markRadius              = 5.0
 	longestLabel            = 34 // letters
+	numberingTries          = 8
 )
 
 type rect struct{ left, top, right, bottom float64 }
@@ -58,16 +60,16 @@ type labeller struct {
 // crowd a point out. If names is set, each number then grows into a name where there is room.
 func (d *drawing) label(data []datum, names bool) {
 	l := labeller{d, make([]label, len(data))}
+	var named []int
 	for i, point := range data {
 		if point.name != "" {
-			l.place(i, strconv.Itoa(i+1))
+			named = append(named, i)
 		}
 	}
+	l.number(slices.Clone(named))
 	for round := 0; names && round < 2; round++ { // a label that moves may leave room for an earlier one
-		for i, point := range data {
-			if point.name != "" {
-				l.place(i, shorten(point.name, longestLabel))
-			}
+		for _, i := range named {
+			l.place(i, shorten(data[i].name, longestLabel))
 		}
 	}
 	for _, placed := range l.placed {
@@ -75,6 +77,27 @@ func (d *drawing) label(data []datum, names bool) {
 			d.Labels = append(d.Labels, placed)
 		}
 	}
+}
+
+// number places the numbers of those marks. If some find no room, it starts again with
+// them first, and in the end keeps the try that left out the fewest.
+func (l labeller) number(order []int) {
+	var best []label
+	for try, fewest := 0, len(order)+1; try < numberingTries && fewest > 0; try++ {
+		clear(l.placed)
+		var left, placed []int
+		for _, i := range order {
+			if l.place(i, strconv.Itoa(i+1)); l.placed[i].Text == "" {
+				left = append(left, i)
+			} else {
+				placed = append(placed, i)
+			}
+		}
+		if order = append(left, placed...); len(left) < fewest {
+			best, fewest = slices.Clone(l.placed), len(left)
+		}
+	}
+	copy(l.placed, best)
 }
 
 // place gives a mark that text in the nearest free place, or else leaves it as it is.
@@ -95,12 +118,14 @@ func (l labeller) place(i int, text string) {
 	}
 }
 
-// around returns the places at a gap from a mark: beside it, above and below, then at its corners.
+// around returns the places at a gap from a mark: beside it, above and below, at its
+// corners, and last above and below but running off to one side.
 func around(m mark, width, gap float64) (boxes []rect) {
 	slant := float64(0.75 * gap)
 	for _, at := range [][2]float64{
 		{gap, -lineHeight / 2}, {-gap - width, -lineHeight / 2}, {-width / 2, -gap - lineHeight}, {-width / 2, gap},
 		{slant, slant}, {-slant - width, -slant - lineHeight}, {slant, -slant - lineHeight}, {-slant - width, slant},
+		{-markRadius, -gap - lineHeight}, {markRadius - width, -gap - lineHeight}, {-markRadius, gap}, {markRadius - width, gap},
 	} {
 		boxes = append(boxes, rect{m.X + at[0], m.Y + at[1], m.X + at[0] + width, m.Y + at[1] + lineHeight})
 	}

@@ -94,7 +94,7 @@ func TestThePageShowsWhatTheRowsAllow(t *testing.T) {
 		"no verified successes", "The escalation variant is unavailable", "With excluded attempts counted as failures",
 		"used all its submissions: 24", "met a fault of the provider: 1", "fresh input: 1.5k", "&#43;800.0%<small>beyond tolerance",
 		`<td class="h1">9.00</td>`, "Of 36 task and model cells, 36 are measured")
-	for _, unwanted := range []string{"<img", "NaN", "Inf", "submission_cap", "provider_fault", "ZgotmplZ", `id="calibration"`, filepath.Dir(rows[0].Origin.File)} {
+	for _, unwanted := range []string{"<img", "NaN", "Inf", "B_t", "R_t", "submission_cap", "provider_fault", "ZgotmplZ", `id="calibration"`, filepath.Dir(rows[0].Origin.File)} {
 		if strings.Contains(page, unwanted) {
 			t.Errorf("the page has %q", unwanted)
 		}

@@ -63,7 +63,7 @@ func (f *findings) likelySaving(c card) card {
 	if cheaper != choice || ratio.Value >= 1 || !r.FailureCost.IsZero() { // with failures priced, cost per success does not decide
 		return c
 	}
-	share := words.Percent(1-ratio.Value) + " against " + rival
+	share := words.Percent(1-ratio.Value) + " against the runner-up"
 	if choice != r.Recommendation.Policy {
 		share = words.Percent(1-ratio.Value) + " by taking the cheapest"
 	}
