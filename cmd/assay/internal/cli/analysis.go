@@ -97,8 +97,8 @@ func (p presentation) validate() error {
 }
 
 // present prints a result as JSON or through write, after its warnings.
-func (e Env) present(p presentation, result any, warnings []string, write func(io.Writer, metrics.Format) error) error {
-	e.warn(warnings...)
+func (e Env) present(p presentation, result any, warnings schema.Warnings, write func(io.Writer, metrics.Format) error) error {
+	e.warnOf(warnings...)
 	switch {
 	case p.json || p.format == "json":
 		return e.printJSON(result)

@@ -38,7 +38,7 @@ Several paths are pooled. To set one run against another, use "assay diff".`,
 			if err != nil {
 				return err
 			}
-			return e.present(out, comparison, comparison.Warnings, comparison.Write)
+			return e.present(out, comparison, comparison.CodedWarnings, comparison.Write)
 		},
 	}
 	in.addFlags(cmd)

@@ -75,7 +75,7 @@ func (d *diffFlags) run(e Env, cmd *cobra.Command, paths []string) error {
 	if err := appendSummary(d.summary, drift.Markdown()); err != nil {
 		return err
 	}
-	switch err := e.present(d.out, drift, drift.Warnings, drift.Write); {
+	switch err := e.present(d.out, drift, drift.CodedWarnings, drift.Write); {
 	case err != nil:
 		return err
 	case drift.Verdict == metrics.Regressed:

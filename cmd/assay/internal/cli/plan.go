@@ -51,7 +51,7 @@ assay compare needs to detect a gap between two policies. With --tasks or
 			if err != nil {
 				return err
 			}
-			return e.present(out, outlook, outlook.Warnings, outlook.Write)
+			return e.present(out, outlook, outlook.CodedWarnings, outlook.Write)
 		},
 	}
 	in.addFlags(cmd)

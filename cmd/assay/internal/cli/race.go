@@ -42,7 +42,7 @@ To race for real, set mode = "race" under [collect] in an experiment.`,
 			if err != nil {
 				return err
 			}
-			return e.present(out, replay, replay.Warnings, replay.Write)
+			return e.present(out, replay, replay.CodedWarnings, replay.Write)
 		},
 	}
 	in.addFlags(cmd)

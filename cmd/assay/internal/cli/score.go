@@ -49,7 +49,7 @@ whose solve rate reaches the floor, and says how sure that is. "Cannot tell" and
 			}
 			result := sample.Score()
 			if details {
-				return e.present(out, result, result.Warnings, result.WriteDetails)
+				return e.present(out, result, result.CodedWarnings, result.WriteDetails)
 			}
 			return e.printScore(result, out)
 		},
@@ -72,5 +72,5 @@ whose solve rate reaches the floor, and says how sure that is. "Cannot tell" and
 
 // printScore prints a ranking as the score command does.
 func (e Env) printScore(result *metrics.Result, out presentation) error {
-	return e.present(out, result, result.Warnings, result.Write)
+	return e.present(out, result, result.CodedWarnings, result.Write)
 }

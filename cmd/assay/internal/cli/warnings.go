@@ -10,12 +10,8 @@ import (
 	"github.com/assay-eval/assay/schema"
 )
 
-// warn writes warnings that have no code, and so need action.
-func (e Env) warn(texts ...string) {
-	for _, text := range texts {
-		e.warnOf(schema.Warning{Text: text})
-	}
-}
+// warn writes a warning that has no code, and so needs action.
+func (e Env) warn(text string) { e.warnOf(schema.Warning{Text: text}) }
 
 // warnOf writes each warning on a line of standard error, with those that need action first.
 func (e Env) warnOf(warnings ...schema.Warning) {
