@@ -101,7 +101,7 @@ func (r *Result) taskTable(p *table.Page) {
 	if !slices.ContainsFunc(r.Tasks, func(t Task) bool { return t.Budget.OK() && !t.BudgetIsLimit || t.Replacement.OK() }) {
 		return
 	}
-	t := table.New("Task", "Weight", "Budget B_t", "From attempts", "Replacement R_t", "Its interval", "From attempts")
+	t := table.New("Task", "Weight", "Reference budget", "From attempts", "Replacement cost", "Its interval", "From attempts")
 	for _, task := range r.Tasks {
 		budget := showUSD(task.Budget)
 		if task.BudgetIsLimit {

@@ -198,10 +198,10 @@ func TestBadRowsAreRefused(t *testing.T) {
 		"its rubric": func(_ int, r *schema.Row) {
 			r.Rubric = &schema.Rubric{Criteria: []schema.Criterion{{Weight: 1, Score: math.NaN()}}}
 		},
-		"repeats":            func(_ int, r *schema.Row) { r.Replicate, r.ID = 0, "same" },
-		"its budget B_t":     func(i int, r *schema.Row) { r.Calibration = &schema.Calibration{Budget: someUSD(float64(i + 1))} },
-		"its category":       func(i int, r *schema.Row) { r.Task.Category = strings.Repeat("x", i+1) },
-		"different versions": func(i int, r *schema.Row) { r.PolicyID, r.Task.Digest = id("p"), id(strings.Repeat("x", i)) },
+		"repeats":              func(_ int, r *schema.Row) { r.Replicate, r.ID = 0, "same" },
+		"its reference budget": func(i int, r *schema.Row) { r.Calibration = &schema.Calibration{Budget: someUSD(float64(i + 1))} },
+		"its category":         func(i int, r *schema.Row) { r.Task.Category = strings.Repeat("x", i+1) },
+		"different versions":   func(i int, r *schema.Row) { r.PolicyID, r.Task.Digest = id("p"), id(strings.Repeat("x", i)) },
 	} {
 		rows := edited(runs("m", 1, "PP"), func(i int, r *schema.Row) { r.Origin = schema.Origin{File: "rows.csv", Line: i + 2} })
 		_, err := metrics.Score(edited(rows, edit), schema.RepairLoop(), metrics.Options{})

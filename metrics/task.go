@@ -78,10 +78,10 @@ func (t *task) describe(attempts []*attempt, labels []string) error {
 
 	type money = schema.Opt[schema.USD]
 	usd := func(name string, f func(*attempt) money) money { return agreed(attempts, name, f, &err) }
-	t.Budget = usd("budget B_t", func(a *attempt) money { return a.calibrated.budget })
-	t.Replacement = usd("replacement cost R_t", func(a *attempt) money { return a.calibrated.replacement })
-	t.ReplacementLow = usd("lower bound of R_t", func(a *attempt) money { return a.calibrated.low })
-	t.ReplacementHigh = usd("upper bound of R_t", func(a *attempt) money { return a.calibrated.high })
+	t.Budget = usd("reference budget", func(a *attempt) money { return a.calibrated.budget })
+	t.Replacement = usd("replacement cost", func(a *attempt) money { return a.calibrated.replacement })
+	t.ReplacementLow = usd("lower bound of the replacement cost", func(a *attempt) money { return a.calibrated.low })
+	t.ReplacementHigh = usd("upper bound of the replacement cost", func(a *attempt) money { return a.calibrated.high })
 	t.declared = agreed(attempts, "weight", func(a *attempt) schema.Opt[float64] { return a.calibrated.weight }, &err)
 	for _, a := range attempts {
 		t.BudgetAttempts = max(t.BudgetAttempts, a.calibrated.budgetAttempts)
