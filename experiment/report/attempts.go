@@ -65,7 +65,7 @@ func (f *findings) attempt(r schema.Row, share int) attempt {
 	e := experiment.ReadEvidence(r)
 	a := attempt{Heading: f.heading(r), Note: shorten(strings.TrimSpace(r.Detail+" "+strings.Join(e.Notes, " ")), leastShare/2)}
 	var cut bool
-	if a.Parts, cut = fit(parts(e), share-leastShare); cut {
+	if a.Parts, cut = fit(parts(r, e), share-leastShare); cut {
 		a.Note += " Shortened to keep this page small: assay show has the whole of it."
 	}
 	return a
@@ -99,21 +99,38 @@ func (f *findings) heading(r schema.Row) string {
 }
 
 // parts puts first what best explains a failure: the last verdict, and what the tests printed.
-func parts(e experiment.Evidence) (parts []evidence) {
+func parts(r schema.Row, e experiment.Evidence) (parts []evidence) {
+	if len(e.Gradings) == 0 && r.Submissions == schema.Some(0) {
+		parts = append(parts, evidence{Heading: "It submitted nothing, so no test ran."})
+	}
 	for _, g := range slices.Backward(e.Gradings) {
 		parts = append(parts, verdict(g))
 	}
 	if e.Diff != "" {
 		parts = append(parts, evidence{"What it changed", []turn{{"", e.Diff}}})
+	} else {
+		parts = append(parts, evidence{Heading: "No change to the task's files is on record."})
 	}
 	did := evidence{Heading: "What it did"}
 	for _, t := range e.Turns {
-		did.Turns = append(did.Turns, turn{shorten(cmp.Or(t.Tool, string(t.Kind)), 40), t.Text})
+		did.Turns = append(did.Turns, turn{turnLabel(t), t.Text})
 	}
 	if len(did.Turns) > 0 {
 		parts = append(parts, did)
 	}
 	return parts
+}
+
+func turnLabel(t experiment.Turn) string {
+	switch t.Kind {
+	case experiment.TurnUser:
+		return "it was told"
+	case experiment.TurnAgent:
+		return fmt.Sprintf("step %d, it said", t.Step)
+	case experiment.TurnCommand:
+		return fmt.Sprintf("step %d, %s", t.Step, shorten(t.Tool, 40))
+	}
+	return string(t.Kind)
 }
 
 func verdict(g agent.Grading) evidence {

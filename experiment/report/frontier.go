@@ -10,6 +10,7 @@ import (
 
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy/replay"
 )
 
@@ -48,7 +49,16 @@ func (f *findings) ladderSentences() []string {
 	if f.ladderSaving != nil {
 		sentences[0] += " " + f.ladderSaving.Choice.Sentence
 	}
-	return append(sentences, f.routing.breakEven())
+	sentences = append(sentences, f.routing.breakEven())
+	if slices.ContainsFunc(f.routing.warnings(), func(w schema.Warning) bool { return w.Code.NeedsAction() }) {
+		sentences = append(sentences, `Before you rely on it, read the warnings under "Ladders of models".`)
+	}
+	return sentences
+}
+
+// warnings leaves out the one about stand-ins, which heads the page.
+func (r *routing) warnings() schema.Warnings {
+	return slices.DeleteFunc(r.CodedWarnings.Fold(), func(w schema.Warning) bool { return w.Code == "stand_ins" })
 }
 
 // ladderLeads charges the policy's failures what they cost, as a ladder's are. If
@@ -82,7 +92,7 @@ func (f *findings) frontier() section {
 	s.add(block{
 		Scatter: newScatter(marked, axes{x: "mean cost of a task", y: "solve rate", unit: "$"},
 			trace{policies, "single", "the frontier of single policies"}, trace{ladders, "ladder", "ladders, on tasks that they were not chosen on"}),
-		Text: "Up and to the left is better. Upright lines are " + f.score.Confidence() + " intervals of the solve rate. A number is a point's place in the list below.",
+		Text: "Up and to the left is better. Upright lines are " + f.score.Confidence() + " intervals of the solve rate. A point with a number is named in the list below.",
 	})
 	if f.routing != nil {
 		f.addLadders(&s)
@@ -149,7 +159,7 @@ func (f *findings) ladderData() (data []datum) {
 
 func (f *findings) addLadders(s *section) {
 	r := f.routing
-	notes := slices.Concat(r.Assumptions, r.CodedWarnings.Fold().Texts())
+	notes := slices.Concat(r.Assumptions, r.warnings().Texts())
 	if r.Ladders != nil && len(r.Ladders.Best.Models) == 1 {
 		notes = slices.Insert(notes, 0, fmt.Sprintf("No ladder does better than %s alone.", r.Ladders.Best.Models[0]))
 	} else if r.Ladders != nil {
@@ -175,7 +185,7 @@ func (f *findings) addLadders(s *section) {
 
 func (f *findings) strategyGrid() *grid {
 	r := f.routing
-	g := newGrid("Strategy", "Solved", "Solve rate", "Cost", "Per success", "Sessions", "Attempts measured")
+	g := newGrid("Strategy", "Solved", "Solve rate", "Spend", "Per success", "Attempts a task", "Measured, not imputed")
 	for _, st := range r.Strategies {
 		p, _ := r.strategies.Policy(st.Name)
 		model, ok := f.shown(p)

@@ -118,6 +118,14 @@ func TestLongTrajectoriesAreShortenedAndSaySo(t *testing.T) {
 	contains(t, render(t, runFolder(t, 12, strings.Repeat("<\x01é", 30000)+"the end"), report.Options{}), "Shortened to keep this page small", "the end")
 }
 
+func TestAnAttemptSaysWhatItDidAndDidNot(t *testing.T) {
+	row := runFolder(t, 1, "ok")[0]
+	row.Passed, row.Stop, row.Submissions, row.Diff = false, schema.StopStepCap, schema.Some(0), ""
+	contains(t, between(render(t, []schema.Row{row}, report.Options{}), `id="attempts"`, "</script>"),
+		"It submitted nothing, so no test ran.", "No change to the task's files is on record.",
+		`[["it was told","Fix it."],["step 1, bash","echo steady"],["output","ok"]]`)
+}
+
 func TestATrajectoryOutsideTheRunIsNotRead(t *testing.T) {
 	rows, other := runFolder(t, 3, "ok"), runFolder(t, 3, "private")
 	path, err := filepath.Rel(filepath.Dir(rows[0].Origin.File), filepath.Join(filepath.Dir(other[0].Origin.File), "0.json"))

@@ -72,6 +72,17 @@ func TestASearchThatEndsOnOneModelIsNotShownAsThatModel(t *testing.T) {
 	contains(t, page, "No ladder does better than large alone")
 }
 
+// The ladder pays $0.10 on every task and $1 on a quarter of them, against $1 on each.
+func TestALadderAtTheTopPointsToItsWarnings(t *testing.T) {
+	small := outcomes("small", 0.1, strings.Repeat("F P P P ", 20))
+	for first, warned := range map[string]bool{"P ": false, ". ": true} {
+		top := between(render(t, append(outcomes("large", 1, first+strings.Repeat("P ", 79)), small...), report.Options{}), "<header>", "</header>")
+		if contains(t, top, "Or try models in turn"); strings.Contains(top, "read the warnings") != warned {
+			t.Errorf("with %q as the large model's first result, the page begins %s", first, top)
+		}
+	}
+}
+
 func TestAnUnfinishedRunIsMarked(t *testing.T) {
 	page := render(t, runFolder(t, 3, "ok"), report.Options{Scoring: metrics.Options{Progress: metrics.Progress{Planned: 54, Done: 18}}})
 	contains(t, page, `<p class="answer">Provisional, with 18 of 54 cells done.`, "steady leads so far", "Provisional: the run is unfinished")
