@@ -120,9 +120,9 @@ const mostChoices = 40
 // quoted lists the names that a user may choose from.
 func quoted(names []string) string { return words.ListUpTo(mapped(names, strconv.Quote), mostChoices) }
 
-// counts lists the keys of m with their counts, as in "step_cap 2, failed 1".
-func counts[K ~string | int](m map[K]int, separator string) string {
-	return strings.Join(mapped(sortedKeys(m), func(k K) string { return fmt.Sprintf("%v%s%d", k, separator, m[k]) }), ", ")
+// counts lists the keys of m with their counts, as in "1: 12, 2: 3".
+func counts(m map[int]int) string {
+	return strings.Join(mapped(sortedKeys(m), func(k int) string { return fmt.Sprintf("%d: %d", k, m[k]) }), ", ")
 }
 
 // stopCounts lists stop reasons in plain words, as in "1 failed, 2 used all their steps". A

@@ -66,7 +66,7 @@ func (r *Result) outcomeTable(p *table.Page) {
 	for _, policy := range r.scoredPolicies() {
 		d := policy.Diagnostics
 		t.Add(policy.shownName(), showEstimate(d.FirstSubmit, words.Percent), mean(d.SubmissionsToSuccess, plain),
-			cmp.Or(counts(d.SuccessesAt, ": "), absent), d.CapHits, counts(d.Stops, " "))
+			cmp.Or(counts(d.SuccessesAt), absent), d.CapHits, stopCounts(d.Stops))
 	}
 	p.Table("How attempts ended", t)
 }
