@@ -16,6 +16,14 @@ const (
 	Unchanged Verdict = "unchanged" // the whole interval lies within the margins
 )
 
+const (
+	// mostDiffed bounds the time of a diff. More policies need a higher level, and so
+	// more resamples for each.
+	mostDiffed = 1000
+
+	diffedTogether = 32 // policies whose resamples are held at once
+)
+
 // Margins are the changes that are too small to matter. Fix them before looking
 // at results.
 type Margins struct {
@@ -130,7 +138,7 @@ func Diff(oldRows, newRows []schema.Row, protocol schema.Protocol, opts Options,
 // weights and failure charges apply to both.
 //
 // The intervals are widened to hold together at Options.Level, so that more
-// policies do not bring more false alarms.
+// policies do not bring more false alarms. It takes up to 1,000 pairs.
 func (s *Sample) Diff(newer *Sample, margins Margins) (*Drift, error) {
 	margins, err := margins.withDefaults()
 	if err != nil {
@@ -144,9 +152,14 @@ func (s *Sample) Diff(newer *Sample, margins Margins) (*Drift, error) {
 	if len(pairs) == 0 {
 		return nil, fmt.Errorf("%w: the old results have %s, and the new %s", ErrNoNamesake, quoted(d.OnlyOld), quoted(d.OnlyNew))
 	}
+	if len(pairs) > mostDiffed {
+		return nil, fmt.Errorf("%d policies are more than the %d that can be judged together: choose some with Options.Only", len(pairs), mostDiffed)
+	}
 	df := newDiffer(s, newer, margins, len(pairs))
 	d.Analysis = df.analysis()
-	d.Policies = mapped(pairs, func(pair [2]*policy) PolicyDrift { return df.policy(pair[0], pair[1]) })
+	for some := range slices.Chunk(pairs, diffedTogether) {
+		d.Policies = append(d.Policies, df.policies(some)...)
+	}
 	d.warnUnmatched()
 	d.conclude()
 	return d, nil

@@ -65,6 +65,9 @@ func (df differ) adopt(p *policy) (adopted *policy, strangers []string) {
 			continue
 		}
 		adopted.cells = append(adopted.cells, &cell{task: t, scored: mapped(c.scored, func(a *attempt) *attempt {
+			if a.cost == a.costOn(df.basis) {
+				return a
+			}
 			repriced := *a
 			repriced.cost = a.costOn(df.basis)
 			return &repriced
@@ -73,21 +76,46 @@ func (df differ) adopt(p *policy) (adopted *policy, strangers []string) {
 	return adopted, strangers
 }
 
-func (df differ) policy(before, after *policy) PolicyDrift {
+// policies judges some pairs of an old policy and a new one. Those on the same tasks
+// share their resamples.
+func (df differ) policies(pairs [][2]*policy) []PolicyDrift {
+	drifts, matches := make([]PolicyDrift, len(pairs)), make([]*match, len(pairs))
+	var jobs []ratioJob
+	for i, pair := range pairs {
+		if drifts[i], matches[i] = df.pair(pair[0], pair[1]); matches[i].Tasks > 0 {
+			drifts[i].Cost = df.cost(matches[i], &jobs)
+		}
+	}
+	resample(jobs, df.pairIntervals)
+	for _, group := range byTasks(matches, func(m *match) []*cell { return m.a }) {
+		if group[0].Tasks > 0 {
+			df.compareOutcomes(group)
+		}
+	}
+	for i, pair := range pairs {
+		df.judge(&drifts[i], matches[i], pair[1])
+	}
+	return drifts
+}
+
+// pair returns what needs no resamples.
+func (df differ) pair(before, after *policy) (PolicyDrift, *match) {
 	older, _ := df.adopt(before)
 	newer, strangers := df.adopt(after)
 	m := df.match(newer, older)
-	p := PolicyDrift{
+	return PolicyDrift{
 		Name: after.name, StandIn: before.standIn || after.standIn, Tasks: m.Tasks,
 		OnlyOld: m.OnlyB, OnlyNew: slices.Sorted(slices.Values(append(m.OnlyA, strangers...))),
 		Flipped: flips(m), Changes: changes(m, df.basis),
-	}
+	}, m
+}
+
+func (df differ) judge(p *PolicyDrift, m *match, after *policy) {
 	if m.Tasks == 0 {
 		p.Verdict, p.Reason = CannotTell, "no task is scored on both sides"
-		return p
+		return
 	}
-	df.compareOutcomes([]*match{m})
-	p.SolveRate, p.Cost = df.rate(m, BySolveRate, m.SolveRate), df.cost(m)
+	p.SolveRate = df.rate(m, BySolveRate, m.SolveRate)
 	if df.outcome() == ByScore {
 		p.Score = df.rate(m, ByScore, m.Score)
 	}
@@ -95,7 +123,6 @@ func (df differ) policy(before, after *policy) PolicyDrift {
 	if doubt := df.missedWork(m, after); doubt != "" && p.Verdict != Regressed {
 		p.Verdict, p.Reason = CannotTell, doubt
 	}
-	return p
 }
 
 func flips(m *match) []Flip {
@@ -137,7 +164,8 @@ func (df differ) rate(m *match, measure Measure, d *Difference) *RateDrift {
 	}
 }
 
-func (df differ) cost(m *match) *CostDrift {
+// cost adds a job, which gives the ratio and its verdict, if the two sides have one.
+func (df differ) cost(m *match, jobs *[]ratioJob) *CostDrift {
 	c := &CostDrift{Verdict: CannotTell}
 	perSuccess := func(side string, cells []*cell) float64 {
 		if why := whyUnpriced((&policy{cells: cells}).scored(), df.basis); why != "" {
@@ -165,7 +193,7 @@ func (df differ) cost(m *match) *CostDrift {
 		c.Ratio, c.Verdict = schema.Some(ratio), judgeGain(saving, stat.Log(1+df.margins.Cost.Or(0)))
 	})
 	if c.Unavailable = why; why == "" {
-		resample([]ratioJob{j}, df.pairIntervals)
+		*jobs = append(*jobs, j)
 	}
 	return c
 }
