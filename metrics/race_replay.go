@@ -47,11 +47,15 @@ type WinnerShare struct {
 	Share float64 `json:"share"`
 }
 
-const mostOrders = 100_000
+// These bound the time of a replay.
+const (
+	mostOrders = 100_000
+	mostRaced  = 1000 // policies
+)
 
 // ReplayRace races the sample's priced policies over so many random orders of its
 // tasks, buying one cell of each wanted policy at a time. The rules' floor counts,
-// and not the options'.
+// and not the options'. It takes up to 1,000 policies.
 func (s *Sample) ReplayRace(rules RaceRules, orders int) (*RaceReplay, error) {
 	rules, err := rules.Filled()
 	if err != nil {
@@ -59,6 +63,9 @@ func (s *Sample) ReplayRace(rules RaceRules, orders int) (*RaceReplay, error) {
 	}
 	if orders < 1 || orders > mostOrders {
 		return nil, fmt.Errorf("%d orders: give from 1 to %d", orders, mostOrders)
+	}
+	if len(s.policies) > mostRaced {
+		return nil, fmt.Errorf("%d policies are more than the %d that can be raced: choose some with Options.Only", len(s.policies), mostRaced)
 	}
 	g := &grid{Sample: s, race: Race{Rules: rules, Tasks: make([]string, len(s.tasks))}, failure: s.leastFailure()}
 	r := &RaceReplay{Analysis: s.analysis().sequential(rules), Rules: rules, Orders: orders, Winners: []WinnerShare{}}

@@ -121,7 +121,7 @@ func (f *findings) policyData() (data []datum) {
 
 // briefName drops a gateway's prefix, as long as no other policy ends the same.
 func (f *findings) briefName(name string) string {
-	if f.some(func(p metrics.Policy) bool { return p.Name != name && path.Base(p.Name) == path.Base(name) }) {
+	if f.endings[path.Base(name)] > 1 {
 		return name
 	}
 	return path.Base(name)

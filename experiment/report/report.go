@@ -12,6 +12,7 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/assay-eval/assay/calibrate"
@@ -56,6 +57,7 @@ type findings struct {
 	protocol    schema.Protocol
 	score       *metrics.Result
 	place       map[string]int // of each policy in the ranking, from 0
+	endings     map[string]int // how many policies' names end so, after their last slash
 	agents      map[string]setUp
 	drift       *metrics.Drift // nil without earlier results
 	routing     *routing       // nil if the rows cannot be replayed
@@ -139,9 +141,10 @@ func read(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts Opti
 }
 
 func (f *findings) analyse(ctx context.Context, opts Options) (err error) {
-	f.score, f.agents, f.place = f.sample.Score(), f.setUps(), map[string]int{}
+	f.score, f.agents, f.place, f.endings = f.sample.Score(), f.setUps(), map[string]int{}, map[string]int{}
 	for i, p := range f.score.Policies {
 		f.place[p.Name] = i
+		f.endings[path.Base(p.Name)]++
 	}
 	if opts.Earlier != nil {
 		if f.drift, err = opts.Earlier.Diff(f.sample, opts.Margins); err != nil {

@@ -2,6 +2,9 @@ package importer
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -23,6 +26,7 @@ type plain struct {
 
 	spellings map[string]string // the first of each name, by its lower case without spaces
 	modelless int               // the latest line whose policy was named after the file
+	policies  map[string]bool   // the labels so far, until they are more than manyPolicies
 
 	model    string            // of every row, in a table with columns for each model
 	above    map[string]*tally // by model
@@ -38,7 +42,7 @@ type plain struct {
 func (r *reader) newPlain(chosen map[string]string) *plain {
 	return &plain{
 		reader: r, chosen: chosen, models: map[string]string{}, spellings: map[string]string{}, above: map[string]*tally{},
-		stops: map[string]schema.Stop{}, folded: map[string]string{},
+		stops: map[string]schema.Stop{}, folded: map[string]string{}, policies: map[string]bool{},
 	}
 }
 
@@ -65,7 +69,9 @@ func (p *plain) row(c *record, row *schema.Row) numbering {
 	p.checkFooter(row)
 	if p.checkCurrency(); c.err == nil {
 		p.checkSpelling(row.Task.Name, &p.lastTask)
-		p.checkSpelling(labelOf(row), &p.lastLabel)
+		label := labelOf(row)
+		p.countPolicy(label)
+		p.checkSpelling(label, &p.lastLabel)
 	}
 	how := p.replicate(row)
 	row.Labels = c.labels()
@@ -117,6 +123,35 @@ func (p *plain) policy(row *schema.Row) {
 	} else if first != row.Model.Name {
 		p.warn("models_pooled", `%s: the policy %q has rows of several models, which are pooled; to keep them apart, set Options.Columns["agent"] = %q`,
 			p.c.origin.File, name, p.bound["policy"][0])
+	}
+}
+
+// manyPolicies is more than any sweep has, and as many as a replay, race or diff takes.
+const manyPolicies = 1000
+
+// countPolicy warns once the policies are so many that their column more likely holds
+// something else, such as an ID or a time.
+func (p *plain) countPolicy(label string) {
+	if label == p.lastLabel || len(p.policies) > manyPolicies || p.policies[label] {
+		return
+	}
+	if p.policies[strings.Clone(label)] = true; len(p.policies) <= manyPolicies {
+		return
+	}
+	sources := map[string]*binding{"model": &p.of.model, "effort": &p.of.effort, "agent": &p.of.agent}
+	if p.get(&p.of.policy).text != "" {
+		sources = map[string]*binding{"policy": &p.of.policy}
+	}
+	var taken, options []string
+	for _, role := range slices.Sorted(maps.Keys(sources)) {
+		if v := p.get(sources[role]); v.text != "" {
+			taken = append(taken, fmt.Sprintf("the column %s for the %s", quote(v.column), role))
+			options = append(options, fmt.Sprintf("Options.Columns[%q]", role))
+		}
+	}
+	if len(taken) > 0 {
+		p.warn("many_policies", "%s: taking %s gives over %d policies, such as %s; if that is wrong, name another column with %s",
+			p.c.origin.File, strings.Join(taken, " and "), manyPolicies, quote(label), strings.Join(options, " or "))
 	}
 }
 
