@@ -53,7 +53,7 @@ func (w *worker) mismatch() error {
 
 // judgeExit returns nil if the program's exit is a submission.
 func (w *worker) judgeExit(res sandbox.Result, said report) error {
-	w.seen.denied += said.denied
+	w.seen.denied += len(said.denied)
 	seen := w.seen
 	failed := res.ExitCode != 0 || said.failure != ""
 	var why string
@@ -71,7 +71,7 @@ func (w *worker) judgeExit(res sandbox.Result, said report) error {
 	case failed:
 		why = "it failed"
 	case seen.denied > 0 && seen.denied >= seen.toolCalls:
-		why = "it denied every one of its tool calls"
+		return fmt.Errorf("%s did no work: its own permission rules refused every one of the model's tool calls%s", w.Name(), example(said.denied))
 	default:
 		return nil
 	}
@@ -80,6 +80,13 @@ func (w *worker) judgeExit(res sandbox.Result, said report) error {
 		detail += fmt.Sprintf(", after %.500q", words)
 	}
 	return fmt.Errorf("%s is broken: %s (%s)", w.Name(), why, detail)
+}
+
+func example(denied []denial) string {
+	if len(denied) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(", such as %.200q", strings.TrimSpace(denied[0].Tool+" "+denied[0].Input.Command))
 }
 
 func lastWords(output sandbox.Output) string {

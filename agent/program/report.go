@@ -15,7 +15,13 @@ type report struct {
 	total   schema.Opt[schema.USD] // what it says the conversation has cost
 	added   schema.USD             // or what this run has
 	failure string                 // the error that it ended on
-	denied  int                    // tool calls that it would not run
+	denied  []denial
+}
+
+// A denial is a tool call that the program would not run.
+type denial struct {
+	Tool  string                   `json:"tool_name"`
+	Input struct{ Command string } `json:"tool_input"`
 }
 
 // An event is a line of JSON from any of the CLIs.
@@ -30,7 +36,7 @@ type event struct {
 	IsError bool                   `json:"is_error"`
 	Result  string                 `json:"result"`
 	Total   schema.Opt[schema.USD] `json:"total_cost_usd"`
-	Denials []json.RawMessage      `json:"permission_denials"`
+	Denials []denial               `json:"permission_denials"`
 
 	Thread string `json:"thread_id"` // Codex's
 	Status string // Gemini CLI's
@@ -55,7 +61,7 @@ func (r *report) readClaude(e event) {
 	if e.Type != "result" {
 		return
 	}
-	if r.total, r.denied = e.Total, len(e.Denials); e.IsError {
+	if r.total, r.denied = e.Total, e.Denials; e.IsError {
 		r.failure = "an error: " + e.Result
 	}
 }

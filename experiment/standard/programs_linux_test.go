@@ -170,6 +170,22 @@ func TestDoctorChecksARealProgram(t *testing.T) {
 	}
 }
 
+func TestAProgramThatRefusesEveryCommandSaysWhich(t *testing.T) {
+	needPrograms(t)
+	const unsafe = `at=; [ -w / ] || at=$(mktemp -d); tidy() { rm -f "$at"/'solution/x'; rmdir -p "$at"/'solution'; }; trap tidy EXIT`
+	l := newLab(t, func(r agenttest.Request) agenttest.Reply {
+		if r.Step == 1 {
+			return shell(r, unsafe)
+		}
+		return agenttest.Reply{Text: "Done."}
+	})
+	settings := "tasks = [\"tasks/newest-release\"]\nreruns = 0\npreflight = false\n" + onHost + l.model("anthropic", "claude-sonnet-4-5", `cli = "claude-code"`)
+	_, _ = standard.Run(t.Context(), l.experiment(settings), l.out, standard.Options{}) // it has nothing to score
+	if r := l.rows()[0]; r.Stop != schema.StopHarnessFault || !strings.Contains(r.Detail, `permission rules refused every one of the model's tool calls, such as "Bash at=;`) {
+		t.Errorf("%s: %s", r.Stop, r.Detail)
+	}
+}
+
 func TestAProgramThatIsNotInstalledIsNamed(t *testing.T) {
 	l := newLab(t, oneCommand)
 	config, err := experiment.Load(l.experiment(twoTasks + l.model("openai", "m", "cli = \"codex\"\npath = \"absent/codex\"") + l.model("gemini", "m", "cli = \"cursor\"")))
