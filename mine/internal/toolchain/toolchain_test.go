@@ -73,3 +73,27 @@ func TestJUnit(t *testing.T) {
 		t.Errorf("got:\n%swant:\n%s", got, want)
 	}
 }
+
+func TestGoPrintsOnlyTheLogsOfTestsThatDoNotPass(t *testing.T) {
+	if _, err := exec.LookPath("awk"); err != nil {
+		t.Skip(err)
+	}
+	results := filepath.Join(t.TempDir(), "results")
+	cmd := exec.Command("awk", "-v", "results="+filepath.ToSlash(results), "-f", "scripts/go.awk")
+	cmd.Stdin = strings.NewReader(`{"Action":"output","Package":"p","Test":"TestA","Output":"=== RUN   TestA\n"}
+{"Action":"output","Package":"p","Test":"TestA","Output":"a_test.go:1: got \"1\"\n"}
+{"Action":"output","Package":"q","Test":"TestA","Output":"only a log\n"}
+{"Action":"pass","Package":"q","Test":"TestA"}
+{"Action":"output","Package":"p","Test":"TestB","Output":"--- SKIP: TestB\n"}
+{"Action":"skip","Package":"p","Test":"TestB"}
+{"Action":"fail","Package":"p","Test":"TestA"}
+{"Action":"output","Package":"p","Test":"TestC","Output":"panic: test timed out\n"}
+{"Action":"output","Package":"p","Output":"FAIL\tp\n"}
+{"Action":"fail","Package":"p"}
+`)
+	printed, err := cmd.Output()
+	got, _ := os.ReadFile(results)
+	if string(printed) != "a_test.go:1: got \"1\"\nFAIL\tp\npanic: test timed out\n" || string(got) != "pass q TestA\nfail p TestA\n" {
+		t.Errorf("%v; it printed:\n%sand found:\n%s", err, printed, got)
+	}
+}
