@@ -15,7 +15,9 @@ import (
 
 const (
 	oracle         = "oracle"
+	alwaysCheap    = "always-cheap"
 	alwaysFrontier = "always-frontier"
+	bestSingleName = "best-single"
 	bestLadder     = "best-ladder"
 )
 
@@ -66,13 +68,13 @@ func catalogue(opts Options) []recipe {
 		return recipe{name: name, needs: from.needs(), threshold: schema.Some(opts.Threshold.Or(usual)), build: build}
 	}
 	return []recipe{
-		fixed("always-cheap", strategy.Cheapest{}),
+		fixed(alwaysCheap, strategy.Cheapest{}),
 		fixed(alwaysFrontier, strategy.Frontier{}),
 		{name: "random", build: random},
 		fixed("price-cascade", strategy.Ladder{}),
 		fixed("short-cascade", strategy.Ladder{Rungs: strategy.SessionCascade().Rungs}),
 		fixed("session-cascade", strategy.SessionCascade()),
-		{name: "best-single", build: bestSingle},
+		{name: bestSingleName, build: bestSingle},
 		{name: bestLadder, threshold: schema.Some(opts.Search.Target), build: searched},
 		{name: "bandit", build: bandit},
 		learned("knn", fromNeighbours, 0.6, pick),

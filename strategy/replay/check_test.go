@@ -236,6 +236,16 @@ func TestSavingsAndTheRecommendation(t *testing.T) {
 	}
 }
 
+func TestAModelSavesExactlyNothingAgainstItself(t *testing.T) {
+	// The first rung always passes, so a ladder also does just what a does.
+	r := evaluate(t, grid(slices.Repeat([]string{"PP"}, 10)...), replay.Options{Current: "a", Volume: 100, Only: []string{"always-cheap", "price-cascade"}})
+	certain := map[string]bool{}
+	for _, p := range r.Savings.Policies {
+		certain[p.Policy] = p.Monthly == schema.Some(metrics.Estimate{}) && p.Unsolved == p.Monthly
+	}
+	equal(t, "certain", fmt.Sprint(certain), "map[always-cheap:true always-frontier:false price-cascade:false]")
+}
+
 func TestBadChecksAndSavingsAreRefused(t *testing.T) {
 	for want, opts := range map[string]replay.Options{
 		"false-accept rate is 20":          {FalseAccept: schema.Some(20.0)},

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
 )
 
 // scoring returns what package metrics needs to price failures and savings.
@@ -68,10 +69,31 @@ func (s *study) advise(r *Result, all []series, single string) (err error) {
 	} else if r.Ladders != nil { // it was picked out of fold, so these tasks do not flatter it
 		choice = metrics.Choice{Name: bestLadder, Among: 1}
 	}
-	if s.opts.Current != "" {
-		r.Savings, err = metrics.NewSavings(field, choice, s.opts.scoring())
+	if s.opts.Current == "" {
+		return nil
+	}
+	r.Savings, err = metrics.NewSavings(field, choice, s.opts.scoring())
+	if _, isModel := s.columns[s.opts.Current]; isModel && err == nil {
+		settleAliases(r.Savings, field)
 	}
 	return err
+}
+
+// settleAliases makes the saving exactly zero for a strategy that is only another
+// name for the current model. A cascade that never had to climb is not one, since
+// on other tasks it would.
+func settleAliases(savings *metrics.Savings, field []metrics.Prospect) {
+	tasks := map[string]map[string]metrics.TaskProspect{}
+	for _, p := range field {
+		tasks[p.Name] = p.Tasks
+	}
+	for i := range savings.Policies {
+		p := &savings.Policies[i]
+		if slices.Contains([]string{alwaysCheap, alwaysFrontier, bestSingleName}, p.Policy) && maps.Equal(tasks[p.Policy], tasks[savings.Current]) {
+			none := schema.Some(metrics.Estimate{})
+			p.Monthly, p.Spend, p.Unsolved = none, none, none
+		}
+	}
 }
 
 // recommend counts once the strategies that did the same on every task, under the
