@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -167,6 +168,9 @@ type EmbedderConfig struct {
 // [NewPlan] checks the values.
 func Load(path string) (Config, error) {
 	c := Config{File: path, Dir: filepath.Dir(path), Replicates: defaultReplicates, Workers: defaultWorkers}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return Config{}, fmt.Errorf("%s is a folder: give an experiment file, such as %s", path, filepath.Join(path, "experiment.toml"))
+	}
 	if err := tomlfile.Read(path, &c); err != nil {
 		return Config{}, err
 	}

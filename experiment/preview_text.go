@@ -41,10 +41,10 @@ func (v Preview) String() string {
 	b.WriteString(v.expectation())
 	limit, ok := v.MaxUSD.Get()
 	if !ok {
-		fmt.Fprintf(&b, "Spent: %v, with no max_usd.\n", v.Spent)
+		fmt.Fprintf(&b, "Spent: %v, with no max_usd.\n", words.Dollars(v.Spent.Dollars()))
 		return b.String()
 	}
-	fmt.Fprintf(&b, "Spent: %v of max_usd %v. The run will spend at most %s more.\n", v.Spent, limit, cents(v.AtMost))
+	fmt.Fprintf(&b, "Spent: %v of max_usd %v. The run will spend at most %s more.\n", words.Dollars(v.Spent.Dollars()), limit, cents(v.AtMost))
 	if expected, ok := v.Expected.Get(); ok && v.Attempts > 0 && limit.Less(v.Spent.Add(expected)) {
 		b.WriteString("That is less than the expected cost, so the run may stop unfinished.\n")
 	}

@@ -81,6 +81,9 @@ func (s ranker) extensionReason(e *entry, r Recommendation) string {
 	case e.Rank == 0:
 		return ""
 	case r.Verdict == CannotTell && (e.Name == r.Policy || slices.Contains(r.Tied, e.Name)):
+		if !s.opts.FailureCost.IsZero() {
+			return "too close to call once failures are priced"
+		}
 		return "too close to call on cost"
 	case hasBest && e.price() > r.CostWithFailures.Or(best.Value):
 		return ""

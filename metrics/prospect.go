@@ -167,8 +167,11 @@ func bestBuy(prospects []Prospect, opts Options) Recommendation {
 		}
 	}
 	cost, unsolved := best.means()
-	figures := fmt.Sprintf("%s a task, of which %s is spend and the rest is the %s left unsolved, at %s each",
-		words.Dollars(totals[at]), words.Dollars(cost), words.Percent(unsolved), words.Dollars(failure))
+	figures := fmt.Sprintf("%s a task (%s of spend, and %s for each of the %s left unsolved)",
+		words.Dollars(totals[at]), words.Dollars(cost), words.Dollars(failure), words.Percent(unsolved))
+	if unsolved < slack {
+		figures = words.Dollars(totals[at]) + " a task, with none left unsolved"
+	}
 	switch {
 	case len(prospects) == 1:
 		r.Sentence = fmt.Sprintf("Use %s, the only eligible policy: it costs %s", best.shownName(), figures)

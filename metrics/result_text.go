@@ -206,7 +206,7 @@ func (r *Result) scoredPolicies() []Policy {
 }
 
 func (r *Result) creditTable(p *table.Page) {
-	t := table.New("Policy", "Score", "Run to run", "k", "Best of k", "Full credit", "Tasks: any/all full", "Within-task SD")
+	t := table.New("Policy", "Score", "Run to run", "Runs", "Best run", "Full credit", "Tasks: any/all full", "Spread within a task")
 	for _, policy := range r.scoredPolicies() {
 		c := policy.Credit
 		t.Add(policy.shownName(), showEstimate(schema.Some(c.Score), words.Percent),

@@ -70,7 +70,7 @@ func (f *findings) likelySaving(c card) card {
 	_, settled := p.Leader(metrics.ByCost)
 	switch better, _ := p.Leader(f.outcome); {
 	case !settled:
-		c.Headline, c.Doubtful = "Perhaps "+share+", perhaps nothing", true
+		c.Headline, c.Doubtful = "Perhaps "+share+", but it could cost more", true
 	case better == rival:
 		c.Headline, c.Doubtful = "About "+share+", but with worse results", true
 	default:
@@ -97,7 +97,7 @@ func (f *findings) savingHeadline(s *metrics.Savings) (headline string, doubtful
 	case saving.Value <= 0:
 		return "Nothing: it costs about " + amount + " a month more", true
 	case saving.Low <= 0:
-		return "Perhaps " + amount + " a month, perhaps nothing", true
+		return "Perhaps " + amount + " a month, but it could be a loss", true
 	case s.FailureCost.IsZero() && s.Choice.Unsolved.Or(metrics.Estimate{}).Value > 0:
 		return "About " + amount + " a month, but it solves fewer tasks", true
 	}

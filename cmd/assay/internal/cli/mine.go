@@ -145,7 +145,11 @@ func (m *mineFlags) prepare(ctx context.Context, e Env) (err error) {
 		}
 	}
 	m.opts.Progress = func(c mine.Change, done, candidates int) {
-		fmt.Fprintf(e.Stderr, "[%d/%d] %.7s %-7s %.60s\n", done, candidates, c.Commit, c.Status, table.Plain(c.Title))
+		place := fmt.Sprintf("%d/%d", done, candidates)
+		if m.opts.Max > 0 && m.opts.Max < candidates {
+			place = fmt.Sprintf("%d tried, until %d are kept", done, m.opts.Max)
+		}
+		fmt.Fprintf(e.Stderr, "[%s] %.7s %-7s %.60s\n", place, c.Commit, c.Status, table.Plain(c.Title))
 	}
 	if e.Backends.Sandboxes == nil {
 		return errors.New("this program has no sandbox back end")
