@@ -96,13 +96,29 @@ func TestAnEarlierRun(t *testing.T) {
 	}
 }
 
+func TestAnEarlierRunOfSeveralPolicies(t *testing.T) {
+	steady := outcomes("steady", 1, strings.Repeat("P ", 9))
+	earlier := sampleOf(t, steady, outcomes("m", 1, strings.Repeat("P ", 9)))
+	page := render(t, append(outcomes("m", 1, strings.Repeat("F ", 9)), steady...), report.Options{Earlier: earlier})
+	contains(t, textOf(page, "changed", "</div>"), "Worse: m Cannot tell: steady")
+	if got := textOf(page, "changes", "</section>"); !strings.Contains(got, "in the old results") || strings.Contains(got, "in the new results") {
+		t.Errorf("only the earlier run's warnings belong in %q", got)
+	}
+}
+
 func TestARace(t *testing.T) {
 	rows := slices.Concat(outcomes("good", 0.1, strings.Repeat("P ", 200)), outcomes("bad", 1, strings.Repeat("F ", 30)))
 	race := &metrics.Race{Entrants: []metrics.Entrant{{Name: "good"}, {Name: "bad"}}}
 	for _, r := range rows[:200] {
 		race.Tasks = append(race.Tasks, r.Task.Name)
 	}
+	for i := range rows {
+		rows[i].Limits.USD = schema.Some(schema.Dollars(1))
+	}
 	page := render(t, rows, report.Options{Scoring: metrics.Options{Race: race}})
+	if strings.Contains(page, "unavailable: .") {
+		t.Error("a variant is unavailable for no reason")
+	}
 	contains(t, textOf(page, "sure", "</div>"), "Settled by the race")
 	contains(t, textOf(page, "race", "</section>"), "good won 200 100%", "floor 30 0%")
 }

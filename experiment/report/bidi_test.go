@@ -34,7 +34,7 @@ type browser struct {
 }
 
 // inEachBrowser runs the test in both browsers.
-func inEachBrowser(t *testing.T, test func(*testing.T, *browser)) {
+func inEachBrowser(t *testing.T, test func(*browser)) {
 	if os.Getenv("ASSAY_INTEGRATION") == "" || runtime.GOOS == "windows" {
 		t.Skip("set ASSAY_INTEGRATION=1, with the browsers of .ci/install on the PATH, to test the page in them")
 	}
@@ -44,7 +44,7 @@ func inEachBrowser(t *testing.T, test func(*testing.T, *browser)) {
 			profile, err := os.MkdirTemp("", name)
 			check(t, err)
 			t.Cleanup(func() { _ = os.RemoveAll(profile) }) // its helpers may still be writing there
-			test(t, start(t, profile))
+			test(start(t, profile))
 		})
 	}
 }
@@ -111,7 +111,7 @@ func serve(t *testing.T, cmd *exec.Cmd, announcement string) string {
 const patience = 2 * time.Minute
 
 func connect(t *testing.T, port string, capabilities object) *browser {
-	conn, _, err := websocket.Dial(t.Context(), "ws://"+net.JoinHostPort("127.0.0.1", port)+"/session", nil) //nolint:bodyclose // the connection owns the body
+	conn, _, err := websocket.Dial(t.Context(), "ws://"+net.JoinHostPort("127.0.0.1", port)+"/session", nil)
 	check(t, err)
 	conn.SetReadLimit(-1)
 	b := &browser{t: t, conn: conn}

@@ -86,7 +86,7 @@ func TestInBrowsers(t *testing.T) {
 	published := sync.OnceValues(func() (string, error) { return swebench(t) })
 	crowded := sync.OnceValues(func() (string, error) { return crowd(t) })
 
-	inEachBrowser(t, func(t *testing.T, b *browser) {
+	inEachBrowser(t, func(b *browser) {
 		b.run("sort by policy", func() { b.sorts(small) })
 		b.run("a phone shows all", func() { b.readable(small) })
 		b.run("bars have their values", func() { b.showsValues(small) })

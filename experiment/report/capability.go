@@ -21,7 +21,8 @@ func (f *findings) capability() section {
 	g, measured := strengths(r.Evidence)
 	lead := "The strongest model first, at the first replicate. One model beats another if it solves more of the tasks that both ran. Close places may be chance."
 	if measured == 0 {
-		lead = "There are too few tasks to rank these models by strength, so they are listed by name. A rank takes about 30 tasks that they share."
+		lead = "There are too few tasks to rank these models by strength, so they are listed by name. A rank takes about 30 tasks that they share. " +
+			"These counts are of the first replicate."
 	}
 	s.add(block{Table: g, Text: lead})
 	c := r.Cells

@@ -24,10 +24,26 @@ func driftName(v metrics.Verdict) string {
 
 func (f *findings) driftCard() card {
 	d := f.drift
-	return card{
+	c := card{
 		ID: "changed", Question: "Has it changed since the earlier run?", Headline: driftName(d.Verdict), Text: d.Sentence,
 		Doubtful: d.Verdict == metrics.Regressed || d.Verdict == metrics.CannotTell,
 	}
+	if len(d.Policies) == 1 {
+		return c
+	}
+	c.Text = `The figures are under "Since the earlier run".` // those of several policies would fill the screen
+	for _, verdict := range []metrics.Verdict{metrics.Regressed, metrics.CannotTell, metrics.Improved, metrics.Unchanged} {
+		var names []string
+		for _, p := range d.Policies {
+			if p.Verdict == verdict {
+				names = append(names, p.Name)
+			}
+		}
+		if len(names) > 0 {
+			c.List = append(c.List, driftName(verdict)+": "+words.List(names))
+		}
+	}
+	return c
 }
 
 func (f *findings) changes() section {
@@ -52,10 +68,15 @@ func (f *findings) changes() section {
 		}
 	}
 	// This run's own warnings stand at the top of the page.
-	warnings := slices.DeleteFunc(slices.Clone(d.CodedWarnings), func(w schema.Warning) bool { return slices.Contains(f.score.CodedWarnings, w) })
+	warnings := slices.DeleteFunc(slices.Clone(d.CodedWarnings), func(w schema.Warning) bool {
+		return slices.ContainsFunc(f.score.CodedWarnings, func(own schema.Warning) bool { return w.Text == "in the new results, "+own.Text })
+	})
 	s.add(block{Table: g, List: warnings.Fold().Texts(), Text: fmt.Sprintf(
 		"Each policy against its namesake in the earlier run, task by task. Unchanged means that both intervals lie within %s points and %s of the cost per success.",
 		plain(100*d.Margins.SolveRate.Or(0)), words.Percent(d.Margins.Cost.Or(0)))})
+	if len(d.Policies) > 1 {
+		s.say("%s", d.Sentence)
+	}
 	if len(setUp.Rows) > 0 {
 		s.add(block{Heading: "What differs in the set-up", Table: setUp})
 	}

@@ -124,7 +124,7 @@ func (f *findings) otherVariants() (shown []metrics.Variant, reasons []string) {
 		case v == f.score.Variant:
 		case f.some(func(p metrics.Policy) bool { return p.CPSC.Of(v).OK() }):
 			shown = append(shown, v)
-		case len(f.score.Policies) > 0:
+		case len(f.score.Policies) > 0 && f.score.Policies[0].Unavailable[v] != "": // a race gives no reason
 			reasons = append(reasons, fmt.Sprintf("The %s variant is unavailable: %s.", variantName(v), f.score.Policies[0].Unavailable[v]))
 		}
 	}
