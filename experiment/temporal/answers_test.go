@@ -52,7 +52,7 @@ func TestASlotIsHandedOneAttemptForEachThatItEnds(t *testing.T) {
 		done := func(attempt string) answer {
 			return answersTo(t, co, "s", message{Slot: "slot", Done: &receipt{Attempt: attempt}})[0]
 		}
-		if !done("a").Pending || !done("a").Pending {
+		if first, repeated := done("a"), done("a"); !first.Pending || !repeated.Pending {
 			t.Fatal("the offer was answered with no attempt to give")
 		}
 		free := <-s.offers

@@ -101,11 +101,11 @@ func (l *lab) runAcrossAKill(attempts, inFlight int) (pause time.Duration, unsen
 	var killed time.Time
 	w := &witness{spender: spender{steps: 5, trajectory: []byte("{}")}, runs: map[string]int{}}
 	w.began = func(count int) {
-		switch {
-		case count == attempts/2:
+		switch count {
+		case attempts / 2:
 			killed = time.Now()
 			kill()
-		case count == attempts/2+inFlight+1:
+		case attempts/2 + inFlight + 1:
 			pause = time.Since(killed)
 		}
 		if count%10_000 == 0 {
