@@ -33,7 +33,7 @@ func (f *findings) savingCard() card {
 		c.Headline, c.Doubtful = f.savingHeadline(s)
 		c.Text = s.Sentence
 	case f.score.Race != nil:
-		c.Headline, c.Text = "A race does not say", "It ran most policies on too few tasks. Run the winner and today's policy on all of them."
+		c.Headline, c.Text = "A race does not say", "It buys only the attempts that choosing takes. For a saving, give its leader and today's policy an ordinary run."
 	default:
 		return f.likelySaving(c)
 	}
