@@ -14,10 +14,12 @@ type firstReply struct {
 	turn    chan struct{}
 	arrived chan struct{}
 	once    sync.Once
+
+	meanwhile func(context.Context) // runs beside each wait, until that ends
 }
 
-func newFirstReply() *firstReply {
-	return &firstReply{turn: make(chan struct{}, 1), arrived: make(chan struct{})}
+func newFirstReply(meanwhile func(context.Context)) *firstReply {
+	return &firstReply{turn: make(chan struct{}, 1), arrived: make(chan struct{}), meanwhile: meanwhile}
 }
 
 func (f *firstReply) arrive() { f.once.Do(func() { close(f.arrived) }) }
@@ -34,6 +36,16 @@ func (f *firstReply) awaited() bool {
 // wait returns once the reply has arrived, it is the caller's turn to ask for it,
 // or ctx has ended. The caller calls leave after its attempts.
 func (f *firstReply) wait(ctx context.Context) (leave func()) {
+	select {
+	case f.turn <- struct{}{}:
+		return func() { <-f.turn }
+	case <-f.arrived:
+		return func() {}
+	default:
+	}
+	waiting, stop := context.WithCancel(ctx)
+	defer stop()
+	go f.meanwhile(waiting)
 	select {
 	case f.turn <- struct{}{}:
 		return func() { <-f.turn }

@@ -48,3 +48,18 @@ func (l *Local) enterRoom(ctx context.Context, kind string) (leave func(), err e
 	}
 	return func() { r.places.Release(1) }, nil
 }
+
+// warm readies the host for an attempt that cannot start yet, if it is to run here.
+func (r *Run) warm(ctx context.Context) {
+	l, ok := r.attempter.(*Local)
+	c := &r.plan.config.Sandbox
+	if !ok || c.Network {
+		return
+	}
+	l.mu.Lock()
+	provider := l.providers[c.Kind]
+	l.mu.Unlock()
+	if warmer, ok := provider.(sandbox.Warmer); ok {
+		warmer.Warm(ctx)
+	}
+}

@@ -79,7 +79,7 @@ func Open(ctx context.Context, plan *Plan, dir string, opts Options) (_ *Run, er
 	plan = plan.inFolder(dir)
 	r := &Run{plan: plan, dir: dir, attempter: opts.Attempter, progress: opts.Progress, replies: map[string]*firstReply{}}
 	for _, policy := range plan.Policies {
-		r.replies[policy.Name] = newFirstReply()
+		r.replies[policy.Name] = newFirstReply(r.warm)
 	}
 	defer func() {
 		if err != nil {

@@ -121,6 +121,13 @@ type Bounded interface {
 	Capacity() (sandboxes int, limit string)
 }
 
+// A Warmer is a Provider that can do part of a start beforehand.
+type Warmer interface {
+	// Warm makes one later Start of a sandbox with no network faster. It is a hint: it
+	// may do nothing, and Start reports any fault. It returns early if ctx ends.
+	Warm(ctx context.Context)
+}
+
 // Spec describes the sandbox to start.
 type Spec struct {
 	Image Image

@@ -89,3 +89,25 @@ func TestPidLimitsOfBothVersions(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestWarmHelpersServeLaterStarts(t *testing.T) {
+	p := newProvider(t, "")
+	p.helpers.crowd = 3
+	for range 5 {
+		p.Warm(t.Context())
+	}
+	warmed := slices.Clone(p.helpers.idle[false])
+	if len(warmed) != 3 {
+		t.Fatalf("%d helpers wait, want 3", len(warmed))
+	}
+	for i := range warmed {
+		b := start(t, p, host)
+		if expect(t, b, "echo ran", "ran"); b.helper != warmed[i] {
+			t.Errorf("sandbox %d has a new helper", i)
+		}
+	}
+	must(t, p.Close())
+	if p.Warm(t.Context()); p.helpers.alive.Load() != 0 {
+		t.Errorf("%d helpers outlive the provider", p.helpers.alive.Load())
+	}
+}

@@ -121,6 +121,19 @@ func (h *helpers) launch(network bool, joined *os.File) (*resident, error) {
 	return r, nil
 }
 
+// addIdle starts an idle resident with no network, unless so many are alive. It may go
+// beyond idlePerCPU, and then none that retires is kept until the surplus has been used.
+func (h *helpers) addIdle(most int) {
+	if h.alive.Load() >= int64(most) {
+		return
+	}
+	if r, err := h.launch(false, nil); err == nil {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.idle[false] = append(h.idle[false], r)
+	}
+}
+
 // serving returns how many residents have a sandbox.
 func (h *helpers) serving() int {
 	h.mu.Lock()

@@ -23,7 +23,8 @@
 // PID and network namespaces pass on, and process IDs start again where the kernel
 // has ns_last_pid. A helper is ended instead if its loopback has carried a packet,
 // since a closing connection holds its port; if the host or another sandbox has
-// shared its network; or if a call was under way at the close.
+// shared its network; or if a call was under way at the close. [Provider.Warm]
+// starts one ahead of need, as a run does while it waits for its first reply.
 //
 // A sandbox that holds nothing but files can sleep: it is unmounted, gives up its
 // helper, and is mounted again by its next call. It does so when it is forked, so
@@ -53,5 +54,6 @@ var (
 	_ sandbox.Provider = (*Provider)(nil)
 	_ sandbox.Sweeper  = (*Provider)(nil)
 	_ sandbox.Bounded  = (*Provider)(nil)
+	_ sandbox.Warmer   = (*Provider)(nil)
 	_ sandbox.Cache    = (*Provider)(nil)
 )

@@ -30,7 +30,7 @@ type Provider struct {
 	seccomp string
 	network [2]string // the top layer without, and with, network access
 
-	starts, commands, closes turns
+	starts, commands, closes, warmings turns
 
 	serial atomic.Int64
 	boxes  sync.Map // the open sandboxes, as keys
@@ -46,7 +46,10 @@ func New(opts Options) (*Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("namespace sandbox: %w; set ASSAY_CACHE to a folder of your own on a local disk", err)
 	}
-	p := &Provider{starts: newTurns(2, 250*time.Millisecond), commands: newTurns(3, 25*time.Millisecond), closes: newTurns(8, 250*time.Millisecond)}
+	p := &Provider{
+		starts: newTurns(2, 250*time.Millisecond), commands: newTurns(3, 25*time.Millisecond),
+		closes: newTurns(8, 250*time.Millisecond), warmings: newTurns(2, 250*time.Millisecond),
+	}
 	p.images = &store{provider: p, dir: dir}
 	p.builder.Backend, p.groups.Backend = p.images, members{p}
 	if p.helpers.users, err = readIDMaps(); err != nil {
@@ -105,6 +108,20 @@ func (p *Provider) Start(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbo
 		return nil, errProviderClosed
 	}
 	return p.groups.Start(ctx, spec)
+}
+
+// Warm implements [sandbox.Warmer]. It starts a helper.
+func (p *Provider) Warm(ctx context.Context) {
+	endTurn, err := p.warmings.take(ctx)
+	if err != nil {
+		return
+	}
+	defer endTurn()
+	p.launching.RLock()
+	defer p.launching.RUnlock()
+	if room, _ := p.Capacity(); !p.closed {
+		p.helpers.addIdle(min(room, p.helpers.crowd))
+	}
 }
 
 // Sweep implements [sandbox.Sweeper]. It closes this Provider's sandboxes of

@@ -36,5 +36,8 @@ func (*Provider) Evict(context.Context, sandbox.CacheEntry) error { return errNo
 // Capacity returns zero.
 func (*Provider) Capacity() (sandboxes int, limit string) { return 0, "the system is not Linux" }
 
+// Warm does nothing.
+func (*Provider) Warm(context.Context) {}
+
 // Close does nothing.
 func (*Provider) Close() error { return nil }
