@@ -51,7 +51,7 @@ func BenchmarkConcurrentAttempts(b *testing.B) {
 			b.ReportMetric(b.Elapsed().Seconds()/float64(b.N*steps), "x-ideal")
 			b.ReportMetric(bare.Seconds()/float64(steps), "bare-x-ideal")
 			b.ReportMetric(before-beforeBare, "bare-cpu-s")
-			b.ReportMetric((treeSeconds()-before)/float64(b.N), "cpu-s/op")
+			b.ReportMetric(secondsSince(before)/float64(b.N), "cpu-s/op")
 			tr.allPassed(crowdSize)
 		})
 	}
@@ -138,7 +138,7 @@ func crowdMemory(b *testing.B, size int) {
 	tr.run(0)
 	b.ReportMetric(float64(<-peak)/1024, "MB-in-all")
 	b.ReportMetric(float64(kernel)/1024, "kernel-MB")
-	b.ReportMetric((treeSeconds()-before)*1000/float64(size), "cpu-ms/attempt")
+	b.ReportMetric(secondsSince(before)*1000/float64(size), "cpu-ms/attempt")
 	tr.allPassed(size)
 }
 
@@ -188,6 +188,13 @@ func treeKilobytes(pid string) (total int) {
 		}
 	}
 	return total
+}
+
+// secondsSince returns the CPU time of a run. It first waits for the sandboxes' spare
+// helpers to end, which they do within ten seconds, since they count only then.
+func secondsSince(before float64) float64 {
+	time.Sleep(12 * time.Second)
+	return treeSeconds() - before
 }
 
 // treeSeconds returns the CPU time of this process and its ended descendants.

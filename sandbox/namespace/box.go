@@ -107,7 +107,7 @@ func (b *box) end(spare bool) {
 		b.listeners.Close()
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if spare && !b.asleep && b.calls.Load() == 0 && !b.shared.Load() && b.provider.helpers.wanted(b.place.Network) {
+		if spare && !b.asleep && b.calls.Load() == 0 && !b.shared.Load() && b.provider.helpers.open() {
 			_ = b.control.Close() // which has the helper clear up
 			b.provider.helpers.retire(b.helper)
 			return

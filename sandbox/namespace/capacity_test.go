@@ -102,7 +102,7 @@ func TestWarmHelpersServeLaterStarts(t *testing.T) {
 	}
 	for i := range warmed {
 		b := start(t, p, host)
-		if expect(t, b, "echo ran", "ran"); b.helper != warmed[i] {
+		if expect(t, b, "echo ran", "ran"); !slices.Contains(warmed, b.helper) {
 			t.Errorf("sandbox %d has a new helper", i)
 		}
 	}

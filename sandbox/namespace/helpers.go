@@ -21,8 +21,9 @@ var errNoJanitor = errors.New("lost contact with the process " + helper.JanitorN
 
 // A helper takes 2 to 5 MB and five threads.
 const (
-	idlePerCPU = 4   // bounds the helpers that wait
-	crowd      = 512 // the helpers in service beyond which sandboxes sleep between calls
+	idlePerCPU = 4                // bounds the helpers that wait for good
+	linger     = 10 * time.Second // the longest that any others wait
+	crowd      = 512              // the helpers in service beyond which sandboxes sleep between calls
 )
 
 // A resident is a helper process. It serves one sandbox at a time.
@@ -61,16 +62,21 @@ func (r *resident) cleared(within time.Duration) (fit bool, err error) {
 	return err == nil && reply.Value == 1, err
 }
 
-// helpers keeps a few residents between sandboxes. Starting one is starting this
-// whole program, and costs as much as all the rest of a sandbox.
+// helpers keeps residents between sandboxes. Starting one is starting this whole
+// program, and costs as much as all the rest of a sandbox. Attempts come and go in
+// waves, so all are kept for a while, which takes no more memory than the last wave did.
 type helpers struct {
 	janitor *os.File
 	users   idMaps
 	crowd   int
+	linger  time.Duration
 	alive   atomic.Int64
 
-	mu   sync.Mutex
-	idle map[bool][]*resident // by network; nil once closed
+	ending sync.Mutex // held while idle residents die, and taken before mu
+
+	mu       sync.Mutex
+	idle     map[bool][]*resident // by network; nil once closed
+	trimming *time.Timer          // nil unless a trim is due
 }
 
 // assign hands a new sandbox's end of its control socket to a resident: a new one
@@ -104,8 +110,8 @@ func (h *helpers) take(network bool) *resident {
 	if len(idle) == 0 {
 		return nil
 	}
-	h.idle[network] = idle[1:]
-	return idle[0]
+	h.idle[network] = idle[:len(idle)-1]
+	return idle[len(idle)-1] // the likeliest to be in the processor's cache
 }
 
 func (h *helpers) launch(network bool, joined *os.File) (*resident, error) {
@@ -121,16 +127,13 @@ func (h *helpers) launch(network bool, joined *os.File) (*resident, error) {
 	return r, nil
 }
 
-// addIdle starts an idle resident with no network, unless so many are alive. It may go
-// beyond idlePerCPU, and then none that retires is kept until the surplus has been used.
+// addIdle starts an idle resident with no network, unless so many are alive.
 func (h *helpers) addIdle(most int) {
 	if h.alive.Load() >= int64(most) {
 		return
 	}
-	if r, err := h.launch(false, nil); err == nil {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		h.idle[false] = append(h.idle[false], r)
+	if r, err := h.launch(false, nil); err == nil && !h.keep(r) {
+		r.kill()
 	}
 }
 
@@ -162,15 +165,11 @@ func (h *helpers) askJanitor(conn *helper.Conn, remote int, network bool, joined
 	return os.FindProcess(reply.Value)
 }
 
-// wanted reports whether there is room for another idle resident.
-func (h *helpers) wanted(network bool) bool {
+// open reports whether residents are still kept.
+func (h *helpers) open() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.hasRoom(network)
-}
-
-func (h *helpers) hasRoom(network bool) bool {
-	return h.idle != nil && len(h.idle[network]) < idlePerCPU*runtime.GOMAXPROCS(0)
+	return h.idle != nil
 }
 
 // retire takes back a resident whose control socket has been closed, and returns
@@ -184,18 +183,51 @@ func (h *helpers) retire(r *resident) {
 func (h *helpers) keep(r *resident) bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !h.hasRoom(r.network) {
+	if h.idle == nil {
 		return false
 	}
 	h.idle[r.network] = append(h.idle[r.network], r)
+	if len(h.idle[r.network]) > idleForGood() && h.trimming == nil {
+		h.trimming = time.AfterFunc(h.linger, h.trim)
+	}
 	return true
 }
 
+func idleForGood() int { return idlePerCPU * runtime.GOMAXPROCS(0) }
+
+// trim ends all but a few of the idle residents.
+func (h *helpers) trim() {
+	h.ending.Lock()
+	defer h.ending.Unlock()
+	var surplus []*resident
+	h.mu.Lock()
+	for network, idle := range h.idle {
+		kept := min(len(idle), idleForGood())
+		h.idle[network], surplus = idle[:kept], append(surplus, idle[kept:]...)
+	}
+	h.trimming = nil
+	h.mu.Unlock()
+	killAll(surplus)
+}
+
 func (h *helpers) close() {
+	h.ending.Lock()
+	defer h.ending.Unlock()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for _, r := range slices.Concat(h.idle[false], h.idle[true]) {
+	if h.trimming != nil {
+		h.trimming.Stop()
+	}
+	killAll(slices.Concat(h.idle[false], h.idle[true]))
+	h.idle = nil
+}
+
+// killAll has the residents die together.
+func killAll(residents []*resident) {
+	for _, r := range residents {
+		_ = r.process.Kill()
+	}
+	for _, r := range residents {
 		r.kill()
 	}
-	h.idle = nil
 }

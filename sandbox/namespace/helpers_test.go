@@ -148,6 +148,7 @@ func TestHelperDoesNotGrow(t *testing.T) {
 
 func TestFewHelpersWaitAndNoneOutlivesTheProvider(t *testing.T) {
 	p, room := newProvider(t, ""), idlePerCPU*runtime.GOMAXPROCS(0)
+	p.helpers.linger = 10 * time.Millisecond
 	var boxes []*box
 	for range room + 2 {
 		boxes = append(boxes, start(t, p, host))
@@ -163,12 +164,33 @@ func TestFewHelpersWaitAndNoneOutlivesTheProvider(t *testing.T) {
 	for _, b := range boxes {
 		must(t, b.Close(t.Context()))
 	}
-	if n := alive(); n > room {
-		t.Errorf("%d helpers wait, want at most %d", n, room)
+	for began := time.Now(); alive() > room; time.Sleep(5 * time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			t.Fatalf("%d helpers wait, want at most %d", alive(), room)
+		}
 	}
 	must(t, p.Close())
 	if n := alive(); n > 0 {
 		t.Errorf("%d helpers are left", n)
+	}
+}
+
+func TestNextWaveGetsTheSameHelpers(t *testing.T) {
+	p, size := newProvider(t, ""), idleForGood()+2
+	p.helpers.linger = time.Hour
+	seen := map[*resident]bool{}
+	for range 2 {
+		var wave []*box
+		for range size {
+			wave = append(wave, start(t, p, host))
+		}
+		for _, b := range wave {
+			seen[b.helper] = true
+			must(t, b.Close(t.Context()))
+		}
+	}
+	if must(t, p.Close()); len(seen) != size || p.helpers.alive.Load() != 0 {
+		t.Errorf("two waves of %d had %d helpers, and %d are left", size, len(seen), p.helpers.alive.Load())
 	}
 }
 

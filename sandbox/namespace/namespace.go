@@ -17,11 +17,12 @@
 // cover the commands and not the helper, so a command that runs out of memory or
 // processes fails as a command.
 //
-// Starting a helper costs as much as the rest of a sandbox, so up to four for
-// each CPU are kept, at about 2 MB each. Before one is kept, every process of its
-// sandbox has died, and its mounts, IPC objects and cgroups have gone. Its user,
-// PID and network namespaces pass on, and process IDs start again where the kernel
-// has ns_last_pid. A helper is ended instead if its loopback has carried a packet,
+// Starting a helper costs as much as the rest of a sandbox, so they are kept,
+// at about 2 MB each: four for each CPU until the Provider is closed, and the rest
+// for up to ten seconds. Before one is kept, every process of its sandbox has
+// died, and its mounts, IPC objects and cgroups have gone. Its user, PID and
+// network namespaces pass on, and process IDs start again where the kernel has
+// ns_last_pid. A helper is ended instead if its loopback has carried a packet,
 // since a closing connection holds its port; if the host or another sandbox has
 // shared its network; or if a call was under way at the close. [Provider.Warm]
 // starts one ahead of need, as a run does while it waits for its first reply.

@@ -61,7 +61,8 @@ func New(opts Options) (*Provider, error) {
 	if p.session, err = newSession(dir, p.helpers.users); err != nil {
 		return nil, err
 	}
-	p.helpers.janitor, p.helpers.idle, p.helpers.crowd = p.session.janitor, map[bool][]*resident{}, crowd
+	p.helpers.janitor, p.helpers.idle = p.session.janitor, map[bool][]*resident{}
+	p.helpers.crowd, p.helpers.linger = crowd, linger
 	if err := p.probe(); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
