@@ -32,6 +32,10 @@ const mostCompared = 100
 type Family struct {
 	// Against names a policy to compare each of the others with.
 	Against string
+
+	// IntervalsOnly leaves out the tests, which on many tasks take most of the time.
+	// Every p is then 1, and there is no ProbCheaper and no tier.
+	IntervalsOnly bool
 }
 
 // Comparison is paired comparisons of policies. It marshals to the JSON that
@@ -148,6 +152,9 @@ func (s comparer) compare(family Family) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, m := range matches {
+		m.untested = family.IntervalsOnly
+	}
 	for _, group := range byTasks(matches, func(m *match) []*cell { return m.a }) {
 		if group[0].Tasks > 0 {
 			s.compareOutcomes(group)
@@ -157,12 +164,14 @@ func (s comparer) compare(family Family) (*Comparison, error) {
 	for _, measure := range []Measure{BySolveRate, ByScore, ByCost} {
 		tests := filter(mapped(matches, func(m *match) *Significance { return m.test(measure) }), func(t *Significance) bool { return t != nil })
 		for i, p := range stat.Holm(mapped(tests, func(t *Significance) float64 { return t.P })) {
-			tests[i].Holm = p
+			if tests[i].Holm = p; family.IntervalsOnly {
+				*tests[i] = Significance{P: 1, Holm: 1}
+			}
 		}
 	}
 	c.Pairs = mapped(matches, func(m *match) Pair { return m.Pair })
 	c.StandIns = s.standIns()
-	if family.Against == "" {
+	if family.Against == "" && !family.IntervalsOnly {
 		c.Tiers, c.CostTiers = tiers(order, c.Pairs, c.Outcome), tiers(s.best(ByCost), c.Pairs, ByCost)
 	}
 	return c, nil
@@ -211,7 +220,8 @@ func (s comparer) best(m Measure) []*policy {
 // A match is a pair while it is being compared.
 type match struct {
 	Pair
-	a, b []*cell // on the shared tasks
+	a, b     []*cell // on the shared tasks
+	untested bool    // only intervals are wanted
 }
 
 func (s comparer) matches(order []*policy, family Family) (matches []*match, err error) {

@@ -31,7 +31,8 @@
 //
 // [CollectEpisodes] makes a Sample of a router's episodes. [NewOutcomeMatrix] lays
 // rows out by task and model, [RankCapability] orders the models, and [Impute]
-// fills in missing cells.
+// fills in missing cells. For more than can be held, there are [CollectEpisodeStream]
+// and [ReadAttempts].
 //
 // The same rows and options give the same bytes whatever the rows' order,
 // GOMAXPROCS or architecture, and no function changes its input.

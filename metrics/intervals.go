@@ -3,6 +3,7 @@ package metrics
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"github.com/assay-eval/assay/internal/stat"
 )
@@ -72,9 +73,14 @@ func (s *Sample) pairIntervals(pairs [][2]stat.Outcomes) []stat.Interval {
 	return s.opts.bootstrap().RatiosOfRatios(mapped(pairs, ratiosOf))
 }
 
-// shared returns the two policies' cells on the tasks that both are scored on.
+// shared returns the two policies' cells on the tasks that both are scored on, in
+// slices that are only to be read.
 func shared(p, q *policy) (a, b []*cell) {
-	for x, y := p.scoredCells(), q.scoredCells(); len(x) > 0 && len(y) > 0; {
+	x, y := p.scoredCells(), q.scoredCells()
+	if slices.EqualFunc(x, y, func(c, d *cell) bool { return c.task.index == d.task.index }) {
+		return x, y
+	}
+	for len(x) > 0 && len(y) > 0 {
 		switch i, j := x[0].task.index, y[0].task.index; {
 		case i < j:
 			x = x[1:]
@@ -90,7 +96,11 @@ func shared(p, q *policy) (a, b []*cell) {
 // costRatioJob returns the job that estimates CPSC(a) / CPSC(b) for cells on the
 // same tasks, or why that has no logarithm.
 func (s *Sample) costRatioJob(a, b []*cell, done func(Estimate)) (j ratioJob, why string) {
-	pair := [2]stat.Outcomes{outcomesOf(a, s.variant), outcomesOf(b, s.variant)}
+	return s.ratioJobOf([2]stat.Outcomes{outcomesOf(a, s.variant), outcomesOf(b, s.variant)}, a, b, done)
+}
+
+// ratioJobOf is costRatioJob for cells whose outcomes are at hand.
+func (s *Sample) ratioJobOf(pair [2]stat.Outcomes, a, b []*cell, done func(Estimate)) (j ratioJob, why string) {
 	for _, r := range ratiosOf(pair) {
 		if math.IsInf(r.Value(), 1) {
 			return j, "one has " + noSuccesses + " on the shared tasks"

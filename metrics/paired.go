@@ -10,13 +10,31 @@ import (
 
 // differences returns A's mean minus B's on each shared task.
 func (m *match) differences(measure Measure) []float64 {
-	ds := stat.Difference(mapped(m.a, measure.of), mapped(m.b, measure.of))
+	return gaps(mapped(m.a, measure.of), mapped(m.b, measure.of))
+}
+
+func gaps(a, b []float64) []float64 {
+	ds := stat.Difference(a, b)
 	for i, d := range ds {
 		if math.Abs(d) < slack { // equal means, summed in another order
 			ds[i] = 0
 		}
 	}
 	return ds
+}
+
+// perSlice remembers f of each slice of cells, which is not empty. A policy brings the
+// same slice to each of its pairs in which no task is unmatched.
+func perSlice[V any](f func([]*cell) V) func([]*cell) V {
+	known := map[**cell]V{}
+	return func(cells []*cell) V {
+		v, ok := known[&cells[0]]
+		if !ok {
+			v = f(cells)
+			known[&cells[0]] = v
+		}
+		return v
+	}
 }
 
 // compareOutcomes fills in the solve rates and scores of matches on the same tasks.
@@ -30,13 +48,17 @@ func (s comparer) compareOutcomes(group []*match) {
 			d.Wins, d.Losses = d.Wins+int(indicator(x > 0)), d.Losses+int(indicator(x < 0))
 		}
 		d.Ties = len(ds) - d.Wins - d.Losses
-		all, weighted = append(all, d), append(weighted, stat.Product(ds, weights))
+		if !group[0].untested {
+			all, weighted = append(all, d), append(weighted, stat.Product(ds, weights))
+		}
 		return d
 	}
+	ratesOf := perSlice(func(cells []*cell) []float64 { return mapped(cells, (*cell).rate) })
+	scoresOf := perSlice(func(cells []*cell) []float64 { return mapped(cells, (*cell).credit) })
 	for _, m := range group {
-		rates, scores := m.differences(BySolveRate), m.differences(ByScore)
+		rates, scores := gaps(ratesOf(m.a), ratesOf(m.b)), gaps(scoresOf(m.a), scoresOf(m.b))
 		m.SolveRate, m.Score = add(rates), add(scores)
-		m.Correlation = correlation(mapped(m.a, (*cell).credit), mapped(m.b, (*cell).credit))
+		m.Correlation = correlation(scoresOf(m.a), scoresOf(m.b))
 		// Differences that do not vary would bootstrap to an interval of no width.
 		if !slices.Equal(rates, scores) && slices.Max(scores)-slices.Min(scores) > slack && s.opts.Interval != NoIntervals {
 			partial, partialColumns = append(partial, m.Score), append(partialColumns, scores)
@@ -54,11 +76,12 @@ func (s comparer) compareOutcomes(group []*match) {
 func (s comparer) compareCosts(group []*match) {
 	var jobs []ratioJob
 	var costs []*CostRatio
+	outcomes := perSlice(func(cells []*cell) stat.Outcomes { return outcomesOf(cells, s.variant) })
 	for _, m := range group {
 		if m.Unavailable != "" {
 			continue
 		}
-		j, why := s.costRatioJob(m.a, m.b, func(e Estimate) {
+		j, why := s.ratioJobOf([2]stat.Outcomes{outcomes(m.a), outcomes(m.b)}, m.a, m.b, func(e Estimate) {
 			m.Cost.Ratio, m.Cost.LogRatio = e, Estimate{stat.Log(e.Value), stat.Log(e.Low), stat.Log(e.High)}
 		})
 		if m.Unavailable = why; why == "" {
@@ -66,7 +89,9 @@ func (s comparer) compareCosts(group []*match) {
 			jobs, costs = append(jobs, j), append(costs, m.Cost)
 		}
 	}
-	resample(jobs, s.pairIntervals)
+	if resample(jobs, s.pairIntervals); group[0].untested {
+		return
+	}
 	pairs := mapped(jobs, func(j ratioJob) [2]stat.Outcomes { return j.statistic })
 	for i, test := range stat.Swaps(mapped(pairs, ratiosOf), s.opts.Seed) {
 		costs[i].P = test.P

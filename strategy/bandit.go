@@ -117,18 +117,19 @@ func (b *Bandit) Next(_ context.Context, req Request) (Decision, error) {
 		defer b.mu.RUnlock()
 		arms := b.state.Arms[b.state.group(req.Task)]
 		var seen uint64
-		for _, model := range req.Models {
-			seen += uint64(arms[model].Passes + arms[model].Failures)
+		candidates := make([]arm, 0, 32) // on the stack
+		for i, model := range req.Models {
+			candidates = append(candidates, arms[model])
+			seen += uint64(candidates[i].Passes + candidates[i].Failures)
 		}
 		rng := rand.New(rand.NewPCG(draw(b.state.Seed, req.Task), seen))
 		decision, best := Decision{Reason: "the best sampled reward"}, math.Inf(-1)
-		for _, model := range req.Models {
-			a := arms[model]
+		for i, a := range candidates {
 			pass, fail := sampleGamma(rng, float64(a.Passes)+1), sampleGamma(rng, float64(a.Failures)+1)
 			// A model with no cost on record looks free, so it gets tried.
 			meanCost := a.Spend.Dollars() / float64(max(a.Costed, 1))
 			if reward := pass/(pass+fail) - float64(b.state.Gamma*meanCost); reward > best {
-				decision.Model, best = model, reward
+				decision.Model, best = req.Models[i], reward
 			}
 		}
 		return decision, nil
@@ -161,7 +162,11 @@ func sampleGamma(rng *rand.Rand, shape float64) float64 {
 		x := rng.NormFloat64()
 		root := 1 + x/math.Sqrt(9*d)
 		v := float64(root * root * root)
-		if v > 0 && math.Log(rng.Float64()) < float64(x*x/2)+float64(d*(1-v+math.Log(v))) {
+		if v <= 0 {
+			continue
+		}
+		// The first test is their squeeze, which implies the second and needs no logarithm.
+		if u := rng.Float64(); u < 1-float64(0.0331*x*x*x*x) || math.Log(u) < float64(x*x/2)+float64(d*(1-v+math.Log(v))) {
 			return float64(d * v)
 		}
 	}

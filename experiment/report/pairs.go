@@ -38,7 +38,7 @@ type menu struct {
 // compare pairs all the policies or, if they are many, each with the leader and with
 // the one in use.
 func (f *findings) compare(current string) error {
-	families := []metrics.Family{{}}
+	families := []metrics.Family{{IntervalsOnly: true}}
 	if len(f.score.Policies) > maxPairwise {
 		f.anchors = []string{f.leader()}
 		if current != "" && current != f.anchors[0] {
@@ -46,7 +46,7 @@ func (f *findings) compare(current string) error {
 		}
 		families = nil
 		for _, name := range f.anchors {
-			families = append(families, metrics.Family{Against: name})
+			families = append(families, metrics.Family{Against: name, IntervalsOnly: true})
 		}
 	}
 	for i, family := range families {

@@ -200,7 +200,7 @@ func (p plot) draw(data []datum, unit string, traces []trace) {
 			path = append(path, fmt.Sprintf("%g,%g", p.x(d.x), p.y(d.rate)))
 		}
 		if len(path) > 0 {
-			p.Lines = append(p.Lines, line{t.class, strings.Join(path, " "), t.name})
+			p.Lines = append(p.Lines, line{t.class, strings.Join(slices.Compact(path), " "), t.name})
 		}
 	}
 	for _, d := range data {

@@ -1,6 +1,9 @@
 package stat
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // The intervals in this file allow for the task that a sample missed.
 //
@@ -38,7 +41,30 @@ type spread struct {
 	charges, successes []float64
 }
 
+// spreads works once on a policy that is given again and again, as in pairs.
 func (b Bootstrap) spreads(policies []Outcomes) []spread {
+	var unique []Outcomes
+	places := make([]int, len(policies))
+	for k, o := range policies {
+		if places[k] = slices.IndexFunc(unique, o.is); places[k] < 0 {
+			places[k], unique = len(unique), append(unique, o)
+		}
+	}
+	found, spreads := b.spreadsOf(unique), make([]spread, len(policies))
+	for k, place := range places {
+		spreads[k] = found[place]
+	}
+	return spreads
+}
+
+// is reports whether the two are copies of one value, which share their slices.
+func (o Outcomes) is(other Outcomes) bool {
+	same := func(x, y []float64) bool { return len(x) == len(y) && len(x) > 0 && &x[0] == &y[0] }
+	return same(o.Costs, other.Costs) && same(o.Charges, other.Charges) && same(o.Rates, other.Rates) && same(o.Weights, other.Weights) &&
+		o.Budget == other.Budget && o.Replacement == other.Replacement && o.Limit == other.Limit
+}
+
+func (b Bootstrap) spreadsOf(policies []Outcomes) []spread {
 	spreads := make([]spread, len(policies))
 	if len(policies[0].Weights) < 2 { // one task has no interval, and so needs no resamples
 		for k, o := range policies {
