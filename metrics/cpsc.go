@@ -25,8 +25,10 @@ func ratioOf(cells []*cell, v Variant) stat.Ratio {
 func outcomesOf(cells []*cell, v Variant) stat.Outcomes {
 	o := stat.Outcomes{
 		Weights: mapped(cells, (*cell).weight), Rates: mapped(cells, (*cell).rate),
-		Costs:   mapped(cells, func(c *cell) float64 { return c.charge(Realized) }),
-		Charges: mapped(cells, func(c *cell) float64 { return c.charge(v) }),
+		Costs: mapped(cells, func(c *cell) float64 { return c.charge(Realized) }),
+	}
+	if o.Charges = o.Costs; v == ReferenceBudget || v == Escalation {
+		o.Charges = mapped(cells, func(c *cell) float64 { return c.charge(v) })
 	}
 	for _, c := range cells {
 		switch v {

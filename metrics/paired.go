@@ -23,15 +23,22 @@ func gaps(a, b []float64) []float64 {
 	return ds
 }
 
-// perSlice remembers f of each slice of cells, which is not empty. A policy brings the
-// same slice to each of its pairs in which no task is unmatched.
+// perSlice remembers f of each slice of cells. A policy brings the same slice to each
+// of its pairs in which no task is unmatched.
 func perSlice[V any](f func([]*cell) V) func([]*cell) V {
-	known := map[**cell]V{}
+	type slice struct {
+		first **cell
+		len   int
+	}
+	known := map[slice]V{}
 	return func(cells []*cell) V {
-		v, ok := known[&cells[0]]
+		if len(cells) == 0 {
+			return f(cells)
+		}
+		v, ok := known[slice{&cells[0], len(cells)}]
 		if !ok {
 			v = f(cells)
-			known[&cells[0]] = v
+			known[slice{&cells[0], len(cells)}] = v
 		}
 		return v
 	}

@@ -192,9 +192,10 @@ func (s ranker) chances(eligible []*entry) {
 func (s ranker) tiedWith(best *entry, rivals []*entry) []string {
 	dearer := map[*entry]bool{}
 	var jobs []ratioJob
+	outcomes := perSlice(func(cells []*cell) stat.Outcomes { return outcomesOf(cells, s.variant) })
 	for _, rival := range rivals {
 		a, b := shared(rival.of, best.of)
-		j, why := s.costRatioJob(a, b, func(ratio Estimate) { dearer[rival] = !sameCost(1, ratio.Low) })
+		j, why := s.ratioJobOf([2]stat.Outcomes{outcomes(a), outcomes(b)}, a, b, func(ratio Estimate) { dearer[rival] = !sameCost(1, ratio.Low) })
 		if why == "" {
 			jobs = append(jobs, j)
 		} else { // no ratio to a policy that is free, but anything is dearer

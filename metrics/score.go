@@ -3,6 +3,7 @@ package metrics
 import (
 	"cmp"
 	"math"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -41,8 +42,11 @@ func (s ranker) score() *Result {
 		r.Frontier = frontierPolicies(entries, s.variant)
 	}
 	var details sync.WaitGroup
+	busy := make(chan struct{}, runtime.GOMAXPROCS(0)) // each holds several lists of a policy's attempts
 	for _, e := range entries {
+		busy <- struct{}{}
 		details.Go(func() {
+			defer func() { <-busy }()
 			if s.detail(e); !s.opts.OmitCells {
 				e.Cells = s.cellResults(e)
 			}

@@ -72,7 +72,7 @@ func (f *findings) heat(places []int, tasks []string, attempts attemptIndex) *he
 	for _, task := range tasks {
 		row := heatRow{Task: shorten(task, 120)}
 		for _, i := range places {
-			c := shade(cellOf(f.score.Policies[i], task))
+			c := shade(cellOf(f.counts[i], task))
 			if key := cellKey(i, task); attempts[key] != nil {
 				c.Key = key
 			}
@@ -83,21 +83,40 @@ func (f *findings) heat(places []int, tasks []string, attempts attemptIndex) *he
 	return h
 }
 
-func cellOf(p metrics.Policy, task string) metrics.Cell {
-	if i, ok := slices.BinarySearchFunc(p.Cells, task, func(c metrics.Cell, task string) int { return cmp.Compare(c.Task, task) }); ok {
-		return p.Cells[i]
+// A cellCount is what the page shows of a metrics.Cell, in a fifth of the space.
+type cellCount struct {
+	task                string
+	attempts, successes int
+}
+
+// takeCounts moves the cells out of the policies.
+func takeCounts(policies []metrics.Policy) [][]cellCount {
+	counts := make([][]cellCount, len(policies))
+	for i := range policies {
+		counts[i] = make([]cellCount, len(policies[i].Cells))
+		for k, c := range policies[i].Cells {
+			counts[i][k] = cellCount{c.Task, c.Attempts, c.Successes}
+		}
+		policies[i].Cells = nil
 	}
-	return metrics.Cell{Task: task}
+	return counts
+}
+
+func cellOf(cells []cellCount, task string) metrics.Cell {
+	if i, ok := slices.BinarySearchFunc(cells, task, func(c cellCount, task string) int { return cmp.Compare(c.task, task) }); ok {
+		return metrics.Cell{Attempts: cells[i].attempts, Successes: cells[i].successes}
+	}
+	return metrics.Cell{}
 }
 
 // mostDivisiveFirst orders tasks by how near to half of their attempts passed. Those
 // that all failed or all passed say least of which policy to use.
 func (f *findings) mostDivisiveFirst() (tasks []string) {
 	passed, tried := map[string]int{}, map[string]int{}
-	for _, p := range f.score.Policies {
-		for _, c := range p.Cells {
-			passed[c.Task] += c.Successes
-			tried[c.Task] += c.Attempts
+	for _, cells := range f.counts {
+		for _, c := range cells {
+			passed[c.task] += c.successes
+			tried[c.task] += c.attempts
 		}
 	}
 	for _, t := range f.score.Tasks {

@@ -55,9 +55,10 @@ type findings struct {
 	traced      []schema.Row // the rows that the sample read and that have a trajectory
 	sample      *metrics.Sample
 	protocol    schema.Protocol
-	score       *metrics.Result
-	place       map[string]int // of each policy in the ranking, from 0
-	endings     map[string]int // how many policies' names end so, after their last slash
+	score       *metrics.Result // without its cells
+	counts      [][]cellCount   // by place in the ranking, then in order of task
+	place       map[string]int  // of each policy in the ranking, from 0
+	endings     map[string]int  // how many policies' names end so, after their last slash
 	agents      map[string]setUp
 	drift       *metrics.Drift // nil without earlier results
 	routing     *routing       // nil if the rows cannot be replayed
@@ -116,6 +117,7 @@ func (f *findings) write(ctx context.Context, w io.Writer, opts Options) error {
 
 // read also returns the models of all the rows, whether or not the options select them.
 func read(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts Options) (_ *findings, _ []schema.Model, err error) {
+	opts.Scoring.OmitCells = false // the heat map needs them
 	if opts.Audit != nil {
 		opts.Scoring.Suspect = slices.Concat(opts.Scoring.Suspect, opts.Audit.Suspects())
 	}
@@ -142,6 +144,7 @@ func read(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts Opti
 
 func (f *findings) analyse(ctx context.Context, opts Options) (err error) {
 	f.score, f.agents, f.place, f.endings = f.sample.Score(), f.setUps(), map[string]int{}, map[string]int{}
+	f.counts = takeCounts(f.score.Policies)
 	for i, p := range f.score.Policies {
 		f.place[p.Name] = i
 		f.endings[path.Base(p.Name)]++

@@ -14,9 +14,14 @@ import (
 // A strategy is asked again only after a rejection, so under any check its episode
 // is the start of this one path. That makes expected values exact.
 type path struct {
-	cells    []metrics.MatrixCell // of the task
-	steps    []step               // which many paths share
-	stopping schema.USD           // what the decision to stop cost
+	cells *[]metrics.MatrixCell // of the task
+	*route
+}
+
+// A route is the decisions along a path, which many paths share.
+type route struct {
+	steps    []step
+	stopping schema.USD // what the decision to stop cost
 }
 
 // A step is the decision to make an attempt.
@@ -29,7 +34,7 @@ type step struct {
 	repeat bool
 }
 
-func (p *path) attempt(i int) *schema.Attempt { return &p.cells[p.steps[i].column].Attempt }
+func (p *path) attempt(i int) *schema.Attempt { return &(*p.cells)[p.steps[i].column].Attempt }
 
 // deciding returns the cost of the decision before the ith attempt, or after the last.
 func (p *path) deciding(i int) schema.USD {
@@ -51,10 +56,10 @@ type walker struct {
 	sameOnEveryTask bool
 	decisions       []step
 
-	steps    []step           // of the task in hand
-	rejected []schema.Attempt // its first attempts, as the strategy sees them
-	tried    []bool           // by column
-	shared   [][]step         // the steps of an earlier path, by the column of the first
+	steps    []step            // of the task in hand
+	rejected []schema.Attempt  // its first attempts, as the strategy sees them
+	tried    []bool            // by column
+	routes   map[[2]int]*route // the latest of each length and first column
 }
 
 // noColumn is that of the decision to stop.
@@ -83,36 +88,38 @@ func (w *walker) next(ctx context.Context, t int) (step, error) {
 // walk looks each attempt up in the matrix. A strategy that fails after an attempt that
 // the check is sure to accept, where no episode can go, is taken to stop there.
 func (w *walker) walk(ctx context.Context, t int) (path, error) {
-	p := path{cells: w.matrix.Cells[t]}
+	var stopping schema.USD
 	w.steps, w.rejected = w.steps[:0], w.rejected[:0]
 	clear(w.tried)
 	for sure := false; w.whole || !sure; {
 		next, err := w.next(ctx, t)
 		if err != nil && (!sure || ctx.Err() != nil) {
-			return p, err
+			return path{}, err
 		}
 		if next.column == noColumn {
-			p.stopping = next.deciding
+			stopping = next.deciding
 			break
 		}
 		w.steps, w.tried[next.column] = append(w.steps, next), true
-		sure = sure || w.check.Accepts(p.cells[next.column].Attempt) == 1
+		sure = sure || w.check.Accepts(w.matrix.Cells[t][next.column].Attempt) == 1
 	}
-	if n := len(w.steps); n > 0 {
-		earlier := &w.shared[w.steps[0].column]
-		if len(*earlier) < n || !slices.Equal((*earlier)[:n], w.steps) {
-			*earlier = slices.Clone(w.steps)
-		}
-		p.steps = (*earlier)[:n]
+	key := [2]int{len(w.steps)}
+	if len(w.steps) > 0 {
+		key[1] = w.steps[0].column
 	}
-	return p, nil
+	r := w.routes[key]
+	if r == nil || r.stopping != stopping || !slices.Equal(r.steps, w.steps) {
+		r = &route{slices.Clone(w.steps), stopping}
+		w.routes[key] = r
+	}
+	return path{&w.matrix.Cells[t], r}, nil
 }
 
 // play walks the scored tasks at those positions. Unless whole is set, a path stops at
 // an attempt that the check is sure to accept.
 func (s *study) play(ctx context.Context, driver strategy.Driver, m *metrics.OutcomeMatrix, positions []int, whole bool) ([]path, error) {
 	whole = whole || !s.check.Cost.IsZero() // which attempt is the last decides which are checked
-	w := walker{study: s, driver: driver, matrix: m, whole: whole, tried: make([]bool, len(m.Models)), shared: make([][]step, len(m.Models))}
+	w := walker{study: s, driver: driver, matrix: m, whole: whole, tried: make([]bool, len(m.Models)), routes: map[[2]int]*route{}}
 	switch driver.Strategy.(type) {
 	case strategy.Ladder, strategy.Cheapest, strategy.Frontier:
 		w.sameOnEveryTask = true
@@ -129,11 +136,12 @@ func (s *study) play(ctx context.Context, driver strategy.Driver, m *metrics.Out
 
 // once returns the paths of a single attempt on each scored task, in the column that pick gives.
 func (s *study) once(m *metrics.OutcomeMatrix, pick func([]metrics.MatrixCell) int) []path {
-	paths, steps := make([]path, len(s.scored)), make([]step, len(m.Models))
+	paths, routes := make([]path, len(s.scored)), make([]route, len(m.Models))
+	for column := range routes {
+		routes[column].steps = []step{{column: column}}
+	}
 	for at, t := range s.scored {
-		column := pick(m.Cells[t])
-		steps[column].column = column
-		paths[at] = path{cells: m.Cells[t], steps: steps[column : column+1]}
+		paths[at] = path{&m.Cells[t], &routes[pick(m.Cells[t])]}
 	}
 	return paths
 }

@@ -157,7 +157,9 @@ func (s *study) fit(keep func(task int) bool) (fit, error) {
 			f.tasks = append(f.tasks, t)
 		}
 	}
-	f.filled = s.observed.Select(keep)
+	if f.filled = s.observed; len(f.tasks) < len(s.tasks) {
+		f.filled = s.observed.Select(keep)
+	}
 	means := f.filled.MeanCosts()
 	opts := s.opts.Rank
 	if opts.Prices = s.listPrices; opts.Prices == nil {

@@ -81,6 +81,7 @@ func (in *input) stream(e Env, paths []string) iter.Seq2[schema.Row, error] {
 	if err := errors.Join(errOptions, errSheet); err != nil {
 		return func(yield func(schema.Row, error) bool) { yield(schema.Row{}, err) }
 	}
+	limitHeapGrowth()
 	rows := ahead.Rows(e.counted(importer.Rows(opts, paths...)))
 	if sheet == nil {
 		return rows
