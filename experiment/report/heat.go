@@ -119,13 +119,20 @@ func (f *findings) mostDivisiveFirst() (tasks []string) {
 			tried[c.task] += c.attempts
 		}
 	}
-	for _, t := range f.score.Tasks {
-		tasks = append(tasks, t.Name)
+	type leaning struct {
+		task string
+		lean float64
 	}
-	lean := func(task string) float64 { return float64(2*passed[task]-tried[task]) / float64(max(tried[task], 1)) }
-	slices.SortFunc(tasks, func(a, b string) int {
-		return cmp.Or(cmp.Compare(math.Abs(lean(a)), math.Abs(lean(b))), cmp.Compare(lean(a), lean(b)), cmp.Compare(a, b))
+	order := make([]leaning, len(f.score.Tasks))
+	for i, t := range f.score.Tasks {
+		order[i] = leaning{t.Name, float64(2*passed[t.Name]-tried[t.Name]) / float64(max(tried[t.Name], 1))}
+	}
+	slices.SortFunc(order, func(a, b leaning) int {
+		return cmp.Or(cmp.Compare(math.Abs(a.lean), math.Abs(b.lean)), cmp.Compare(a.lean, b.lean), cmp.Compare(a.task, b.task))
 	})
+	for _, l := range order {
+		tasks = append(tasks, l.task)
+	}
 	return tasks
 }
 
