@@ -68,9 +68,9 @@ func (f *findings) warnings() (pressing, notes []string) {
 		switch {
 		case w.Code == "few_tasks": // it is among the doubts
 		case w.Code.NeedsAction():
-			pressing = append(pressing, w.Text)
+			pressing = append(pressing, f.texts(w)...)
 		default:
-			notes = append(notes, w.Text)
+			notes = append(notes, f.texts(w)...)
 		}
 	}
 	return pressing, notes

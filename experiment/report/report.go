@@ -48,6 +48,10 @@ type Options struct {
 	// [metrics.Sample.Diff] judges it with Margins.
 	Earlier *metrics.Sample
 	Margins metrics.Margins
+
+	// Reword, if set, rewrites each warning. Warnings name Go options, such as
+	// Options.Floor, and a program can put its own flags in their place.
+	Reword func(string) string
 }
 
 // findings is all that the sections draw on.
@@ -71,6 +75,19 @@ type findings struct {
 	outcome metrics.Measure // that the pairs are judged on, beside cost
 
 	ladderSaving *metrics.Savings // nil without a current policy and a ladder
+
+	reword func(string) string
+}
+
+// texts returns warnings as the page shows them.
+func (f *findings) texts(warnings ...schema.Warning) []string {
+	texts := schema.Warnings(warnings).Texts()
+	if f.reword != nil {
+		for i, text := range texts {
+			texts[i] = f.reword(text)
+		}
+	}
+	return texts
 }
 
 // Write analyses the rows under the protocol, and writes the page. The same
@@ -121,7 +138,7 @@ func read(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts Opti
 	if opts.Audit != nil {
 		opts.Scoring.Suspect = slices.Concat(opts.Scoring.Suspect, opts.Audit.Suspects())
 	}
-	f := &findings{protocol: protocol, calibration: opts.Calibration, audit: opts.Audit}
+	f := &findings{protocol: protocol, calibration: opts.Calibration, audit: opts.Audit, reword: opts.Reword}
 	models := map[string]schema.Model{}
 	f.sample, err = metrics.Collect(func(yield func(schema.Row, error) bool) {
 		rows(func(row schema.Row, err error) bool {

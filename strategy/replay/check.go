@@ -66,7 +66,7 @@ func (s *study) chooseCheck() {
 		s.check.Source = RecordedCheck
 		s.check.FalseAccept, s.check.FalseReject = float64(accepted)/float64(max(wrong, 1)), float64(rejected)/float64(max(right, 1))
 		if wrong == 0 {
-			s.warn("false_accepts_unknown", "the check has met no wrong answer, so its false accepts are unknown and taken as none: to assume some, give Options.FalseAccept")
+			s.warn("false_accepts_unknown", "the check has met no wrong answer, so its false accepts are unknown and taken as none: to assume some, replay with Options.FalseAccept")
 		}
 	}
 	if assumed && !s.check.flawless() {

@@ -55,7 +55,7 @@ func (r *reportFlags) write(e Env, cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	opts := report.Options{Title: r.title, Scoring: results.Scoring, Calibration: results.Calibration, Margins: r.margins.value()}
+	opts := report.Options{Title: r.title, Scoring: results.Scoring, Calibration: results.Calibration, Margins: r.margins.value(), Reword: e.flags.translate}
 	sheet, err := r.sheetAndArms(&opts.Routing)
 	if err != nil {
 		return err
