@@ -16,13 +16,7 @@ const (
 	Unchanged Verdict = "unchanged" // the whole interval lies within the margins
 )
 
-const (
-	// mostDiffed bounds the time of a diff. More policies need a higher level, and so
-	// more resamples for each.
-	mostDiffed = 1000
-
-	diffedTogether = 32 // policies whose resamples are held at once
-)
+const diffedTogether = 32 // policies whose resamples are held at once
 
 // Margins are the changes that are too small to matter. Fix them before looking
 // at results.
@@ -138,7 +132,8 @@ func Diff(oldRows, newRows []schema.Row, protocol schema.Protocol, opts Options,
 // weights and failure charges apply to both.
 //
 // The intervals are widened to hold together at Options.Level, so that more
-// policies do not bring more false alarms. It takes up to 1,000 pairs.
+// policies do not bring more false alarms. It takes up to 5,000 pairs, or 1,000 if
+// the policies share few tasks.
 func (s *Sample) Diff(newer *Sample, margins Margins) (*Drift, error) {
 	margins, err := margins.withDefaults()
 	if err != nil {
@@ -152,8 +147,8 @@ func (s *Sample) Diff(newer *Sample, margins Margins) (*Drift, error) {
 	if len(pairs) == 0 {
 		return nil, fmt.Errorf("%w: the old results have %s, and the new %s", ErrNoNamesake, quoted(d.OnlyOld), quoted(d.OnlyNew))
 	}
-	if len(pairs) > mostDiffed {
-		return nil, fmt.Errorf("%d policies are more than the %d that can be judged together: choose some with Options.Only", len(pairs), mostDiffed)
+	if most := s.mostPolicies(); len(pairs) > most {
+		return nil, fmt.Errorf("%d policies are more than the %d that can be judged together: choose some with Options.Only", len(pairs), most)
 	}
 	df := newDiffer(s, newer, margins, len(pairs))
 	d.Analysis = df.analysis()

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/assay-eval/assay/internal/policylimit"
 	"github.com/assay-eval/assay/internal/race"
 	"github.com/assay-eval/assay/internal/table"
 	"github.com/assay-eval/assay/internal/words"
@@ -47,15 +48,20 @@ type WinnerShare struct {
 	Share float64 `json:"share"`
 }
 
-// These bound the time of a replay.
-const (
-	mostOrders = 100_000
-	mostRaced  = 1000 // policies
-)
+const mostOrders = 100_000
+
+// mostPolicies is how many of the sample's policies a race or a diff takes.
+func (s *Sample) mostPolicies() int {
+	cells := 0
+	for _, p := range s.policies {
+		cells += len(p.cells)
+	}
+	return policylimit.For(len(s.policies), len(s.tasks), cells)
+}
 
 // ReplayRace races the sample's priced policies over so many random orders of its
 // tasks, buying one cell of each wanted policy at a time. The rules' floor counts,
-// and not the options'. It takes up to 1,000 policies.
+// and not the options'. It takes up to 5,000 policies, or 1,000 if they share few tasks.
 func (s *Sample) ReplayRace(rules RaceRules, orders int) (*RaceReplay, error) {
 	rules, err := rules.Filled()
 	if err != nil {
@@ -64,8 +70,8 @@ func (s *Sample) ReplayRace(rules RaceRules, orders int) (*RaceReplay, error) {
 	if orders < 1 || orders > mostOrders {
 		return nil, fmt.Errorf("%d orders: give from 1 to %d", orders, mostOrders)
 	}
-	if len(s.policies) > mostRaced {
-		return nil, fmt.Errorf("%d policies are more than the %d that can be raced: choose some with Options.Only", len(s.policies), mostRaced)
+	if most := s.mostPolicies(); len(s.policies) > most {
+		return nil, fmt.Errorf("%d policies are more than the %d that can be raced: choose some with Options.Only", len(s.policies), most)
 	}
 	g := &grid{Sample: s, race: Race{Rules: rules, Tasks: make([]string, len(s.tasks))}, failure: s.leastFailure()}
 	r := &RaceReplay{Analysis: s.analysis().sequential(rules), Rules: rules, Orders: orders, Winners: []WinnerShare{}}

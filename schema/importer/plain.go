@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/assay-eval/assay/internal/policylimit"
 	"github.com/assay-eval/assay/internal/savedtable"
 	"github.com/assay-eval/assay/schema"
 )
@@ -126,8 +127,7 @@ func (p *plain) policy(row *schema.Row) {
 	}
 }
 
-// manyPolicies is more than any sweep has, and as many as a replay, race or diff takes.
-const manyPolicies = 1000
+const manyPolicies = policylimit.Usual
 
 // countPolicy warns once the policies are so many that their column more likely holds
 // something else, such as an ID or a time.

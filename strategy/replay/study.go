@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay-eval/assay/internal/policylimit"
 	"github.com/assay-eval/assay/internal/words"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
@@ -14,9 +15,6 @@ import (
 
 // fewTasks is the number below which resampling tasks says little.
 const fewTasks = 10
-
-// mostModels bounds time and memory, since every fold ranks the models in all their pairs.
-const mostModels = 1000
 
 // A study is the data and settings that every strategy is evaluated on. Tasks
 // are known by their index in the observed matrix.
@@ -66,8 +64,9 @@ func newStudy(attempts *metrics.Attempts, given Options) (*study, error) {
 	if len(observed.Tasks) < 2 {
 		return nil, fmt.Errorf("the rows cover only the task %q, and a replay needs at least two", observed.Tasks[0].Name)
 	}
-	if n := len(observed.Models); n > mostModels {
-		return nil, fmt.Errorf("%d models are more than the %d that can be replayed: choose fewer", n, mostModels)
+	n := len(observed.Models)
+	if most := policylimit.For(n, len(observed.Tasks), observed.Count().Real); n > most {
+		return nil, fmt.Errorf("%d models are more than the %d that can be replayed: choose fewer", n, most)
 	}
 	opts.Folds = min(opts.Folds, len(observed.Tasks))
 	s := &study{given: given, opts: opts, observed: observed, embedder: &memo{inner: opts.Text.Embedder}}

@@ -57,6 +57,21 @@ func TestAColumnOfIDsTakenForTheModelIsNamed(t *testing.T) {
 	}
 }
 
+func TestASweepOfOver1000PoliciesIsAnswered(t *testing.T) {
+	path := writeMisnamed(t, 2, 1001)
+	for status, commands := range map[int][][]string{
+		0: {{"race", "--orders", "1"}, {"route", "--strategies", "always-cheap", "--splits", "1", "--resamples", "100"}},
+		3: {{"diff", path, "--interval", "none"}},
+	} {
+		for _, args := range commands {
+			var out strings.Builder
+			if got := cli.Main(t.Context(), append(args, path, "--column", "model=llm"), cli.Env{Stdout: &out, Stderr: &out}); got != status {
+				t.Errorf("%s: status %d, %.1000s", args[0], got, &out)
+			}
+		}
+	}
+}
+
 func TestAReportOf200PoliciesHasItsLadders(t *testing.T) {
 	page := filepath.Join(t.TempDir(), "report.html")
 	args := []string{"report", writeMisnamed(t, 6, 200), "--column", "model=llm", "--resamples", "100", "--out", page}
