@@ -145,13 +145,15 @@ func sortedByKey[T any](items []T, keys int, key func(T) int) []T {
 // runs yields the stretches of items that are alike.
 func runs[T any](items []T, alike func(first, later T) bool) iter.Seq[[]T] {
 	return func(yield func([]T) bool) {
-		for start, end := 0, 0; start < len(items); start = end {
-			for end = start + 1; end < len(items) && alike(items[start], items[end]); {
+		for start := 0; start < len(items); {
+			end := start + 1
+			for end < len(items) && alike(items[start], items[end]) {
 				end++
 			}
 			if !yield(items[start:end:end]) {
 				return
 			}
+			start = end
 		}
 	}
 }
