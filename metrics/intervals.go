@@ -9,8 +9,10 @@ import (
 )
 
 // byTasks groups items by the tasks that their cells are on. Each group can share
-// one pass over the resamples, and no item's result depends on the others.
-func byTasks[T any](items []T, cells func(T) []*cell) map[string][]T {
+// one pass over the resamples, and no item's result depends on the others. Large
+// groups are split, since each item will hold figures for every task.
+func byTasks[T any](items []T, cells func(T) []*cell) (parts [][]T) {
+	const mostInGroup = 128
 	groups := map[string][]T{}
 	for _, item := range items {
 		var key []byte
@@ -19,7 +21,10 @@ func byTasks[T any](items []T, cells func(T) []*cell) map[string][]T {
 		}
 		groups[string(key)] = append(groups[string(key)], item)
 	}
-	return groups
+	for _, group := range groups {
+		parts = slices.AppendSeq(parts, slices.Chunk(group, mostInGroup))
+	}
+	return parts
 }
 
 // A job is a statistic to resample over the tasks of some cells.
