@@ -39,6 +39,10 @@ type Summary struct {
 	Projected Estimate
 	TimeLeft  schema.Opt[time.Duration]
 
+	// MaxUSD is where the wall will stop the run, whatever is Projected. Only
+	// Options.Progress is given it.
+	MaxUSD schema.Opt[schema.USD]
+
 	// Stopped is why the collection ended early, if it did. It matches
 	// [spend.ErrWall] or [ErrAborted], or is the context's or the disk's error.
 	Stopped error

@@ -71,7 +71,7 @@ func (c *collection) project() Summary {
 		p.total = e.total(s.Spent, left)
 		p.due = s.Attempts + 1 + min(s.Attempts/4, (s.Attempts+len(left.sure)+len(left.maybe))/100)
 	}
-	s.Projected = p.total.atLeast(s.Spent)
+	s.Projected, s.MaxUSD = p.total.atLeast(s.Spent), c.plan.MaxUSD
 	return s
 }
 

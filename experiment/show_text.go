@@ -151,12 +151,6 @@ func (p *showPage) evidence(a AttemptSummary, e Evidence) {
 	if a.Void != "" {
 		p.say("It was retired: %s", a.Void)
 	}
-	if len(e.Turns) > 0 {
-		p.heading("What it did")
-	}
-	for _, turn := range e.Turns {
-		p.turn(turn)
-	}
 	if e.Diff != "" {
 		p.heading("What it changed")
 		p.quote("  | ", e.Diff, diffLines)
@@ -168,6 +162,13 @@ func (p *showPage) evidence(a AttemptSummary, e Evidence) {
 	}
 	for _, g := range e.Gradings {
 		p.grading(g, g.Submission == e.Gradings[len(e.Gradings)-1].Submission)
+	}
+	// The conversation comes last, since an agent program opens it with pages of its own prompts.
+	if len(e.Turns) > 0 {
+		p.heading("What it did")
+	}
+	for _, turn := range e.Turns {
+		p.turn(turn)
 	}
 	if len(e.Notes) > 0 {
 		p.heading("Notes")

@@ -178,7 +178,7 @@ func bestBuy(prospects []Prospect, opts Options) Recommendation {
 	case r.Verdict == Recommended:
 		r.Sentence = fmt.Sprintf("Use %s, the cheapest of %d once failures are priced: it costs %s", best.shownName(), len(prospects), figures)
 	default:
-		r.Sentence = fmt.Sprintf("Cannot tell %s apart from %s once failures are priced: it leads at %s", best.shownName(), words.List(r.Tied), figures)
+		r.Sentence = fmt.Sprintf("Cannot tell %s apart from %s once failures are priced: the first leads at %s", best.shownName(), words.List(r.Tied), figures)
 	}
 	return r
 }

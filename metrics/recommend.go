@@ -230,7 +230,7 @@ func (s ranker) explain(r Recommendation, best *entry, eligible int) string {
 	case r.Verdict == Recommended:
 		return fmt.Sprintf("Use %s: it costs %s, and is %s", best.shownName(), figures, sure)
 	}
-	return fmt.Sprintf("Cannot tell %s apart from %s: it leads at %s, but the lead is within the margin of error", best.shownName(), words.List(r.Tied), figures)
+	return fmt.Sprintf("Cannot tell %s apart from %s: the first leads at %s, but the lead is within the margin of error", best.shownName(), words.List(r.Tied), figures)
 }
 
 func (s ranker) explainNone(entries []*entry) string {

@@ -35,7 +35,7 @@ func TestCannotTell(t *testing.T) {
 	r := mustScore(t, slices.Concat(a, runs("b", 1, "P P P P"), runs("c", 90, "P P P P")), metrics.Options{Interval: metrics.Studentized})
 	rec := r.Recommendation
 	equal(t, "answer", []any{rec.Verdict, rec.Policy, rec.Tied}, []any{metrics.CannotTell, "a", []string{"b"}})
-	mentions(t, rec, "Cannot tell a apart from b: it leads at $0.950", "but the lead is within the margin of error.")
+	mentions(t, rec, "Cannot tell a apart from b: the first leads at $0.950", "but the lead is within the margin of error.")
 	if p := rec.ProbCheapest.Or(0); math.Abs(p-11.0/16) > 0.02 {
 		t.Errorf("P(cheapest) = %v, want about 11/16", p)
 	}

@@ -42,6 +42,10 @@ func TestMonthlySavingByHand(t *testing.T) {
 	s = mustScore(t, threeSizes(), opts).Savings
 	equal(t, "priced", []float64{rounded(s.Choice.Monthly), rounded(s.Choice.Spend), rounded(s.Policies[0].Monthly)}, []float64{1500, 2000, 400})
 
+	// Small saves $2 a task and fails one in ten. Tiny's $2.90 for one in two needs a cheaper failure still.
+	opts.FailureCost = schema.Dollars(50)
+	mentions(t, mustScore(t, threeSizes(), opts), "no move to make. Moving to small would pay if an unsolved task cost you under $20.00.")
+
 	// A saving is in what is spent, however a failure is charged in the ranking.
 	opts = metrics.Options{Current: "small", Volume: 1000, Resamples: 100}
 	r = mustScore(t, withBudget(threeSizes(), 100), opts)

@@ -32,6 +32,9 @@ func (s *Savings) write(p *table.Page) {
 	}
 	p.Table(fmt.Sprintf("A month of %s, against %s", words.Count(s.Volume, "task"), s.Current), t)
 	p.Say(s.Sentence)
+	if slices.ContainsFunc(s.Policies, func(move Saving) bool { return move.Spend.Or(Estimate{}).High > s.CurrentSpend }) {
+		p.Say("A saving's interval can exceed that cost, which is an estimate too: so few tasks may have missed a rare, expensive one.")
+	}
 }
 
 func (s *Savings) explain(current Prospect, choice string) string {
@@ -39,11 +42,24 @@ func (s *Savings) explain(current Prospect, choice string) string {
 		words.Count(s.Volume, "task"), current.shownName(), words.Dollars(s.CurrentSpend), words.Amount(s.CurrentUnsolved))
 	switch {
 	case choice == s.Current:
-		return now + " It is also the choice here, so there is no move to make."
+		return now + " It is also the choice here, so there is no move to make." + s.breakEven()
 	case s.Choice == nil:
 		return now + " No policy is recommended in its place."
 	}
 	return now + " " + s.Choice.Sentence
+}
+
+// breakEven names the move that would be the first to pay if failures cost less.
+func (s *Savings) breakEven() (sentence string) {
+	var highest float64
+	for _, move := range s.Policies {
+		spend, unsolved := move.Spend.Or(Estimate{}).Value, move.Unsolved.Or(Estimate{}).Value
+		if unsolved > 0 && spend/unsolved > highest && spend/unsolved < s.FailureCost.Dollars() {
+			highest = spend / unsolved
+			sentence = fmt.Sprintf(" Moving to %s would pay if an unsolved task cost you under %s.", words.Policy(move.Policy, move.StandIn), words.Dollars(highest))
+		}
+	}
+	return sentence
 }
 
 func (s *Savings) explainChoice(currentTasks int, opts Options) string {

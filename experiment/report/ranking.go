@@ -26,11 +26,15 @@ func (f *findings) some(has func(metrics.Policy) bool) bool {
 func (f *findings) policyCell(p metrics.Policy) cell {
 	var remarks []string
 	c, best := text(p.Name), f.score.Recommendation
+	leads := "cheapest that qualifies"
+	if !f.score.FailureCost.IsZero() {
+		leads = "cheapest once failures are priced"
+	}
 	switch {
 	case p.Name == best.Policy:
-		c.Class, remarks = "text best", append(remarks, "cheapest that qualifies")
+		c.Class, remarks = "text best", append(remarks, leads)
 	case slices.Contains(best.Tied, p.Name):
-		remarks = append(remarks, "not told apart from the cheapest")
+		remarks = append(remarks, "not told apart from the leader")
 	case !p.Eligible:
 		remarks = append(remarks, p.Ineligible)
 	}

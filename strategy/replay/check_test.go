@@ -238,12 +238,13 @@ func TestSavingsAndTheRecommendation(t *testing.T) {
 
 func TestAModelSavesExactlyNothingAgainstItself(t *testing.T) {
 	// The first rung always passes, so a ladder also does just what a does.
-	r := evaluate(t, grid(slices.Repeat([]string{"PP"}, 10)...), replay.Options{Current: "a", Volume: 100, Only: []string{"always-cheap", "price-cascade"}})
+	r := evaluate(t, grid(slices.Repeat([]string{"PP"}, 10)...), replay.Options{Current: "a", Volume: 100, Only: []string{"always-cheap", "price-cascade", "best-ladder"}})
 	certain := map[string]bool{}
 	for _, p := range r.Savings.Policies {
 		certain[p.Policy] = p.Monthly == schema.Some(metrics.Estimate{}) && p.Unsolved == p.Monthly
 	}
-	equal(t, "certain", fmt.Sprint(certain), "map[always-cheap:true always-frontier:false price-cascade:false]")
+	equal(t, "certain", fmt.Sprint(certain), "map[always-cheap:true always-frontier:false best-ladder:true price-cascade:false]")
+	equal(t, "sentence", r.Savings.Sentence, "a is itself the best ladder, so there is no move to make.")
 }
 
 func TestBadChecksAndSavingsAreRefused(t *testing.T) {

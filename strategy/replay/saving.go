@@ -74,7 +74,7 @@ func (s *study) advise(r *Result, all []series, single string) (err error) {
 	}
 	r.Savings, err = metrics.NewSavings(field, choice, s.opts.scoring())
 	if _, isModel := s.columns[s.opts.Current]; isModel && err == nil {
-		settleAliases(r.Savings, field)
+		settleAliases(r, field)
 	}
 	return err
 }
@@ -82,16 +82,23 @@ func (s *study) advise(r *Result, all []series, single string) (err error) {
 // settleAliases makes the saving exactly zero for a strategy that is only another
 // name for the current model. A cascade that never had to climb is not one, since
 // on other tasks it would.
-func settleAliases(savings *metrics.Savings, field []metrics.Prospect) {
+func settleAliases(r *Result, field []metrics.Prospect) {
+	savings, oneModel := r.Savings, []string{alwaysCheap, alwaysFrontier, bestSingleName}
+	if r.Ladders != nil && slices.Equal(r.Ladders.Best.Models, []string{savings.Current}) {
+		oneModel = append(oneModel, bestLadder)
+	}
 	tasks := map[string]map[string]metrics.TaskProspect{}
 	for _, p := range field {
 		tasks[p.Name] = p.Tasks
 	}
 	for i := range savings.Policies {
 		p := &savings.Policies[i]
-		if slices.Contains([]string{alwaysCheap, alwaysFrontier, bestSingleName}, p.Policy) && maps.Equal(tasks[p.Policy], tasks[savings.Current]) {
+		if slices.Contains(oneModel, p.Policy) && maps.Equal(tasks[p.Policy], tasks[savings.Current]) {
 			none := schema.Some(metrics.Estimate{})
 			p.Monthly, p.Spend, p.Unsolved = none, none, none
+			if savings.Choice != nil && savings.Choice.Policy == p.Policy {
+				savings.Sentence, savings.Choice = savings.Current+" is itself the best ladder, so there is no move to make.", nil
+			}
 		}
 	}
 }

@@ -71,6 +71,9 @@ func (w *runWatch) progress(s experiment.Summary) {
 func outlook(s experiment.Summary) (text string) {
 	if s.Projected.Expected.OK() {
 		text = ", projected " + s.Projected.Text()
+		if limit, ok := s.MaxUSD.Get(); ok && limit.Less(s.Projected.High.Or(limit)) {
+			text += fmt.Sprintf(" but stops at %v", limit)
+		}
 	}
 	switch left, ok := s.TimeLeft.Get(); {
 	case !ok:
