@@ -11,8 +11,8 @@ import (
 // Go lets a heap double between collections, which on a million rows leaves up to
 // 700 MB idle. Collecting sooner than these would cost more time than it is worth.
 const (
-	heapHeadroom      = 96e6 // bytes
-	leastHeapHeadroom = 25   // percent
+	heapHeadroom      = 48e6 // bytes
+	leastHeapHeadroom = 15   // percent
 )
 
 // limitHeapGrowth has a large heap collected sooner, unless the user has set GOGC.
