@@ -229,7 +229,7 @@ func (s ranker) explain(r Recommendation, best *entry, eligible int) string {
 			best.shownName(), figures, words.Percent(s.opts.floor()))
 	case r.Verdict == Recommended:
 		return fmt.Sprintf("Use %s: it costs %s, and is %s", best.shownName(), figures, sure)
-	case s.opts.Rules == Rules1:
+	case s.opts.rules() == Rules1:
 		return fmt.Sprintf("Cannot tell %s apart from %s: it leads at %s, and is %s", best.shownName(), words.List(r.Tied), figures, sure)
 	}
 	return fmt.Sprintf("Cannot tell %s apart from %s: the first leads at %s, but the lead is within the margin of error", best.shownName(), words.List(r.Tied), figures)

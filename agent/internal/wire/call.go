@@ -76,7 +76,7 @@ func (c *Conn) Send(ctx context.Context, req agent.Request, post Post) (*Call, e
 		return nil, Unsendable(err)
 	}
 	call := &Call{conn: c, turn: len(req.Messages)}
-	res, err := c.next.RoundTrip(request)
+	res, err := c.next.RoundTrip(request) //nolint:bodyclose // closed as the Call's Body
 	if err != nil {
 		failure := &agent.Error{Class: agent.Transient, Message: err.Error(), Unbilled: dialling.Load() && !connected.Load()}
 		if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
