@@ -68,9 +68,9 @@ func (f *findings) warnings() (pressing, notes []string) {
 		switch {
 		case w.Code == "few_tasks": // it is among the doubts
 		case w.Code.NeedsAction():
-			pressing = append(pressing, f.texts(w)...)
+			pressing = append(pressing, f.reword(w.Text))
 		default:
-			notes = append(notes, f.texts(w)...)
+			notes = append(notes, f.reword(w.Text))
 		}
 	}
 	return pressing, notes
@@ -128,9 +128,10 @@ func (f *findings) notableFirst() (places []int) {
 	for _, p := range r.Policies {
 		names = append(names, p.Name)
 	}
+	listed := make([]bool, len(r.Policies))
 	for _, name := range names {
-		if i, ok := f.place[name]; ok && !slices.Contains(places, i) {
-			places = append(places, i)
+		if i, ok := f.place[name]; ok && !listed[i] {
+			places, listed[i] = append(places, i), true
 		}
 	}
 	return places

@@ -71,7 +71,7 @@ func (f *findings) changes() section {
 	warnings := slices.DeleteFunc(slices.Clone(d.CodedWarnings), func(w schema.Warning) bool {
 		return slices.ContainsFunc(f.score.CodedWarnings, func(own schema.Warning) bool { return w.Text == "in the new results, "+own.Text })
 	})
-	s.add(block{Table: g, List: f.texts(warnings.Fold()...), Text: fmt.Sprintf(
+	s.add(block{Table: g, List: f.texts(warnings.Fold()), Text: fmt.Sprintf(
 		"Each policy against its namesake in the earlier run, task by task. Unchanged means that both intervals lie within %s points and %s of the cost per success.",
 		plain(100*d.Margins.SolveRate.Or(0)), words.Percent(d.Margins.Cost.Or(0)))})
 	if len(d.Policies) > 1 {

@@ -97,7 +97,7 @@ func (f *findings) frontier() section {
 	if f.routing != nil {
 		f.addLadders(&s)
 	} else if f.noRouting != "" {
-		s.say("No ladders are shown: %s.", f.texts(schema.Warning{Text: f.noRouting})[0])
+		s.say("No ladders are shown: %s.", f.reword(f.noRouting))
 	}
 	return s
 }
@@ -159,7 +159,7 @@ func (f *findings) ladderData() (data []datum) {
 
 func (f *findings) addLadders(s *section) {
 	r := f.routing
-	notes := slices.Concat(r.Assumptions, f.texts(r.warnings()...))
+	notes := slices.Concat(r.Assumptions, f.texts(r.warnings()))
 	if r.Ladders != nil && len(r.Ladders.Best.Models) == 1 {
 		notes = slices.Insert(notes, 0, fmt.Sprintf("No ladder does better than %s alone.", r.Ladders.Best.Models[0]))
 	} else if r.Ladders != nil {

@@ -80,12 +80,9 @@ type findings struct {
 }
 
 // texts returns warnings as the page shows them.
-func (f *findings) texts(warnings ...schema.Warning) []string {
-	texts := schema.Warnings(warnings).Texts()
-	if f.reword != nil {
-		for i, text := range texts {
-			texts[i] = f.reword(text)
-		}
+func (f *findings) texts(warnings schema.Warnings) (texts []string) {
+	for _, w := range warnings {
+		texts = append(texts, f.reword(w.Text))
 	}
 	return texts
 }
@@ -137,6 +134,9 @@ func read(rows iter.Seq2[schema.Row, error], protocol schema.Protocol, opts Opti
 	opts.Scoring.OmitCells = false // the heat map needs them
 	if opts.Audit != nil {
 		opts.Scoring.Suspect = slices.Concat(opts.Scoring.Suspect, opts.Audit.Suspects())
+	}
+	if opts.Reword == nil {
+		opts.Reword = func(text string) string { return text }
 	}
 	f := &findings{protocol: protocol, calibration: opts.Calibration, audit: opts.Audit, reword: opts.Reword}
 	models := map[string]schema.Model{}

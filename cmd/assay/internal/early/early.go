@@ -1,5 +1,5 @@
 // Package early answers "assay --version" in a release, before the command's
-// libraries have set themselves up, which takes twenty times as long as Go takes
+// libraries have set themselves up, which takes many times as long as Go takes
 // to start.
 //
 // Go initialises packages in the order of their import paths, as far as their
