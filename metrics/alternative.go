@@ -66,7 +66,7 @@ func (s ranker) excludedAsFailures(r *Result) *Alternative {
 		for i, a := range strict.scored {
 			if !a.outcome.Scored() {
 				failure := *a
-				failure.ending = &ending{a.source, a.verdict, schema.Failure}
+				failure.ending = &ending{source: a.source, verdict: a.verdict, outcome: schema.Failure}
 				failure.cost = amountOf(schema.Some(a.cost.opt().Or(usual[p.name])))
 				strict.scored[i], changed = &failure, true
 			}

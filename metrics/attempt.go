@@ -112,6 +112,7 @@ type ending struct {
 	*source
 	verdict
 	outcome schema.Outcome // under the reader's protocol
+	place   int            // of its policy in a sample that is being made, from 1
 }
 
 type verdict struct {

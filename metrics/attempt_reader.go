@@ -30,7 +30,8 @@ type attemptReader struct {
 	sources     map[[3]string][]*source
 	lastSetting *setting
 	lastSource  *source
-	bare        *details // of a row that has none
+	bare        *details            // of a row that has none
+	run         func(string) string // gives the rows of a run one copy of its name
 
 	slab []attempt
 }
@@ -39,6 +40,7 @@ func newAttemptReader(protocol schema.Protocol, labels []string) *attemptReader 
 	nan := math.NaN()
 	return &attemptReader{
 		protocol: protocol, labels: labels, settings: map[string]*setting{}, sources: map[[3]string][]*source{},
+		run: cached(func(name string) string { return name }),
 		bare: &details{&metered{list: noAmount, gateway: noAmount}, &marks{started: noInstant, finished: noInstant}, &extras{}, [...]float64{nan, nan, nan, nan, nan, nan}, 0, false},
 	}
 }
@@ -139,7 +141,7 @@ func (ar *attemptReader) endingOf(r *schema.Row, src *source) *ending {
 			return e
 		}
 	}
-	e := &ending{src, v, v.under(ar.protocol)}
+	e := &ending{source: src, verdict: v, outcome: v.under(ar.protocol)}
 	src.endings = remember(src.endings, e)
 	return e
 }
@@ -164,7 +166,7 @@ func (ar *attemptReader) detailsOf(r *schema.Row) *details {
 		m = &metered{r.Usage, r.CrossRunRead(), amountOf(c.List), amountOf(c.Gateway)}
 	}
 	if r.ID != "" || r.Provenance.Run != "" || r.Rerun != 0 || !r.Started.IsZero() || !r.Finished.IsZero() {
-		k = marksOf(r)
+		k = ar.marksOf(r)
 	}
 	if !c.Judge.IsZero() || !c.Unsettled.IsZero() || !c.Overrun.IsZero() || r.Rubric != nil || len(r.Model.Serves) > 0 {
 		x = &extras{c.Judge, c.Unsettled, c.Overrun, servedIn(r), lossOf(r.Rubric)}
@@ -178,8 +180,8 @@ func (ar *attemptReader) detailsOf(r *schema.Row) *details {
 	}, int32(len(r.Calls)), measured}
 }
 
-func marksOf(r *schema.Row) *marks {
-	m := &marks{rowID: r.ID, run: r.Provenance.Run, started: instant(r.Started), finished: instant(r.Finished), rerun: r.Rerun}
+func (ar *attemptReader) marksOf(r *schema.Row) *marks {
+	m := &marks{rowID: r.ID, run: ar.run(r.Provenance.Run), started: instant(r.Started), finished: instant(r.Finished), rerun: r.Rerun}
 	for _, t := range []time.Time{r.Started, r.Finished} {
 		if !t.IsZero() {
 			m.when = t.UnixNano()

@@ -27,28 +27,36 @@ func (s *Sample) chooseBasis() error {
 		s.basis = schema.ListPrice
 		s.note("Costs are list prices, since the rows record no cost of their own.")
 	}
-	sheets := map[schema.ID]bool{}
+	s.sheets = slices.Concat(inParallel(s.policies, s.price)...)
 	for _, p := range s.policies {
-		for _, c := range p.cells {
-			for _, a := range c.all() {
-				a.cost = a.costOn(s.basis)
-			}
-			for _, a := range c.scored {
-				if s.basis == schema.ListPrice && a.list.ok() && !a.sheet.IsZero() && !sheets[a.sheet] {
-					sheets[a.sheet] = true
-					s.sheets = append(s.sheets, a.sheet)
-				}
-			}
-		}
-		if p.unpriced = whyUnpriced(p.scored(), s.basis); p.unpriced != "" {
+		if p.unpriced != "" {
 			s.warn("policy_unpriced", "%s is not ranked: %s", p.name, p.unpriced)
 		}
 	}
 	slices.SortFunc(s.sheets, func(a, b schema.ID) int { return cmp.Compare(a.String(), b.String()) })
+	s.sheets = slices.Compact(s.sheets)
 	if len(s.sheets) > 1 {
 		s.warn("mixed_price_sheets", "list prices come from %d price sheets, so a gap may be a change of prices: reprice all rows with one sheet", len(s.sheets))
 	}
 	return nil
+}
+
+// price puts a policy's attempts on the sample's basis, and returns the sheets of the scored ones.
+func (s *Sample) price(p *policy) (sheets []schema.ID) {
+	for _, c := range p.cells {
+		for _, a := range c.all() {
+			a.cost = a.costOn(s.basis)
+		}
+		for _, a := range c.scored {
+			if s.basis == schema.ListPrice && a.list.ok() && !a.sheet.IsZero() && !slices.Contains(sheets, a.sheet) {
+				sheets = append(sheets, a.sheet)
+			}
+		}
+	}
+	if p.anyScored(func(a *attempt) bool { return !a.cost.ok() }) {
+		p.unpriced = whyUnpriced(p.scored(), s.basis)
+	}
+	return sheets
 }
 
 // needsRecorded reports whether some rows could have no list price, for want of
@@ -56,7 +64,7 @@ func (s *Sample) chooseBasis() error {
 // lacks a model is no reason to leave list prices: that policy is unpriced.
 func (s *Sample) needsRecorded() bool {
 	for _, p := range s.policies {
-		if slices.ContainsFunc(p.scored(), func(a *attempt) bool {
+		if p.anyScored(func(a *attempt) bool {
 			return !a.list.ok() && a.recorded.ok() && (a.unpriced == "" || !a.usage.OK())
 		}) {
 			listed := s.priced(schema.ListPrice)
@@ -69,8 +77,7 @@ func (s *Sample) needsRecorded() bool {
 // priced returns how many policies have a cost for every scored attempt.
 func (s *Sample) priced(basis schema.CostBasis) int {
 	return len(filter(s.policies, func(p *policy) bool {
-		attempts := p.scored()
-		return len(attempts) > 0 && whyUnpriced(attempts, basis) == ""
+		return len(p.scoredCells()) > 0 && !p.anyScored(func(a *attempt) bool { return !a.costOn(basis).ok() })
 	}))
 }
 

@@ -128,14 +128,13 @@ func (c *collector) checkOtherStarts(s *Sample) {
 func (s *Sample) checkCaches() {
 	var conditions []CacheCondition
 	var warm []string
-	for _, p := range s.policies {
-		attempts := p.scored()
-		if len(attempts) == 0 {
+	for i, c := range inParallel(s.policies, func(p *policy) CrossRunCache { return crossRunCache(p.scored()) }) {
+		attempts := c.Warm + c.Cold + c.Unknown
+		if attempts == 0 {
 			continue
 		}
-		c := crossRunCache(attempts)
 		if conditions = append(conditions, c.Condition); c.Share >= slightCacheShare {
-			warm = append(warm, fmt.Sprintf("%s (%d of %d)", p.name, c.Warm, len(attempts)))
+			warm = append(warm, fmt.Sprintf("%s (%d of %d)", s.policies[i].name, c.Warm, attempts))
 		}
 	}
 	if start := s.opts.CacheStart; start != "" {

@@ -203,18 +203,17 @@ func ownersOfVoid(endings []*ending) map[string][]identity {
 	return owners
 }
 
-// placePolicies gives the sample its policies, and returns the place of each ending's.
-func (c *collector) placePolicies(s *Sample) map[*ending]int {
+// placePolicies gives the sample its policies, and each ending the place of its own.
+func (c *collector) placePolicies(s *Sample) {
 	var endings []*ending
-	places := map[*ending]int{}
 	for _, a := range c.attempts {
-		if _, seen := places[a.ending]; !seen {
-			places[a.ending], endings = 0, append(endings, a.ending)
+		if a.place == 0 {
+			a.place, endings = 1, append(endings, a.ending)
 		}
 	}
 	place := cached(func(id identity) int {
 		s.policies = append(s.policies, &policy{identity: id})
-		return len(s.policies) - 1
+		return len(s.policies)
 	})
 	owners := ownersOfVoid(endings)
 	for _, e := range endings {
@@ -222,9 +221,8 @@ func (c *collector) placePolicies(s *Sample) map[*ending]int {
 		if e.void != "" && len(owners[e.label]) == 1 {
 			id = owners[e.label][0]
 		}
-		places[e] = place(id)
+		e.place = place(id)
 	}
-	return places
 }
 
 // group leaves all of a cell's attempts as its scored ones, for fillCells to sort out.
@@ -233,15 +231,15 @@ func (c *collector) group(s *Sample) {
 	for i, name := range order.names {
 		s.tasks = append(s.tasks, &task{Task: Task{Name: name}, index: i})
 	}
-	places := c.placePolicies(s)
+	c.placePolicies(s)
 	sorted := sortedByKey(c.attempts, len(s.tasks), func(a *attempt) int { return order.of(a.setting) })
-	sorted = sortedByKey(sorted, len(s.policies), func(a *attempt) int { return places[a.ending] })
-	for own := range runs(sorted, func(a, b *attempt) bool { return a.ending == b.ending || places[a.ending] == places[b.ending] }) {
+	sorted = sortedByKey(sorted, len(s.policies), func(a *attempt) int { return a.place - 1 })
+	for own := range runs(sorted, func(a, b *attempt) bool { return a.place == b.place }) {
 		cells := make([]cell, 0, min(len(own), len(s.tasks)))
 		for attempts := range runs(own, func(a, b *attempt) bool { return a.taskID == b.taskID }) {
 			cells = append(cells, cell{task: s.tasks[order.of(attempts[0].setting)], scored: attempts})
 		}
-		p := s.policies[places[own[0].ending]]
+		p := s.policies[own[0].place-1]
 		p.cells = make([]*cell, len(cells))
 		for i := range cells {
 			p.cells[i] = &cells[i]

@@ -59,11 +59,13 @@ func loosestLimit(cells []*cell) (loosest float64) {
 // uncharged says why the policy's attempts cannot be charged under v, if so.
 func (p *policy) uncharged(v Variant) string {
 	cells := p.scoredCells()
-	if len(cells) == 0 {
+	switch {
+	case len(cells) == 0:
 		return "no scored attempts"
-	}
-	if p.unpriced != "" {
+	case p.unpriced != "":
 		return "unpriced"
+	case v != ReferenceBudget && v != Escalation:
+		return ""
 	}
 	return lacksCharge(mapped(cells, func(c *cell) *task { return c.task }), v)
 }
@@ -85,13 +87,13 @@ func lacksCharge(tasks []*task, v Variant) string {
 
 // chooseVariant fixes the variant that ranks.
 func (s *Sample) chooseVariant() error {
-	scored := map[*task]bool{}
+	scored := make([]bool, s.tasks[len(s.tasks)-1].index+1)
 	for _, p := range s.policies {
 		for _, c := range p.scoredCells() {
-			scored[c.task] = true
+			scored[c.task.index] = true
 		}
 	}
-	tasks := filter(s.tasks, func(t *task) bool { return scored[t] })
+	tasks := filter(s.tasks, func(t *task) bool { return scored[t.index] })
 	if s.variant = s.opts.Variant; s.variant == "" {
 		// A safety limit is no budget: a ranking by it moves with a limit that was never reached.
 		onlyLimits := s.opts.rules() != Rules1 && slices.ContainsFunc(tasks, func(t *task) bool { return t.BudgetIsLimit })

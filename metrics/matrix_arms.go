@@ -120,15 +120,15 @@ func (b matrixBuilder) checkProvenance(sorted []matrixEntry) {
 func (b matrixBuilder) checkSources(sorted []matrixEntry) {
 	scored := filter(sorted, func(e matrixEntry) bool { return e.counts.Scored() && e.arm == "" })
 	scored = sortedByKey(scored, len(b.Models), func(e matrixEntry) int { return e.index })
-	var pool sourcePool
+	var worst []disagreement
 	for column := range runs(scored, func(x, y matrixEntry) bool { return x.index == y.index }) {
-		pool.check(column[0].column, func(yield func(observation) bool) {
+		worst = append(worst, worstSource(column[0].column, func(yield func(observation) bool) {
 			for _, e := range column {
-				if !yield(observation{e.task.Name, e.run, e.file, e.counts == schema.Success, b.cost(e.attempt)}) {
+				if !yield(observation{e.attempt, e.counts == schema.Success, e.costOn(b.Protocol.Cost)}) {
 					return
 				}
 			}
-		})
+		}))
 	}
-	b.addWarnings(pool.warnings()...)
+	b.addWarnings(sourceWarnings(worst)...)
 }

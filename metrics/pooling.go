@@ -52,14 +52,14 @@ func (s *Sample) namePolicies() {
 
 // fillCells sorts each cell's attempts into scored, superseded and excluded.
 func (s *Sample) fillCells() error {
-	for _, p := range s.policies {
+	return cmp.Or(inParallel(s.policies, func(p *policy) error {
 		for _, c := range p.cells {
 			if err := c.fill(&s.protocol); err != nil {
 				return err
 			}
 		}
-	}
-	return nil
+		return nil
+	})...)
 }
 
 func (c *cell) fill(p *schema.Protocol) error {
@@ -122,15 +122,12 @@ func (c *cell) supersede(p *schema.Protocol) {
 func (s *Sample) checkPolicies() error {
 	var mixed []string
 	fields := map[string]bool{}
-	for _, p := range s.policies {
-		for _, c := range p.cells {
-			p.standIn = p.standIn || slices.ContainsFunc(c.all(), func(a *attempt) bool { return a.model.StandIn })
+	for i, differing := range inParallel(s.policies, (*policy).readSources) {
+		if len(differing) > 0 {
+			mixed = append(mixed, s.policies[i].name)
 		}
-		if differing := p.mixedProvenance(); len(differing) > 0 {
-			mixed = append(mixed, p.name)
-			for _, field := range differing {
-				fields[field] = true
-			}
+		for _, field := range differing {
+			fields[field] = true
 		}
 	}
 	if standIns := s.standIns(); len(standIns) > 0 {
@@ -179,32 +176,38 @@ func (u unknownStops) warnings() []schema.Warning {
 
 // checkSources warns of a policy whose runs or files disagree.
 func (s *Sample) checkSources() {
-	var pool sourcePool
-	for _, p := range s.policies {
-		pool.check(p.name, func(yield func(observation) bool) {
+	s.warnings = append(s.warnings, sourceWarnings(inParallel(s.policies, func(p *policy) disagreement {
+		return worstSource(p.name, func(yield func(observation) bool) {
 			for _, c := range p.cells {
 				for _, a := range c.all() {
-					if a.outcome.Scored() && !yield(observation{c.task.Name, a.run, a.file, a.passed(), a.cost.opt()}) {
+					if a.outcome.Scored() && !yield(observation{a, a.passed(), a.cost}) {
 						return
 					}
 				}
 			}
 		})
-	}
-	s.warnings = append(s.warnings, pool.warnings()...)
+	}))...)
 }
 
 func (s *Sample) standIns() []string {
 	return mapped(filter(s.policies, func(p *policy) bool { return p.standIn }), func(p *policy) string { return p.name })
 }
 
-// mixedProvenance returns the fields in which an unidentified policy's rows differ.
-func (p *policy) mixedProvenance() []string {
+// readSources labels a stand-in, and returns the fields in which the scored rows
+// of an unidentified policy differ.
+func (p *policy) readSources() (fields []string) {
+	var attempts []*attempt // one for each stretch of a source
+	for _, c := range p.cells {
+		p.standIn = p.standIn || slices.ContainsFunc(c.all(), func(a *attempt) bool { return a.model.StandIn })
+		for _, a := range c.scored {
+			if len(attempts) == 0 || attempts[len(attempts)-1].source != a.source {
+				attempts = append(attempts, a)
+			}
+		}
+	}
 	if !p.id().IsZero() {
 		return nil
 	}
-	var fields []string
-	attempts := slices.CompactFunc(p.scored(), func(a, b *attempt) bool { return a.source == b.source })
 	for i, name := range provenanceNames {
 		if _, _, differ := conflict(attempts, func(a *attempt) string { return a.provenance()[i] }); differ {
 			fields = append(fields, name)

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/assay-eval/assay/internal/stat"
 	"github.com/assay-eval/assay/schema"
 )
 
@@ -194,6 +195,10 @@ func (p *policy) scored() []*attempt {
 	return attempts
 }
 
+func (p *policy) anyScored(f func(*attempt) bool) bool {
+	return slices.ContainsFunc(p.cells, func(c *cell) bool { return slices.ContainsFunc(c.scored, f) })
+}
+
 // mean returns the mean of f over the scored attempts.
 func (c *cell) mean(f func(*attempt) float64) float64 {
 	var sum float64
@@ -236,6 +241,14 @@ func mapped[T, U any](items []T, f func(T) U) []U {
 	for i, item := range items {
 		out[i] = f(item)
 	}
+	return out
+}
+
+// inParallel is [mapped] on every processor, for an f that passes over all of a
+// policy's attempts.
+func inParallel[T, U any](items []T, f func(T) U) []U {
+	out := make([]U, len(items))
+	stat.Share(len(items), func(i int) { out[i] = f(items[i]) })
 	return out
 }
 

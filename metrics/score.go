@@ -3,9 +3,7 @@ package metrics
 import (
 	"cmp"
 	"math"
-	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/assay-eval/assay/internal/stat"
 	"github.com/assay-eval/assay/schema"
@@ -41,21 +39,12 @@ func (s ranker) score() *Result {
 	if s.opts.rules() != Rules1 {
 		r.Frontier = frontierPolicies(entries, s.variant)
 	}
-	var details sync.WaitGroup
-	busy := make(chan struct{}, runtime.GOMAXPROCS(0)) // each holds several lists of a policy's attempts
-	for _, e := range entries {
-		busy <- struct{}{}
-		details.Go(func() {
-			defer func() { <-busy }()
-			if s.detail(e); !s.opts.OmitCells {
-				e.Cells = s.cellResults(e)
-			}
-		})
-	}
-	details.Wait()
-	for _, e := range entries {
-		r.Policies = append(r.Policies, e.Policy)
-	}
+	r.Policies = inParallel(entries, func(e *entry) Policy {
+		if s.detail(e); !s.opts.OmitCells {
+			e.Cells = s.cellResults(e)
+		}
+		return e.Policy
+	})
 	r.FailureCost, r.Savings = s.opts.FailureCost, s.savings(entries, r.Recommendation)
 	r.Extensions = s.extensions(entries, r.Recommendation)
 	r.ExcludedAsFailures = s.excludedAsFailures(r)
@@ -78,16 +67,8 @@ func (e *entry) price() float64 { return e.CostWithFailures.Or(e.cost) }
 
 // rank returns each policy's counts, solve rate, costs and eligibility, in order.
 func (s ranker) rank() []*entry {
-	entries := mapped(s.policies, s.tally)
-	var jobs []costJob
-	for _, e := range entries {
-		for _, v := range s.variants {
-			if j, ok := s.costJob(e, v); ok {
-				jobs = append(jobs, j)
-			}
-		}
-	}
-	resample(jobs, s.costIntervals)
+	entries := inParallel(s.policies, s.tally)
+	resample(slices.Concat(inParallel(entries, s.costJobs)...), s.costIntervals)
 	slices.SortStableFunc(entries, func(a, b *entry) int { return cmp.Compare(a.cost, b.cost) })
 	for i, e := range entries {
 		if i > 0 && sameCost(entries[i-1].cost, e.cost) {
@@ -121,6 +102,15 @@ func (s ranker) tally(p *policy) *entry {
 		e.CostWithFailures = schema.Some(p.prospect().withFailures(s.opts.FailureCost.Dollars()))
 	}
 	return e
+}
+
+func (s ranker) costJobs(e *entry) (jobs []costJob) {
+	for _, v := range s.variants {
+		if j, ok := s.costJob(e, v); ok {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
 }
 
 // costJob returns the job that fills in one variant, or records why there is none.

@@ -22,53 +22,52 @@ const (
 
 // An observation is a scored attempt, as the check of pooled sources reads it.
 type observation struct {
-	task      string
-	run, file string
-	passed    bool
-	cost      schema.Opt[schema.USD]
+	*attempt
+	success bool
+	charged amount
 }
 
 // A disagreement is how far one source of a policy's attempts lies from the rest.
 type disagreement struct {
-	z    float64
-	text string
+	z     float64
+	text  string
+	tests int // of which it is the worst
 }
 
-// A sourcePool finds policies whose attempts come from runs or files that differ by
-// more than chance and by more than the default [Margins], so that their mean
-// describes neither. The chance of any false warning is about alpha.
-type sourcePool struct {
-	worst []disagreement // of each policy
-	tests int
-}
-
-// check takes one policy's observations, in order of task.
-func (p *sourcePool) check(policy string, observations iter.Seq[observation]) {
+// worstSource takes one policy's observations, in order of task.
+func worstSource(policy string, observations iter.Seq[observation]) disagreement {
 	if oneSource(observations) {
-		return
+		return disagreement{}
 	}
 	all := slices.Collect(observations)
 	sources := sourcesOf(all)
-	if found := slices.Concat(disagreements(all, sources, BySolveRate), disagreements(all, sources, ByCost)); len(found) > 0 {
-		d := slices.MaxFunc(found, func(a, b disagreement) int { return cmp.Compare(a.z, b.z) })
-		p.worst, p.tests = append(p.worst, disagreement{d.z, policy + " " + d.text}), p.tests+len(found)
+	found := slices.Concat(disagreements(all, sources, BySolveRate), disagreements(all, sources, ByCost))
+	if len(found) == 0 {
+		return disagreement{}
 	}
+	d := slices.MaxFunc(found, func(a, b disagreement) int { return cmp.Compare(a.z, b.z) })
+	return disagreement{d.z, policy + " " + d.text, len(found)}
 }
 
 func oneSource(observations iter.Seq[observation]) bool {
-	var first schema.Opt[sourceName]
+	var first *attempt
 	for o := range observations {
-		name := sourceName{o.run, o.file}
-		if first.Or(name) != name {
+		if first = cmp.Or(first, o.attempt); o.run != first.run || o.file != first.file {
 			return false
 		}
-		first = schema.Some(name)
 	}
 	return true
 }
 
-func (p *sourcePool) warnings() []schema.Warning {
-	found := filter(p.worst, func(d disagreement) bool { return 2*stat.NormalCDF(-d.z)*float64(p.tests) <= alpha })
+// sourceWarnings names the policies whose attempts come from runs or files that differ
+// by more than chance and by more than the default [Margins], so that their mean
+// describes neither. The chance of any false warning is about alpha.
+func sourceWarnings(worst []disagreement) []schema.Warning {
+	tests := 0
+	for _, d := range worst {
+		tests += d.tests
+	}
+	found := filter(worst, func(d disagreement) bool { return d.tests > 0 && 2*stat.NormalCDF(-d.z)*float64(tests) <= alpha })
 	if len(found) == 0 {
 		return nil
 	}
@@ -86,43 +85,53 @@ func (n sourceName) String() string {
 	return "run " + n.run
 }
 
-// sourcesOf names each observation's source: its run, or else its file. A source
+// numberedSources says which source each observation is from.
+type numberedSources struct {
+	names []sourceName
+	of    []int // by observation
+}
+
+// sourcesOf finds each observation's source: its run, or else its file. A source
 // of one task is no source but part of one, as when a tool writes a file for each
 // trial, so it gives way to its file, and that to the folders above.
-func sourcesOf(all []observation) []sourceName {
-	names := mapped(all, func(o observation) sourceName {
+func sourcesOf(all []observation) (s numberedSources) {
+	number := cached(func(name sourceName) int {
+		s.names = append(s.names, name)
+		return len(s.names) - 1
+	})
+	s.of = mapped(all, func(o observation) int {
 		if o.run != "" {
-			return sourceName{run: o.run}
+			return number(sourceName{run: o.run})
 		}
-		return sourceName{path: o.file}
+		return number(sourceName{path: o.file})
 	})
 	for climbed := true; climbed; {
-		firstTask, several := map[sourceName]string{}, map[sourceName]bool{}
-		for i, name := range names {
-			firstTask[name] = cmp.Or(firstTask[name], all[i].task)
-			several[name] = several[name] || firstTask[name] != all[i].task
+		first, several := make([]*setting, len(s.names)), make([]bool, len(s.names))
+		for i, n := range s.of {
+			first[n] = cmp.Or(first[n], all[i].setting)
+			several[n] = several[n] || first[n].taskID != all[i].taskID
 		}
 		climbed = false
-		for i, name := range names {
-			switch {
-			case several[name]:
+		for i, n := range s.of {
+			switch name := s.names[n]; {
+			case several[n]:
 			case name.run != "":
-				names[i] = sourceName{path: all[i].file}
+				s.of[i] = number(sourceName{path: all[i].file})
 			default:
-				names[i].path = filepath.Dir(name.path)
+				s.of[i] = number(sourceName{path: filepath.Dir(name.path)})
 			}
-			climbed = climbed || names[i] != name
+			climbed = climbed || s.of[i] != n
 		}
 	}
-	return names
+	return s
 }
 
 // value returns what the check of a measure compares: a pass, or the logarithm of a cost.
 func (o observation) value(m Measure) (float64, bool) {
 	if m != ByCost {
-		return indicator(o.passed), true
+		return indicator(o.success), true
 	}
-	cost := o.cost.Or(schema.USD{}).Dollars()
+	cost := o.charged.orZero().Dollars()
 	return stat.Log(cost), cost > 0
 }
 
@@ -138,21 +147,22 @@ type contrast struct {
 
 // disagreements sets each source against the rest. The observations are in order
 // of task. A gap within the margin gets a z of 0.
-func disagreements(all []observation, sources []sourceName, m Measure) []disagreement {
+func disagreements(all []observation, sources numberedSources, m Measure) []disagreement {
 	contrasts := map[sourceName]contrast{}
 	for start, end := 0, 0; start < len(all); start = end {
 		var values []float64
-		own := map[sourceName][]float64{}
-		for ; end < len(all) && all[end].task == all[start].task; end++ {
+		own := map[int][]float64{}
+		for ; end < len(all) && all[end].taskID == all[start].taskID; end++ {
 			if v, ok := all[end].value(m); ok {
-				values, own[sources[end]] = append(values, v), append(own[sources[end]], v)
+				values, own[sources.of[end]] = append(values, v), append(own[sources.of[end]], v)
 			}
 		}
 		if len(own) < 2 {
 			continue
 		}
 		mean, variance := stat.Mean(values, nil), stat.Variance(values)
-		for name, vs := range own {
+		for n, vs := range own {
+			name := sources.names[n]
 			c, weight := contrasts[name], float64(len(vs)*(len(values)-len(vs)))/float64(len(values))
 			contrasts[name] = contrast{
 				c.excess + (stat.Sum(vs) - float64(mean*float64(len(vs)))), c.variance + float64(weight*variance), c.weight + weight, c.tasks + 1,
@@ -176,5 +186,5 @@ func (c contrast) judge(name sourceName, m Measure) disagreement {
 	if math.Abs(gap) <= margin {
 		return disagreement{}
 	}
-	return disagreement{distance / math.Sqrt(c.variance), fmt.Sprintf("%s in %v against the rest, on %s", says, name, words.Count(c.tasks, "shared task"))}
+	return disagreement{z: distance / math.Sqrt(c.variance), text: fmt.Sprintf("%s in %v against the rest, on %s", says, name, words.Count(c.tasks, "shared task"))}
 }

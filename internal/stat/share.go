@@ -23,3 +23,6 @@ func share(n int, start func() (work func(job int))) {
 	run()
 	wg.Wait()
 }
+
+// Share runs jobs 0 to n-1 on every processor.
+func Share(n int, work func(job int)) { share(n, func() func(int) { return work }) }

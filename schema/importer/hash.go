@@ -34,14 +34,6 @@ func appendNumbers(key []byte, numbers ...uint64) []byte {
 	return key
 }
 
-// hashOpt is 0 for what is missing, as most of a row is.
-func hashOpt[T comparable](h *hasher, o schema.Opt[T]) uint64 {
-	if v, ok := o.Get(); ok {
-		return maphash.Comparable(h.seeds[0], v)
-	}
-	return 0
-}
-
 func (h *hasher) cellHash(row *schema.Row) hash {
 	h.key = appendTexts(h.key[:0], row.Task.Name, labelOf(row), row.Phase, row.Cohort)
 	if !row.PolicyID.IsZero() {
@@ -60,7 +52,7 @@ func (h *hasher) contentHash(row *schema.Row) uint64 {
 	}
 	if row.ID == "" && len(row.Labels) > 0 {
 		for name, value := range row.Labels {
-			labels += maphash.Comparable(h.seeds[0], [2]string{name, value})
+			labels += maphash.String(h.seeds[0], name) * (maphash.String(h.seeds[1], value) | 1)
 		}
 	}
 	if row.Passed {
@@ -68,9 +60,18 @@ func (h *hasher) contentHash(row *schema.Row) uint64 {
 	}
 	h.key = appendNumbers(appendTexts(h.key[:0], row.ID, run, string(row.Stop), row.Void, row.Model.Name),
 		uint64(row.Started.UnixMicro()), uint64(row.Finished.UnixMicro()), labels, uint64(row.Replicate), uint64(row.Rerun), passed,
-		hashOpt(h, row.Score), hashOpt(h, row.Seconds), hashOpt(h, row.Steps), hashOpt(h, row.Turns),
-		hashOpt(h, row.Usage), hashOpt(h, row.Cost.Recorded))
+		hashOpt(h, &row.Score), hashOpt(h, &row.Seconds), hashOpt(h, &row.Steps), hashOpt(h, &row.Turns),
+		hashOpt(h, &row.Usage), hashOpt(h, &row.Cost.Recorded))
 	return maphash.Bytes(h.seeds[0], h.key)
+}
+
+// hashOpt is 0 for what is missing, as most of a row is.
+func hashOpt[T comparable](h *hasher, o *schema.Opt[T]) uint64 {
+	if !o.OK() {
+		return 0
+	}
+	v, _ := o.Get()
+	return maphash.Comparable(h.seeds[0], v)
 }
 
 // attemptHash hashes the names and times that tell one attempt from another.

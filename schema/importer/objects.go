@@ -33,7 +33,6 @@ type objects struct {
 	wrapped             bool // the list is part of an object, whose rest holds no records
 
 	byName map[string]int // each column
-	last   []string       // each column's latest value, which is often the next too
 	seenAt []int          // the number of the latest object that had each column
 	count  int
 }
@@ -64,11 +63,11 @@ func (o *objects) records(c *record) source {
 	}
 	return func(yield func(error) bool) {
 		for s := range ahead.Items(fill) {
-			c.cells = nil // the last record's are being filled again
 			for _, added := range s.added {
 				_, _ = c.addColumn(added.name) // own has passed the same limit
 			}
-			if c.origin.Line, c.cells = s.line, s.cells; !yield(s.err) {
+			copy(c.cells, s.cells) // in one sweep, since they are in the other processor's cache
+			if c.origin.Line = s.line; !yield(s.err) {
 				return
 			}
 		}
@@ -81,25 +80,19 @@ func (o *objects) next(c *record) error {
 	}
 	o.count++
 	clear(c.cells)
-	for k, m := range o.members {
-		i := o.leads[k].column
-		if i < 0 {
-			var err error
-			if i, err = o.column(c, m.key); err != nil {
+	for k := range o.members() {
+		m := &o.known[k]
+		if m.column < 0 {
+			i, err := o.column(c, m.key)
+			if err != nil {
 				return fmt.Errorf("%s: %w", c.origin, err)
 			}
-			o.leads[k].column = i
+			m.column = i
 		}
-		if o.seenAt[i] == o.count {
+		if o.seenAt[m.column] == o.count {
 			return &schema.Fault{Kind: schema.FaultMalformed, Origin: c.origin, Message: fmt.Sprintf("the key %s appears twice", quote(string(m.key)))}
 		}
-		o.seenAt[i] = o.count
-		if len(m.value) > 0 {
-			if text := bytes.TrimSpace(m.value); o.last[i] != string(text) {
-				o.last[i] = string(text)
-			}
-			c.cells[i] = o.last[i]
-		}
+		o.seenAt[m.column], c.cells[m.column] = o.count, m.value
 	}
 	return nil
 }
@@ -111,7 +104,7 @@ func (o *objects) column(c *record, key []byte) (i int, err error) {
 		if i, err = c.addColumn(string(key)); err != nil {
 			return 0, err
 		}
-		o.byName[string(key)], o.last, o.seenAt = i, append(o.last, ""), append(o.seenAt, 0)
+		o.byName[string(key)], o.seenAt = i, append(o.seenAt, 0)
 	}
 	return i, nil
 }

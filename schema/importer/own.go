@@ -62,7 +62,7 @@ func (r *reader) readOwnRows(in *input) error {
 			}
 			return err
 		}
-		if err == nil && slices.ContainsFunc(src.members, func(m member) bool { return string(m.key) == "record" }) {
+		if err == nil && slices.ContainsFunc(src.members(), func(m member) bool { return string(m.key) == "record" }) {
 			return fmt.Errorf("%s: this is a ledger, which is read twice: give the run's folder or its %s", at, ledger.FileName)
 		}
 		if err == nil {

@@ -11,56 +11,77 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A member is one key and value of a JSON object, with strings unquoted, null
-// empty, and anything else as it was written.
-type member struct{ key, value []byte }
+// A member is one key and value of a JSON object, with strings unquoted and trimmed,
+// null empty, and anything else as it was written.
+type member struct {
+	key    []byte
+	value  string
+	column int // of the key, if the scanner's user has looked it up, or -1
+
+	// text runs from the end of the value before to the end of this one. The value
+	// starts at lead, and is left off if it could not be read.
+	text []byte
+	lead int
+}
+
+// startsWhole reports whether data starts with the member's key and all of its value.
+func (m *member) startsWhole(data []byte) bool {
+	n := len(m.text)
+	return n > m.lead && n < len(data) && class[data[n]]&isWord == 0 && string(data[:n]) == string(m.text)
+}
 
 // A scanner splits JSON objects into members. Rows are wide, flat and mostly
 // null, so it walks the outer level itself, and hands escapes and nested values to
 // a general decoder. BenchmarkScanner holds the reason: that is over twice as fast
 // as the decoder alone, and scanning is half the work of scoring a large file. It
 // also lets a column judge Python's NaN, and JSON Lines go on after a bad line.
+//
+// An object in a list nearly always repeats the keys of the one before, and most of
+// its values, so the scanner compares before it parses.
 type scanner struct {
-	members []member
-	leads   []lead
-	nested  jsontext.Decoder
-	buffer  bytes.Buffer
+	known  []member // the latest at each place
+	size   int      // of the latest object, in members
+	nested jsontext.Decoder
+	buffer bytes.Buffer
 }
 
-// A lead is the text from the end of one value to the start of the next, and the
-// key in it. Objects in a list nearly always repeat the leads of the one before.
-type lead struct {
-	text, key []byte
-	column    int // of the key, if the scanner's user has looked it up, or -1
-}
+// members returns those of the latest object.
+func (s *scanner) members() []member { return s.known[:s.size] }
 
 // object scans the object that starts data, and returns its length, or else how
 // far it got. It fails with io.ErrUnexpectedEOF if data ends too soon.
 func (s *scanner) object(data []byte) (i int, err error) {
-	s.members = s.members[:0]
 	for k := 0; ; k++ {
-		if k < len(s.leads) && bytes.HasPrefix(data[i:], s.leads[k].text) {
-			i += len(s.leads[k].text)
+		if k == len(s.known) {
+			s.known = append(s.known, member{})
+		}
+		m, start := &s.known[k], i
+		if s.size = k; m.startsWhole(data[i:]) {
+			i += len(m.text)
+			continue
+		}
+		if m.lead > 0 && bytes.HasPrefix(data[i:], m.text[:m.lead]) {
+			i += m.lead
 		} else {
 			var closed bool
-			if i, closed, err = s.newLead(data, i, k); closed || err != nil {
+			if i, closed, err = s.newLead(data, i, m); closed || err != nil {
 				return i, err
 			}
 		}
-		m := member{key: s.leads[k].key}
-		if m.value, i, err = s.value(data, skipSpace(data, i)); err != nil {
+		var value []byte
+		if value, i, err = s.value(data, skipSpace(data, i)); err != nil {
 			return i, err
 		}
-		s.members = append(s.members, m)
+		m.text, m.value = append(m.text[:m.lead], data[start+m.lead:i]...), string(bytes.TrimSpace(value))
 	}
 }
 
-// newLead scans and remembers the lead of member k, unless the object closes first.
-func (s *scanner) newLead(data []byte, start, k int) (i int, closed bool, err error) {
+// newLead scans a member up to its value, unless the object closes first.
+func (s *scanner) newLead(data []byte, start int, m *member) (i int, closed bool, err error) {
 	if i = skipSpace(data, max(start, 1)); i < len(data) && data[i] == '}' {
 		return i + 1, true, nil
 	}
-	if k > 0 {
+	if start > 0 {
 		if i == len(data) || data[i] != ',' {
 			return i, false, expected(data, i, "a comma or a closing brace")
 		}
@@ -76,12 +97,8 @@ func (s *scanner) newLead(data []byte, start, k int) (i int, closed bool, err er
 	if i = skipSpace(data, i); i == len(data) || data[i] != ':' {
 		return i, false, expected(data, i, "a colon")
 	}
-	if i = skipSpace(data, i+1); k == len(s.leads) {
-		s.leads = append(s.leads, lead{})
-	}
-	l := &s.leads[k]
-	l.text, l.key = append(l.text[:0], data[start:i]...), append(l.key[:0], key...)
-	l.column = -1
+	i = skipSpace(data, i+1)
+	*m = member{key: append(m.key[:0], key...), column: -1, text: append(m.text[:0], data[start:i]...), lead: i - start}
 	return i, false, nil
 }
 

@@ -20,6 +20,8 @@ import (
 func FuzzScanner(f *testing.F) {
 	f.Add([]byte(`{"a":1, "b\n" : "x\u00e9", "c":null,"d":{"e":[1.5e3,true]},"f":-0.5}`))
 	f.Add([]byte(`{"a":01}`))
+	f.Add([]byte(`{"a":12, "b\n" : 2.5,"a":3e1}`))
+	f.Add([]byte(`{"a":1, "b\n" : 2}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if !bytes.HasPrefix(data, []byte("{")) {
 			return
@@ -44,15 +46,15 @@ func FuzzScanner(f *testing.F) {
 			return
 		}
 		got := map[string]string{}
-		for _, m := range s.members {
-			got[string(m.key)] = string(m.value)
+		for _, m := range s.members() {
+			got[string(m.key)] = m.value
 		}
 		for key, raw := range want {
 			var text string
 			if json.Unmarshal(raw, &text) != nil {
 				text = string(raw)
 			}
-			if got[key] != text {
+			if got[key] != strings.TrimSpace(text) {
 				t.Errorf("%q: got %q, want %q", key, got[key], text)
 			}
 		}

@@ -113,6 +113,12 @@ func (v value) fraction() schema.Opt[float64] {
 }
 
 func (v value) tokens() schema.Opt[int64] {
+	if v.text == "" {
+		return schema.Opt[int64]{}
+	}
+	if n, err := strconv.ParseUint(v.text, 10, 32); err == nil { // the usual count needs no more
+		return schema.Some(int64(n))
+	}
 	f, ok := v.number(v.text, true).Get()
 	if f != math.Trunc(f) {
 		v.bad("is not a whole number")

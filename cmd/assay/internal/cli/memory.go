@@ -11,11 +11,12 @@ import (
 // Go lets a heap double between collections, which on a million rows leaves up to
 // 700 MB idle. Collecting sooner than these would cost more time than it is worth.
 const (
-	heapHeadroom      = 48e6 // bytes
-	leastHeapHeadroom = 15   // percent
+	smallHeap   = 56e6 // bytes, to which any heap may grow
+	usualGrowth = 48e6 // bytes, or a third of the heap if that is less
+	leastGrowth = 0.15 // of the heap
 )
 
-// limitHeapGrowth has a large heap collected sooner, unless the user has set GOGC.
+// limitHeapGrowth paces the collector for reading results, unless the user has set GOGC.
 var limitHeapGrowth = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
 		paceCollector()
@@ -24,8 +25,11 @@ var limitHeapGrowth = sync.OnceFunc(func() {
 
 // paceCollector sets the heap's room to grow, and runs again after the next collection.
 func paceCollector() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(max(leastHeapHeadroom, int(100*heapHeadroom/max(live[0].Value.Uint64(), heapHeadroom))))
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := float64(sample[0].Value.Uint64() + 1)
+	growth := max(smallHeap-live, min(live/3, usualGrowth), leastGrowth*live)
+	// This may run a collection late, so it never allows much more than Go would.
+	debug.SetGCPercent(int(100 * min(growth/live, 1.5)))
 	runtime.AddCleanup(new(*int), func(struct{}) { paceCollector() }, struct{}{})
 }
