@@ -5,11 +5,11 @@ import (
 	"errors"
 	"maps"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"sync"
 
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/strategy/internal/chance"
 )
 
 // BanditOptions configures a [Bandit].
@@ -32,17 +32,10 @@ type Bandit struct {
 }
 
 type banditState struct {
-	Gamma float64                   `json:"gamma"`
-	Label string                    `json:"label,omitzero"`
-	Seed  uint64                    `json:"seed"`
-	Arms  map[string]map[string]arm `json:"arms"` // by the label's value, then by model
-}
-
-type arm struct {
-	Passes   int        `json:"passes"`
-	Failures int        `json:"failures"`
-	Costed   int        `json:"costed"` // the attempts whose cost is in Spend
-	Spend    schema.USD `json:"spend"`
+	Gamma float64                          `json:"gamma"`
+	Label string                           `json:"label,omitzero"`
+	Seed  uint64                           `json:"seed"`
+	Arms  map[string]map[string]chance.Arm `json:"arms"` // by the label's value, then by model
 }
 
 // NewBandit returns a bandit that knows nothing yet.
@@ -71,7 +64,7 @@ func TrainBandit(ctx context.Context, h History, opts BanditOptions) (*Bandit, e
 	if err != nil {
 		return nil, err
 	}
-	for _, i := range rand.New(rand.NewPCG(h.Seed, opts.Seed)).Perm(len(h.Records)) {
+	for _, i := range chance.Order(h.Seed, opts.Seed, len(h.Records)) {
 		record := h.Records[i]
 		decision, err := b.Next(ctx, Request{Task: record.Task, Models: h.Models})
 		if err != nil {
@@ -93,20 +86,13 @@ func (b *Bandit) Learn(task Task, attempt schema.Attempt) {
 	defer b.mu.Unlock()
 	group := b.state.group(task)
 	if b.state.Arms == nil {
-		b.state.Arms = map[string]map[string]arm{}
+		b.state.Arms = map[string]map[string]chance.Arm{}
 	}
 	if b.state.Arms[group] == nil {
-		b.state.Arms[group] = map[string]arm{}
+		b.state.Arms[group] = map[string]chance.Arm{}
 	}
 	a := b.state.Arms[group][attempt.Model]
-	if attempt.Passed {
-		a.Passes++
-	} else {
-		a.Failures++
-	}
-	if cost, ok := attempt.Cost.Get(); ok {
-		a.Costed, a.Spend = a.Costed+1, a.Spend.Add(cost)
-	}
+	a.Add(attempt.Passed, attempt.Cost)
 	b.state.Arms[group][attempt.Model] = a
 }
 
@@ -116,23 +102,12 @@ func (b *Bandit) Next(_ context.Context, req Request) (Decision, error) {
 		b.mu.RLock()
 		defer b.mu.RUnlock()
 		arms := b.state.Arms[b.state.group(req.Task)]
-		var seen uint64
-		candidates := make([]arm, 0, 32) // on the stack
-		for i, model := range req.Models {
+		candidates := make([]chance.Arm, 0, 32) // on the stack
+		for _, model := range req.Models {
 			candidates = append(candidates, arms[model])
-			seen += uint64(candidates[i].Passes + candidates[i].Failures)
 		}
-		rng := rand.New(rand.NewPCG(draw(b.state.Seed, req.Task), seen))
-		decision, best := Decision{Reason: "the best sampled reward"}, math.Inf(-1)
-		for i, a := range candidates {
-			pass, fail := sampleGamma(rng, float64(a.Passes)+1), sampleGamma(rng, float64(a.Failures)+1)
-			// A model with no cost on record looks free, so it gets tried.
-			meanCost := a.Spend.Dollars() / float64(max(a.Costed, 1))
-			if reward := pass/(pass+fail) - float64(b.state.Gamma*meanCost); reward > best {
-				decision.Model, best = req.Models[i], reward
-			}
-		}
-		return decision, nil
+		pick := chance.Thompson(candidates, b.state.Gamma, draw(b.state.Seed, req.Task))
+		return Decision{Model: req.Models[pick], Reason: "the best sampled reward"}, nil
 	})
 }
 
@@ -147,27 +122,9 @@ func (b *Bandit) snapshot() *banditState {
 	b.mu.RLock()
 	defer b.mu.RUnlock()
 	state := b.state
-	state.Arms = make(map[string]map[string]arm, len(b.state.Arms))
+	state.Arms = make(map[string]map[string]chance.Arm, len(b.state.Arms))
 	for group, arms := range b.state.Arms {
 		state.Arms[group] = maps.Clone(arms)
 	}
 	return &state
-}
-
-// sampleGamma draws from Gamma(shape, 1), for a shape of at least 1, by Marsaglia
-// and Tsang's method. Two such draws make a Beta draw.
-func sampleGamma(rng *rand.Rand, shape float64) float64 {
-	d := shape - 1.0/3
-	for {
-		x := rng.NormFloat64()
-		root := 1 + x/math.Sqrt(9*d)
-		v := float64(root * root * root)
-		if v <= 0 {
-			continue
-		}
-		// The first test is their squeeze, which implies the second and needs no logarithm.
-		if u := rng.Float64(); u < 1-float64(0.0331*x*x*x*x) || math.Log(u) < float64(x*x/2)+float64(d*(1-v+math.Log(v))) {
-			return float64(d * v)
-		}
-	}
 }

@@ -3,8 +3,8 @@ package strategy
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
+
+	"github.com/assay-eval/assay/strategy/internal/chance"
 )
 
 // Cheapest makes one attempt with the cheapest model.
@@ -42,8 +42,4 @@ func (r Random) Next(_ context.Context, req Request) (Decision, error) {
 	})
 }
 
-// draw returns 64 random bits that the seed and the task fix.
-func draw(seed uint64, task Task) uint64 {
-	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(nil, seed), cmp.Or(task.Name, task.Text)...))
-	return binary.BigEndian.Uint64(sum[:])
-}
+func draw(seed uint64, task Task) uint64 { return chance.Draw(seed, cmp.Or(task.Name, task.Text)) }

@@ -8,16 +8,7 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/schema"
-)
-
-const (
-	defaultLadderModels = 3
-
-	// These bound a search's time and memory. The longest ladders are never stored,
-	// and most are ruled out unscored, so there can be many more of them.
-	maxModelSets   = 1 << 28
-	maxShorterSets = 1 << 20
-	maxOrders      = 1 << 20
+	"github.com/assay-eval/assay/strategy/internal/ladders"
 )
 
 // LadderSearch is a [Trainer] that finds the cheapest [Ladder] that solves
@@ -101,50 +92,46 @@ func (s LadderSearch) Aim(f LadderFrontier) float64 {
 
 // Frontier returns the whole trade-off between cost and passes.
 func (s LadderSearch) Frontier(ctx context.Context, h History) (LadderFrontier, error) {
-	depth := min(cmp.Or(s.MaxModels, defaultLadderModels), len(h.Models))
-	if err := errors.Join(s.check(len(h.Models), depth), h.Check.Validate(), checkAmount("failure cost", s.FailureCost)); err != nil {
+	if err := errors.Join(checkShare("target solve rate", s.Target), h.Check.Validate(), checkAmount("failure cost", s.FailureCost)); err != nil {
 		return LadderFrontier{}, err
 	}
-	g, err := newGrid(h)
+	grid, err := gridOf(h)
 	if err != nil {
 		return LadderFrontier{}, err
 	}
-	var frontier LadderFrontier
-	var best unbeaten
-	tasks, level := len(g.cells), []unbeaten{{{}}}
-	for rung := range depth {
-		if rung > 0 && rung == depth-1 {
-			best, err = newLastRung(g, best).finish(ctx, level)
-		} else {
-			level, err = g.extend(ctx, level, &best)
-		}
-		if err != nil {
-			return LadderFrontier{}, err
-		}
-		if rung == 0 {
-			frontier.BestSingle = best[len(best)-1].passes / float64(tasks)
-		}
+	found, bestSingle, err := grid.Frontier(ctx, s.MaxModels)
+	frontier := LadderFrontier{BestSingle: bestSingle}
+	for _, ladder := range found {
+		frontier.Ladders = append(frontier.Ladders, ScoredLadder(ladder))
 	}
-	for _, p := range best {
-		frontier.Ladders = append(frontier.Ladders, p.scored(h.Models, tasks))
-	}
-	return frontier, nil
+	return frontier, err
 }
 
-func (s LadderSearch) check(models, depth int) error {
-	if s.MaxModels < 0 {
-		return fmt.Errorf("a ladder cannot have %d models", s.MaxModels)
+// gridOf returns the complete part of a history.
+func gridOf(h History) (ladders.Grid, error) {
+	g := ladders.Grid{Models: h.Models, CheckCost: h.Check.Cost}
+	for column := range h.Models {
+		g.Columns = append(g.Columns, column)
 	}
-	if models == 0 {
-		return fmt.Errorf("%w: the history has no models", ErrTooLittleHistory)
-	}
-	sets, shorter := int64(1), int64(0)
-	for size := 1; size <= depth; size++ {
-		sets = sets * int64(models-size+1) / int64(size)
-		if shorter > maxShorterSets || sets > maxModelSets {
-			return fmt.Errorf("ladders of %d from %d models are too many to search: allow at most %d rungs, or fewer models", depth, models, size-1)
+	columns, results := h.columns(), make([]*schema.Attempt, len(h.Models))
+	for _, record := range h.Records {
+		clear(results)
+		for i := range record.Results {
+			if column, ok := columns.of(&record, i); ok && record.Results[i].Cost.OK() {
+				results[column] = &record.Results[i]
+			}
 		}
-		shorter += sets
+		if slices.Contains(results, nil) {
+			continue
+		}
+		row := make([]ladders.Cell, len(results))
+		for column, a := range results {
+			row[column] = ladders.Cell{Cost: a.Cost.Or(schema.USD{}), Accepted: h.Check.Accepts(*a), Passed: a.Passed}
+			if cost := row[column].Cost; cost.Nanos() < 0 {
+				return g, checkAmount(fmt.Sprintf("cost of %s on %s", a.Model, record.Task.Name), cost)
+			}
+		}
+		g.Rows = append(g.Rows, row)
 	}
-	return checkShare("target solve rate", s.Target)
+	return g, nil
 }

@@ -2,14 +2,14 @@ package strategy
 
 import (
 	"context"
-	"errors"
 
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/strategy/internal/ladders"
 )
 
 // ErrTooLittleHistory is wrapped by the error of a trainer that finds nothing in
 // a [History] to learn from.
-var ErrTooLittleHistory = errors.New("too few tasks to learn from")
+var ErrTooLittleHistory = ladders.ErrTooLittleHistory
 
 // History is what a strategy may learn from: the results of tasks other than
 // those that it will route.

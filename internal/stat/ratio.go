@@ -5,9 +5,6 @@ import (
 	"slices"
 )
 
-// batch bounds how many statistics hold their resampled values at once.
-const batch = 64
-
 // Ratio is the statistic sum(Num) / sum(Den), such as cost per success. Both
 // hold one non-negative value for each task, already weighted.
 type Ratio struct{ Num, Den []float64 }
@@ -29,21 +26,29 @@ func Divide(num, den float64) float64 {
 // full of such, or of zeros, there is no logarithm to studentize and the interval
 // is the percentile one. One task gives [0, +Inf].
 func (b Bootstrap) Ratios(ratios []Ratio) []Interval {
-	terms := make([]quotient, len(ratios))
-	for i, r := range ratios {
-		terms[i] = quotient{r.Num, r.Den}
+	intervals, _ := b.RatiosAndMeans(ratios, nil)
+	return intervals
+}
+
+// RatiosAndMeans is [Bootstrap.Ratios] and the unweighted [Bootstrap.Means], of the
+// same tasks. It draws the resamples once for both.
+func (b Bootstrap) RatiosAndMeans(ratios []Ratio, columns [][]float64) (ofRatios, means []Interval) {
+	var stats []statistic
+	for _, r := range ratios {
+		stats = append(stats, &resampled{quotient: quotient{r.Num, r.Den}})
 	}
-	return b.quotients(terms)
+	all := b.intervals(append(stats, meansOf(columns, nil)...))
+	return all[:len(ratios)], all[len(ratios):]
 }
 
 // RatiosOfRatios is [Bootstrap.Ratios] for pair[0] / pair[1], resampled in
 // pairs. Both ratios of a pair must be positive and finite.
 func (b Bootstrap) RatiosOfRatios(pairs [][2]Ratio) []Interval {
-	terms := make([]quotient, len(pairs))
+	stats := make([]statistic, len(pairs))
 	for i, p := range pairs {
-		terms[i] = quotient{p[0].Num, p[0].Den, p[1].Den, p[1].Num}
+		stats[i] = &resampled{quotient: quotient{p[0].Num, p[0].Den, p[1].Den, p[1].Num}}
 	}
-	return b.quotients(terms)
+	return b.intervals(stats)
 }
 
 // A quotient is the product of its even columns' sums over the product of its
@@ -103,34 +108,9 @@ const noSpread = 1e-7
 // resampled is a quotient and its resampled values.
 type resampled struct {
 	quotient
-	first       int // where its columns start
 	observed    float64
 	se          float64 // zero when the interval is not studentized
 	values, tee []float64
-}
-
-func (b Bootstrap) quotients(terms []quotient) []Interval {
-	var intervals []Interval
-	for chunk := range slices.Chunk(terms, batch) {
-		var columns [][]float64
-		stats := make([]resampled, len(chunk))
-		for k, q := range chunk {
-			own := q.columns(!b.Percentile)
-			stats[k] = b.prepare(q, own, len(columns))
-			columns = append(columns, own...)
-		}
-		b.Sums(columns, func(i int, sums []float64) {
-			for k := range stats {
-				stats[k].record(i, sums)
-			}
-		})
-		least, found := b.studentWidth(len(chunk[0][0])), make([]Interval, len(stats))
-		share(len(stats), func() func(int) {
-			return func(k int) { found[k] = stats[k].interval(least, b.Level.Tail()) }
-		})
-		intervals = append(intervals, found...)
-	}
-	return intervals
 }
 
 // studentWidth returns the half-width of Student's interval on n tasks, in the
@@ -143,24 +123,24 @@ func (b Bootstrap) studentWidth(n int) float64 {
 	return b.Level.Student(n-1) * math.Sqrt(float64(n)/float64(n-1))
 }
 
-func (b Bootstrap) prepare(q quotient, columns [][]float64, first int) resampled {
+func (r *resampled) start(b Bootstrap) [][]float64 {
+	columns := r.columns(!b.Percentile)
 	sums := make([]float64, len(columns))
 	for c, column := range columns {
 		sums[c] = Sum(column)
 	}
-	r := resampled{quotient: q, first: first, observed: q.value(sums), values: make([]float64, b.N())}
+	r.observed, r.values = r.value(sums), make([]float64, b.N())
 	if !b.Percentile && hasLog(r.observed) {
-		if se := q.spread(sums); se > noSpread {
+		if se := r.spread(sums); se > noSpread {
 			r.se, r.tee = se, make([]float64, b.N())
 		}
 	}
-	return r
+	return columns
 }
 
 func hasLog(x float64) bool { return x > 0 && !math.IsInf(x, 1) }
 
 func (r *resampled) record(i int, sums []float64) {
-	sums = sums[r.first:]
 	v := r.value(sums)
 	if math.IsNaN(v) { // it could be anything, so it counts against each bound in turn
 		v = Divide(float64(i%2), float64(1-i%2))
@@ -175,9 +155,8 @@ func (r *resampled) record(i int, sums []float64) {
 	}
 }
 
-// interval returns bounds that are at least least standard errors from the value.
-func (r *resampled) interval(least, tail float64) Interval {
-	v := r.observed
+func (r *resampled) interval(b Bootstrap) Interval {
+	v, least, tail := r.observed, b.studentWidth(len(r.quotient[0])), b.Level.Tail()
 	if len(r.quotient[0]) < 2 {
 		return Interval{v, 0, math.Inf(1)}
 	}
@@ -193,31 +172,34 @@ func (r *resampled) interval(least, tail float64) Interval {
 // Means returns a percentile interval for the weighted mean of each column.
 // Nil weights are equal, and others are positive. One task gives infinite bounds.
 func (b Bootstrap) Means(columns [][]float64, weights []float64) []Interval {
-	var intervals []Interval
-	for chunk := range slices.Chunk(columns, batch) {
+	return b.intervals(meansOf(columns, weights))
+}
+
+type resampledMean struct{ column, weights, values []float64 }
+
+func meansOf(columns [][]float64, weights []float64) (means []statistic) {
+	for _, column := range columns {
 		if weights == nil {
-			weights = slices.Repeat([]float64{1}, len(chunk[0]))
+			weights = slices.Repeat([]float64{1}, len(column))
 		}
-		weighted := [][]float64{weights}
-		values := make([][]float64, len(chunk))
-		for k, column := range chunk {
-			weighted = append(weighted, Product(column, weights))
-			values[k] = make([]float64, b.N())
-		}
-		b.Sums(weighted, func(i int, sums []float64) {
-			for k := range values {
-				values[k][i] = Divide(sums[k+1], sums[0])
-			}
-		})
-		for k, column := range chunk {
-			mean, low, high := Mean(column, weights), math.Inf(-1), math.Inf(1)
-			if len(column) > 1 {
-				low, high = Percentiles(values[k], b.Level.Tail())
-			}
-			intervals = append(intervals, Interval{mean, min(mean, low), max(mean, high)})
-		}
+		means = append(means, &resampledMean{column: column, weights: weights})
 	}
-	return intervals
+	return means
+}
+
+func (m *resampledMean) start(b Bootstrap) [][]float64 {
+	m.values = make([]float64, b.N())
+	return [][]float64{Product(m.column, m.weights), m.weights}
+}
+
+func (m *resampledMean) record(i int, sums []float64) { m.values[i] = Divide(sums[0], sums[1]) }
+
+func (m *resampledMean) interval(b Bootstrap) Interval {
+	mean, low, high := Mean(m.column, m.weights), math.Inf(-1), math.Inf(1)
+	if len(m.column) > 1 {
+		low, high = Percentiles(m.values, b.Level.Tail())
+	}
+	return Interval{mean, min(mean, low), max(mean, high)}
 }
 
 // Any returns an interval for a statistic of n tasks that is given the tasks

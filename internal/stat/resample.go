@@ -39,3 +39,34 @@ func (b Bootstrap) Counts(i int, counts []int32) { drawCounts(newStream(b.Seed, 
 func (b Bootstrap) Sums(columns [][]float64, visit func(i int, sums []float64)) {
 	multiply(columns, b.N(), countMatrix(b.Seed), visit)
 }
+
+// batch bounds how many statistics hold their resampled values at once.
+const batch = 64
+
+// A statistic is worked out from the sums of some columns, in each resample.
+type statistic interface {
+	start(Bootstrap) (columns [][]float64)
+	record(resample int, sums []float64)
+	interval(Bootstrap) Interval
+}
+
+// intervals resamples statistics of the same tasks, and lets go of each once it is done.
+func (b Bootstrap) intervals(stats []statistic) []Interval {
+	intervals := make([]Interval, len(stats))
+	for first := 0; first < len(stats); first += batch {
+		chunk := stats[first:min(first+batch, len(stats))]
+		var columns [][]float64
+		starts := make([]int, len(chunk))
+		for k, s := range chunk {
+			starts[k] = len(columns)
+			columns = append(columns, s.start(b)...)
+		}
+		b.Sums(columns, func(i int, sums []float64) {
+			for k, s := range chunk {
+				s.record(i, sums[starts[k]:])
+			}
+		})
+		Share(len(chunk), func(k int) { intervals[first+k], chunk[k] = chunk[k].interval(b), nil })
+	}
+	return intervals
+}

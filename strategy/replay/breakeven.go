@@ -95,7 +95,7 @@ func (s *study) terms(paths []path) (terms []term) {
 		p := &paths[at]
 		var wrong, right, held int
 		for i, step := range p.steps {
-			passed, cost := one(p.attempt(i).Passed), s.cacheAwareAt(p, i).Add(step.deciding)
+			passed, cost := one(p.result(i).Passed), s.cacheAwareAt(p, i).Add(step.deciding)
 			add(term{wrong, right, float64(passed - held), cost.Dollars(), float64(one(i < len(p.steps)-1))})
 			if held = passed; !step.repeat {
 				wrong, right = wrong+1-held, right+held

@@ -96,11 +96,13 @@ func fixed(name string, s strategy.Strategy) recipe {
 }
 
 func random(_ context.Context, f *fold, _ float64) (strategy.Strategy, error) {
-	return strategy.Random{Seed: f.history.Seed}, nil
+	return strategy.Random{Seed: f.seed}, nil
 }
 
 func bestSingle(ctx context.Context, f *fold, _ float64) (strategy.Strategy, error) {
-	return strategy.LadderSearch{MaxModels: 1}.Train(ctx, f.history)
+	frontier, err := f.search(ctx, 1)
+	best, _ := frontier.Reaching(frontier.BestSingle)
+	return strategy.Ladder{Models: best.Models}, err
 }
 
 func searched(ctx context.Context, f *fold, target float64) (strategy.Strategy, error) {
@@ -111,16 +113,12 @@ func searched(ctx context.Context, f *fold, target float64) (strategy.Strategy, 
 	return strategy.Ladder{Models: best.Models}, err
 }
 
-func bandit(ctx context.Context, f *fold, _ float64) (strategy.Strategy, error) {
-	return strategy.TrainBandit(ctx, f.history, strategy.BanditOptions{Gamma: f.study.opts.Gamma, Seed: f.history.Seed})
-}
-
 func pick(_ *fold, p strategy.Predictor, threshold float64) strategy.Strategy {
 	return strategy.Pick{Predictor: p, Threshold: threshold}
 }
 
 func tier(f *fold, p strategy.Predictor, threshold float64) strategy.Strategy {
-	return strategy.Pick{Predictor: p, Threshold: threshold, Order: f.history.Rank}
+	return strategy.Pick{Predictor: p, Threshold: threshold, Order: f.weakestFirst()}
 }
 
 func threePicks(_ *fold, p strategy.Predictor, threshold float64) strategy.Strategy {
@@ -140,13 +138,12 @@ func cheapOrSessions(_ *fold, p strategy.Predictor, threshold float64) strategy.
 	return strategy.Branch{Predictor: p, Threshold: threshold, Easy: strategy.Cheapest{}, Hard: strategy.SessionCascade()}
 }
 
-// supplied hands a user's trainer its own copy of the history to keep or change.
 func supplied(name string, trainer strategy.Trainer) recipe {
 	return recipe{name: name, build: func(ctx context.Context, f *fold, _ float64) (strategy.Strategy, error) {
 		if trainer == nil {
 			return nil, errors.New("it has no Trainer: wrap a strategy that learns nothing in strategy.Fixed")
 		}
-		return trainer.Train(ctx, cloneHistory(f.history))
+		return trainer.Train(ctx, f.ownHistory())
 	}}
 }
 

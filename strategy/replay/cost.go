@@ -16,7 +16,7 @@ const (
 func costOf(a *schema.Attempt) schema.USD { return a.Cost.Or(schema.USD{}) }
 
 func (s *study) price() {
-	s.rates, s.listPrices, s.cacheCut = map[string]schema.Rates{}, map[string]schema.USD{}, map[string]float64{}
+	s.rates, s.listPrices = map[string]schema.Rates{}, map[string]schema.USD{}
 	var unpriced []string
 	for _, model := range s.observed.Models {
 		rates, ok := s.opts.Rates[model.Name]
@@ -28,7 +28,7 @@ func (s *study) price() {
 		} else {
 			unpriced = append(unpriced, model.Name)
 		}
-		s.cacheCut[model.Name] = inputShare(rates, model.Usage) * s.opts.CacheHitRate.Or(0) * discount(rates)
+		s.cacheCut = append(s.cacheCut, inputShare(rates, model.Usage)*s.opts.CacheHitRate.Or(0)*discount(rates))
 	}
 	if len(unpriced) > 0 {
 		s.listPrices = nil
@@ -59,9 +59,9 @@ func discount(rates schema.Rates) float64 {
 // cacheAwareAt allows that an attempt which follows one of the same model finds most
 // of its input cached.
 func (s *study) cacheAwareAt(p *path, i int) schema.USD {
-	cost := costOf(p.attempt(i))
+	cost := p.result(i).Cost
 	if i > 0 && p.steps[i].column == p.steps[i-1].column {
-		return cost.Sub(cost.Scale(s.cacheCut[p.attempt(i).Model]))
+		return cost.Sub(cost.Scale(s.cacheCut[p.steps[i].column]))
 	}
 	return cost
 }

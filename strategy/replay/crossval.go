@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 
 	"github.com/assay-eval/assay/internal/stat"
-	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/strategy"
+	"github.com/assay-eval/assay/strategy/internal/ladders"
 )
 
 // A run is one strategy's out-of-fold play.
@@ -29,7 +29,7 @@ type run struct {
 type searchedFold struct {
 	chosen   []string
 	frontier strategy.LadderFrontier
-	heldOut  []int // set on the first split
+	heldOut  []row // set on the first split
 }
 
 func (s *study) crossValidate(ctx context.Context) ([]*run, error) {
@@ -37,9 +37,10 @@ func (s *study) crossValidate(ctx context.Context) ([]*run, error) {
 	for i, r := range s.recipes {
 		runs[i] = &run{recipe: r, paths: make([]path, len(s.scored)), splits: make([]tally, s.opts.Splits)}
 	}
+	dealer := &dealer{study: s}
 	err := each(s.opts.Splits*s.opts.Folds, runtime.GOMAXPROCS(0), func(job int) error {
 		split := job / s.opts.Folds
-		f, err := s.holdOut(split, job%s.opts.Folds)
+		f, err := s.holdOut(dealer, split, job%s.opts.Folds)
 		if err != nil || len(f.heldOut) == 0 {
 			return err
 		}
@@ -61,10 +62,10 @@ func (s *study) crossValidate(ctx context.Context) ([]*run, error) {
 	}), nil
 }
 
-func (s *study) holdOut(split, part int) (*fold, error) {
+func (s *study) holdOut(dealer *dealer, split, part int) (*fold, error) {
 	seed := stat.Mix(stat.Mix(s.opts.Seed) + uint64(split))
-	folds := s.deal(seed)
-	var heldOut []int
+	folds := dealer.deal(seed)
+	heldOut := make([]int, 0, len(s.tasks)/s.opts.Folds+1)
 	for at, t := range s.scored {
 		if folds[t] == part {
 			heldOut = append(heldOut, at)
@@ -74,7 +75,12 @@ func (s *study) holdOut(split, part int) (*fold, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.newFold(training, heldOut, seed), nil
+	f := s.newFold(training, seed)
+	f.heldOut, f.key = heldOut, s.gather(s.key, heldOut)
+	for i := 0; split == 0 && i < len(s.bounds); i++ {
+		f.bounds = append(f.bounds, s.gather(s.bounds[i], heldOut))
+	}
+	return f, nil
 }
 
 func (r *run) playFold(ctx context.Context, f *fold, split int) error {
@@ -88,15 +94,15 @@ func (r *run) playFold(ctx context.Context, f *fold, split int) error {
 		return err
 	}
 	s := f.study
-	driver := strategy.Driver{Name: r.name, Strategy: trained, Models: f.history.Models}
-	paths, err := s.play(ctx, driver, s.whole.filled, f.heldOut, split == 0) // break-evens need whole paths
+	driver := strategy.Driver{Name: r.name, Strategy: trained, Models: f.models}
+	paths, err := s.play(ctx, driver, f.key, split == 0) // break-evens need whole paths
 	if err != nil {
 		return err
 	}
 	totals := s.tally(paths)
 	bounds := [2]tally{totals, totals}
-	for i := 0; split == 0 && i < len(s.bounds); i++ {
-		extreme, err := s.play(ctx, driver, s.bounds[i], f.heldOut, false)
+	for i := 0; i < len(f.bounds); i++ {
+		extreme, err := s.play(ctx, driver, f.bounds[i], false)
 		if err != nil {
 			return err
 		}
@@ -106,9 +112,9 @@ func (r *run) playFold(ctx context.Context, f *fold, split int) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.splits[split].add(totals)
-	var firstHeldOut []int
+	var firstHeldOut []row
 	if split == 0 {
-		firstHeldOut = f.heldOut
+		firstHeldOut = f.key
 		r.bounds[0].add(bounds[0])
 		r.bounds[1].add(bounds[1])
 		for i, at := range f.heldOut {
@@ -124,18 +130,17 @@ func (r *run) playFold(ctx context.Context, f *fold, split int) error {
 // oracleRun takes each task's cheapest passing cell, or else its cheapest. It makes
 // one attempt, so no check touches it.
 func (s *study) oracleRun() *run {
-	choose := func(m *metrics.OutcomeMatrix) []path {
-		return s.once(m, func(cells []metrics.MatrixCell) (column int) {
-			for i := range cells {
-				c, best := &cells[i].Attempt, &cells[column].Attempt
-				if c.Passed && !best.Passed || c.Passed == best.Passed && costOf(c).Less(costOf(best)) {
+	choose := func(rows []row) []path {
+		return s.once(rows, func(results []ladders.Cell) (column int) {
+			for i, c := range results {
+				if best := results[column]; c.Passed && !best.Passed || c.Passed == best.Passed && c.Cost.Less(best.Cost) {
 					column = i
 				}
 			}
 			return column
 		})
 	}
-	r := &run{recipe: recipe{name: oracle}, paths: choose(s.whole.filled)}
+	r := &run{recipe: recipe{name: oracle}, paths: choose(s.key)}
 	totals := s.tally(r.paths)
 	r.splits, r.bounds = []tally{totals}, [2]tally{totals, totals}
 	for i, m := range s.bounds {

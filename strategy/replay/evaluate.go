@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assay-eval/assay/internal/stat"
 	"github.com/assay-eval/assay/internal/stream"
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
@@ -61,9 +62,7 @@ func (s *study) evaluate(ctx context.Context) (*Result, error) {
 	}
 	r := s.describe()
 	all := make([]series, len(runs))
-	for i, run := range runs {
-		all[i] = s.series(run.paths)
-	}
+	stat.Share(len(runs), func(i int) { all[i] = s.series(runs[i].paths) })
 	single := s.rival()
 	for i, summary := range s.summarise(runs, all, s.alone(r.BestModel.Name), single) {
 		if threshold, ok := runs[i].swept.Get(); ok {
@@ -111,7 +110,7 @@ func (s *study) describe() *Result {
 		Folds: s.opts.Folds, Splits: s.opts.Splits, Resamples: s.opts.Resamples, Seed: s.opts.Seed, Level: s.opts.Level,
 		Gamma: s.gamma(), Baseline: s.opts.Baseline, BestModel: s.bestModel(),
 		Models: s.whole.models, OrderedBy: "mean_cost",
-		Rank: s.whole.rank.Order(), Evidence: slices.Clone(s.whole.rank.Models), Bands: s.whole.rank.Bands, Finding: s.whole.rank.Finding,
+		Rank: s.whole.rank().Order(), Evidence: slices.Clone(s.whole.rank().Models), Bands: s.whole.rank().Bands, Finding: s.whole.rank().Finding,
 		Cells: s.whole.filled.Count(), Violations: s.violations, Tasks: s.census, Spend: s.observed.Spend,
 		study: s,
 	}
@@ -146,12 +145,12 @@ func (r *Result) Train(ctx context.Context, name string) (strategy.Saved, error)
 		if names = append(names, recipe.name); recipe.name != name {
 			continue
 		}
-		f := r.study.newFold(r.study.whole, nil, r.study.opts.Seed)
+		f := r.study.newFold(r.study.whole, r.study.opts.Seed)
 		trained, err := recipe.fit(ctx, f)
 		if err != nil {
 			return strategy.Saved{}, err
 		}
-		return strategy.Saved{Name: name, Strategy: trained, Models: slices.Clone(f.history.Models)}, nil
+		return strategy.Saved{Name: name, Strategy: trained, Models: slices.Clone(f.models)}, nil
 	}
 	return strategy.Saved{}, fmt.Errorf("%q cannot be trained: the evaluated strategies are %s", name, strings.Join(names, ", "))
 }

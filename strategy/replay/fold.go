@@ -6,10 +6,32 @@ import (
 	"hash/fnv"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/assay-eval/assay/internal/stat"
+	"github.com/assay-eval/assay/metrics"
+	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
+	"github.com/assay-eval/assay/strategy/internal/ladders"
 )
+
+// A dealer keeps the latest deal, since the folds of a split are fitted one after another.
+type dealer struct {
+	study *study
+
+	mu    sync.Mutex
+	seed  uint64
+	folds []int
+}
+
+func (d *dealer) deal(seed uint64) []int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.folds == nil || d.seed != seed {
+		d.seed, d.folds = seed, d.study.deal(seed)
+	}
+	return d.folds
+}
 
 // deal returns each task's fold. It reads only names, so no outcome can move a task.
 func (s *study) deal(seed uint64) []int {
@@ -23,7 +45,12 @@ func (s *study) deal(seed uint64) []int {
 		h.Write([]byte(s.tasks[t].Name))
 		order[t] = place{stat.Mix(h.Sum64() ^ seed), t}
 	}
-	slices.SortFunc(order, func(a, b place) int { return cmp.Or(cmp.Compare(a.key, b.key), a.task-b.task) })
+	slices.SortFunc(order, func(a, b place) int {
+		if a.key == b.key {
+			return a.task - b.task
+		}
+		return cmp.Compare(a.key, b.key)
+	})
 	folds := make([]int, len(order))
 	for i, p := range order {
 		folds[p.task] = i % s.opts.Folds
@@ -31,37 +58,95 @@ func (s *study) deal(seed uint64) []int {
 	return folds
 }
 
-// A fold is a history to train on and the tasks held out of it. Strategies share
+// A fold is tasks to train on and the tasks held out of them. Strategies share
 // what it has trained. One goroutine uses it at a time.
+//
+// It trains on incomplete tasks too. Which tasks are complete depends on the
+// rank, and so on held-out outcomes, and must not shape the history.
 type fold struct {
-	study   *study
-	history strategy.History
-	heldOut []int // positions in study.scored; nil when training for live use
+	fit
+	study *study
+	seed  uint64
 
+	heldOut []int   // positions in study.scored; nil when training for live use
+	key     []row   // of those tasks
+	bounds  [][]row // the same at the study's bounds, in the first split
+
+	// These are made when first needed.
+	records    []strategy.Record
+	grid       *ladders.Grid
 	predictors map[source]strategy.Predictor
 	ladders    *strategy.LadderFrontier
 }
 
-// newFold trains on incomplete tasks too. Which tasks are complete depends on the
-// rank, and so on held-out outcomes, and must not shape the history.
-func (s *study) newFold(on fit, heldOut []int, seed uint64) *fold {
-	h := strategy.History{Models: on.models, Check: s.check.Check, Seed: seed, Records: make([]strategy.Record, 0, len(on.tasks))}
-	h.Rank = slices.DeleteFunc(on.rank.Order(), func(model string) bool { return !slices.Contains(on.models, model) })
-	for i, t := range on.tasks {
-		cells, results := on.filled.Cells[i], s.records[t]
-		if s.opts.ExcludeUnsolvable && !solvable(cells) {
-			continue
-		}
-		if results == nil {
-			results = known(cells)
-		}
-		h.Records = append(h.Records, strategy.Record{Task: s.tasks[t], Results: results})
-	}
-	return &fold{study: s, history: h, heldOut: heldOut, predictors: map[source]strategy.Predictor{}}
+func (s *study) newFold(on fit, seed uint64) *fold {
+	return &fold{fit: on, study: s, seed: seed, predictors: map[source]strategy.Predictor{}}
 }
 
-func cloneHistory(h strategy.History) strategy.History {
-	h.Models, h.Rank, h.Records = slices.Clone(h.Models), slices.Clone(h.Rank), slices.Clone(h.Records)
+// training yields the tasks to learn from.
+func (f *fold) training(yield func(task int, r *row) bool) {
+	for i, t := range f.tasks {
+		if r := f.study.rowOf(t, f.filled.Cells[i]); (!f.study.opts.ExcludeUnsolvable || r.solvable()) && !yield(t, r) {
+			return
+		}
+	}
+}
+
+// columns returns those of the fold's models.
+func (f *fold) columns() []int {
+	columns := make([]int, len(f.models))
+	for i, model := range f.models {
+		columns[i] = f.study.columns[model]
+	}
+	return columns
+}
+
+// history leaves out the Rank, which takes a pass over every cell and which few trainers read.
+func (f *fold) history() strategy.History {
+	s := f.study
+	if f.records == nil {
+		f.records = make([]strategy.Record, 0, len(f.tasks))
+		shared := s.records()
+		for t, r := range f.training {
+			results := shared[t]
+			if results == nil {
+				results = known(r.cells)
+			}
+			f.records = append(f.records, strategy.Record{Task: s.tasks[t], Results: results})
+		}
+	}
+	return strategy.History{Models: f.models, Records: f.records, Check: s.check.Check, Seed: f.seed}
+}
+
+// weakestFirst is a history's Rank.
+func (f *fold) weakestFirst() []string {
+	return slices.DeleteFunc(f.rank().Order(), func(model string) bool { return !slices.Contains(f.models, model) })
+}
+
+func (s *study) fullRecords() [][]schema.Attempt {
+	records := make([][]schema.Attempt, len(s.full))
+	for t, r := range s.full {
+		if r.cells != nil {
+			records[t] = known(r.cells)
+		}
+	}
+	return records
+}
+
+func known(cells []metrics.MatrixCell) []schema.Attempt {
+	results := make([]schema.Attempt, 0, len(cells))
+	for i := range cells {
+		if cells[i].Known {
+			results = append(results, cells[i].Attempt)
+		}
+	}
+	return results
+}
+
+// ownHistory returns a whole copy, which a user's trainer may keep or change.
+func (f *fold) ownHistory() strategy.History {
+	h := f.history()
+	h.Models, h.Rank, h.Records = slices.Clone(h.Models), f.weakestFirst(), slices.Clone(h.Records)
 	for i := range h.Records {
 		record := &h.Records[i]
 		record.Results, record.Task.Labels = slices.Clone(record.Results), maps.Clone(record.Task.Labels)
@@ -69,9 +154,27 @@ func cloneHistory(h strategy.History) strategy.History {
 	return h
 }
 
+// search gives what [strategy.LadderSearch.Frontier] does on the fold's history.
+func (f *fold) search(ctx context.Context, rungs int) (strategy.LadderFrontier, error) {
+	if f.grid == nil {
+		f.grid = &ladders.Grid{Rows: make([][]ladders.Cell, 0, len(f.tasks)), Models: f.models, Columns: f.columns(), CheckCost: f.study.check.Cost}
+		for _, r := range f.training {
+			if r.covers(f.grid.Columns) {
+				f.grid.Rows = append(f.grid.Rows, r.results)
+			}
+		}
+	}
+	found, bestSingle, err := f.grid.Frontier(ctx, rungs)
+	frontier := strategy.LadderFrontier{BestSingle: bestSingle}
+	for _, ladder := range found {
+		frontier.Ladders = append(frontier.Ladders, strategy.ScoredLadder(ladder))
+	}
+	return frontier, err
+}
+
 func (f *fold) frontier(ctx context.Context) (strategy.LadderFrontier, error) {
 	if f.ladders == nil {
-		frontier, err := f.study.opts.Search.Frontier(ctx, f.history)
+		frontier, err := f.search(ctx, f.study.opts.Search.MaxModels)
 		if err != nil {
 			return frontier, err
 		}
@@ -117,15 +220,15 @@ func (f *fold) train(ctx context.Context, from source) (strategy.Predictor, erro
 	text.Embedder = f.study.embedder
 	switch from {
 	case fromNeighbours:
-		return strategy.TrainKNN(ctx, f.history, text)
+		return strategy.TrainKNN(ctx, f.history(), text)
 	case fromDifficulty:
-		return strategy.TrainDifficulty(ctx, f.history, text)
+		return strategy.TrainDifficulty(ctx, f.history(), text)
 	case fromBand:
 		label.Band = cmp.Or(label.Band, 0.5)
 	default:
 		label.Band = 0
 	}
-	return strategy.TrainByLabel(f.history, label)
+	return strategy.TrainByLabel(f.history(), label)
 }
 
 // remembered spares the strategies that share a predictor from repeating its

@@ -17,7 +17,7 @@ func (s *study) bootstrap() stat.Bootstrap {
 // Resampling expected values leaves out the check's own noise, which a live run on
 // as many tasks would have. Intervals of rates count each task as one trial, which
 // includes it, and those of costs are widened by its variance.
-func (s *study) addIntervals(summaries []Summary, all []series, baseline int, bestReward []float64) {
+func (s *study) addIntervals(summaries []Summary, all []series, baseline int, bestModel series, bestReward []float64) {
 	var outcomes []stat.Outcomes
 	var columns [][]float64
 	equal := slices.Repeat([]float64{1}, len(all[0].cost))
@@ -30,7 +30,10 @@ func (s *study) addIntervals(summaries []Summary, all []series, baseline int, be
 		columns = append(columns, by.cost, regret)
 	}
 	level := s.bootstrap().Level
-	perSuccess, means, versus := s.bootstrap().Costs(outcomes), s.bootstrap().Means(columns, nil), s.compare(all, baseline)
+	toBaseline := costRatios(all, all[baseline])
+	ratios, means := s.bootstrap().RatiosAndMeans(slices.Concat(toBaseline, costRatios(all, bestModel)), columns)
+	versus, versusBest := s.compare(all, all[baseline], baseline, ratios[:len(toBaseline)]), s.compare(all, bestModel, -1, ratios[len(toBaseline):])
+	perSuccess := s.bootstrap().Costs(outcomes)
 	for i, by := range all {
 		sum, passes, spent := &summaries[i], by.total.passes(), by.total.cost.Dollars()
 		if passes > 0 {
@@ -38,7 +41,7 @@ func (s *study) addIntervals(summaries []Summary, all []series, baseline int, be
 			sum.CPSC.RoutingPolicy = schema.Some(metrics.Estimate(perSuccess[i].WidenLog(noise, level)))
 		}
 		n, regret := float64(sum.Tasks), means[2*i+1]
-		sum.PassRate, sum.Versus = metrics.Estimate(stat.Wilson(passes/n, n, level.Z())), versus[i]
+		sum.PassRate, sum.Versus, sum.VersusBestModel = metrics.Estimate(stat.Wilson(passes/n, n, level.Z())), versus[i], versusBest[i]
 		sum.MeanCost = metrics.Estimate(means[2*i].Widen(by.noise(ending.dollars)/(n*n), level))
 		sum.MeanCost.Low = max(sum.MeanCost.Low, min(means[2*i].Low, 0))
 		regret = stat.Interval{Value: n * regret.Value, Low: n * regret.Low, High: n * regret.High}
@@ -46,11 +49,22 @@ func (s *study) addIntervals(summaries []Summary, all []series, baseline int, be
 	}
 }
 
-// compare takes two strategies to meet the check's errors independently.
-func (s *study) compare(all []series, baseline int) []Comparison {
-	base, level := all[baseline], s.bootstrap().Level
+// costRatios returns none if the base costs nothing.
+func costRatios(all []series, base series) (ratios []stat.Ratio) {
+	if stat.Sum(base.cacheAware) == 0 {
+		return nil
+	}
+	for _, by := range all {
+		ratios = append(ratios, stat.Ratio{Num: by.cacheAware, Den: base.cacheAware})
+	}
+	return ratios
+}
+
+// compare sets each series against the base, which may itself be all[baseline], given the
+// intervals of their costRatios. It takes two strategies to meet the check's errors independently.
+func (s *study) compare(all []series, base series, baseline int, ratios []stat.Interval) []Comparison {
+	level := s.bootstrap().Level
 	comparisons := make([]Comparison, len(all))
-	var ratios []stat.Ratio
 	for i, by := range all {
 		var won, lost float64
 		for at, passed := range by.passed {
@@ -59,16 +73,12 @@ func (s *study) compare(all []series, baseline int) []Comparison {
 		if i != baseline {
 			comparisons[i].PassRate = metrics.Estimate(stat.PairedScore(won, lost, float64(len(by.passed)), level.Z()))
 		}
-		ratios = append(ratios, stat.Ratio{Num: by.cacheAware, Den: base.cacheAware})
-	}
-	if stat.Sum(base.cacheAware) == 0 {
-		return comparisons
 	}
 	logNoise := func(by series) float64 {
 		total := stat.Sum(by.cacheAware)
 		return by.noise(ending.cacheAwareDollars) / max(total*total, math.SmallestNonzeroFloat64)
 	}
-	for i, ratio := range s.bootstrap().Ratios(ratios) {
+	for i, ratio := range ratios {
 		if i != baseline {
 			ratio = ratio.WidenLog(logNoise(all[i])+logNoise(base), level)
 		}
@@ -92,7 +102,7 @@ func (s *study) addSensitivity(summaries []Summary, all []series, baseline int) 
 	for i, by := range all {
 		rest[i] = by.only(kept)
 	}
-	for i, versus := range s.compare(rest, baseline) {
+	for i, versus := range s.compare(rest, rest[baseline], baseline, s.bootstrap().Ratios(costRatios(rest, rest[baseline]))) {
 		summaries[i].Sensitivity = &Sensitivity{Tasks: len(kept), Totals: rest[i].total.totals(), Versus: versus, Flips: flips(summaries[i].Versus, versus)}
 	}
 }

@@ -12,7 +12,7 @@ import (
 // ladders searches all the tasks, and sets each ladder on that frontier beside
 // what aiming for its solve rate gave out of fold.
 func (s *study) ladders(ctx context.Context, r *run) (*Ladders, error) {
-	frontier, err := s.newFold(s.whole, nil, s.opts.Seed).frontier(ctx)
+	frontier, err := s.newFold(s.whole, s.opts.Seed).frontier(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (s *study) ladders(ctx context.Context, r *run) (*Ladders, error) {
 		for _, f := range r.ladders {
 			chosen, _ := f.frontier.Reaching(ladder.SolveRate())
 			driver := strategy.Driver{Name: bestLadder, Strategy: strategy.Ladder{Models: chosen.Models}, Models: chosen.Models}
-			paths, err := s.play(ctx, driver, s.whole.filled, f.heldOut, false)
+			paths, err := s.play(ctx, driver, f.heldOut, false)
 			if err != nil {
 				return nil, err
 			}

@@ -137,6 +137,7 @@ func (o Options) withDefaults() (Options, error) {
 		within("the cache hit rate", o.CacheHitRate.Or(0), 0, 1),
 		within("the threshold", o.Threshold.Or(0), 0, 1),
 		within("the target solve rate", o.Search.Target, 0, 1),
+		within("the search's failure cost", o.Search.FailureCost.Dollars(), 0, math.Inf(1)),
 		within("the number of folds", o.Folds, 2, math.MaxInt32),
 		within("the number of splits", o.Splits, 1, maxSplits),
 		within("the confidence level", o.Level, 0.5, 0.9999),

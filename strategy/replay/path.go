@@ -1,20 +1,17 @@
 package replay
 
 import (
-	"context"
 	"math"
-	"slices"
 
-	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
-	"github.com/assay-eval/assay/strategy"
+	"github.com/assay-eval/assay/strategy/internal/ladders"
 )
 
 // A path is the attempts that a strategy makes on a task while each is rejected.
 // A strategy is asked again only after a rejection, so under any check its episode
 // is the start of this one path. That makes expected values exact.
 type path struct {
-	cells *[]metrics.MatrixCell // of the task
+	*row // of the task
 	*route
 }
 
@@ -34,7 +31,9 @@ type step struct {
 	repeat bool
 }
 
-func (p *path) attempt(i int) *schema.Attempt { return &(*p.cells)[p.steps[i].column].Attempt }
+func (p *path) attempt(i int) *schema.Attempt { return &p.cells[p.steps[i].column].Attempt }
+
+func (p *path) result(i int) *ladders.Cell { return &p.results[p.steps[i].column] }
 
 // deciding returns the cost of the decision before the ith attempt, or after the last.
 func (p *path) deciding(i int) schema.USD {
@@ -42,108 +41,6 @@ func (p *path) deciding(i int) schema.USD {
 		return p.stopping
 	}
 	return p.steps[i].deciding
-}
-
-// A walker follows one strategy through the tasks of a matrix.
-type walker struct {
-	*study
-	driver strategy.Driver
-	matrix *metrics.OutcomeMatrix
-	whole  bool // go on past an attempt that the check is sure to accept
-
-	// A Ladder tries the same models on every task, so its decisions are kept. Each costs
-	// as much as all the attempts before it, and a price cascade may make hundreds.
-	sameOnEveryTask bool
-	decisions       []step
-
-	steps    []step            // of the task in hand
-	rejected []schema.Attempt  // its first attempts, as the strategy sees them
-	tried    []bool            // by column
-	routes   map[[2]int]*route // the latest of each length and first column
-}
-
-// noColumn is that of the decision to stop.
-const noColumn = -1
-
-func (w *walker) next(ctx context.Context, t int) (step, error) {
-	if made := len(w.steps); made < len(w.decisions) && (made > 0 || ctx.Err() == nil) {
-		return w.decisions[made], nil
-	}
-	for _, s := range w.steps[len(w.rejected):] {
-		w.rejected = append(w.rejected, w.matrix.Cells[t][s.column].Attempt)
-		w.rejected[len(w.rejected)-1].Accepted = schema.Some(false)
-	}
-	decision, err := w.driver.Next(ctx, w.tasks[t], w.rejected)
-	next := step{column: noColumn, deciding: decision.Overhead}
-	if decision.Model != "" {
-		next.column = w.columns[decision.Model]
-		next.repeat = w.tried[next.column]
-	}
-	if err == nil && w.sameOnEveryTask {
-		w.decisions = append(w.decisions, next)
-	}
-	return next, err
-}
-
-// walk looks each attempt up in the matrix. A strategy that fails after an attempt that
-// the check is sure to accept, where no episode can go, is taken to stop there.
-func (w *walker) walk(ctx context.Context, t int) (path, error) {
-	var stopping schema.USD
-	w.steps, w.rejected = w.steps[:0], w.rejected[:0]
-	clear(w.tried)
-	for sure := false; w.whole || !sure; {
-		next, err := w.next(ctx, t)
-		if err != nil && (!sure || ctx.Err() != nil) {
-			return path{}, err
-		}
-		if next.column == noColumn {
-			stopping = next.deciding
-			break
-		}
-		w.steps, w.tried[next.column] = append(w.steps, next), true
-		sure = sure || w.check.Accepts(w.matrix.Cells[t][next.column].Attempt) == 1
-	}
-	key := [2]int{len(w.steps)}
-	if len(w.steps) > 0 {
-		key[1] = w.steps[0].column
-	}
-	r := w.routes[key]
-	if r == nil || r.stopping != stopping || !slices.Equal(r.steps, w.steps) {
-		r = &route{slices.Clone(w.steps), stopping}
-		w.routes[key] = r
-	}
-	return path{&w.matrix.Cells[t], r}, nil
-}
-
-// play walks the scored tasks at those positions. Unless whole is set, a path stops at
-// an attempt that the check is sure to accept.
-func (s *study) play(ctx context.Context, driver strategy.Driver, m *metrics.OutcomeMatrix, positions []int, whole bool) ([]path, error) {
-	whole = whole || !s.check.Cost.IsZero() // which attempt is the last decides which are checked
-	w := walker{study: s, driver: driver, matrix: m, whole: whole, tried: make([]bool, len(m.Models)), routes: map[[2]int]*route{}}
-	switch driver.Strategy.(type) {
-	case strategy.Ladder, strategy.Cheapest, strategy.Frontier:
-		w.sameOnEveryTask = true
-	}
-	paths := make([]path, len(positions))
-	for i, at := range positions {
-		var err error
-		if paths[i], err = w.walk(ctx, s.scored[at]); err != nil {
-			return nil, err
-		}
-	}
-	return paths, nil
-}
-
-// once returns the paths of a single attempt on each scored task, in the column that pick gives.
-func (s *study) once(m *metrics.OutcomeMatrix, pick func([]metrics.MatrixCell) int) []path {
-	paths, routes := make([]path, len(s.scored)), make([]route, len(m.Models))
-	for column := range routes {
-		routes[column].steps = []step{{column: column}}
-	}
-	for at, t := range s.scored {
-		paths[at] = path{&m.Cells[t], &routes[pick(m.Cells[t])]}
-	}
-	return paths
 }
 
 // An ending is one way that an episode may go. Its last attempt is handed over.
@@ -164,11 +61,11 @@ func (s *study) advance(e *ending, i int) {
 	}
 	if i < len(e.steps) {
 		e.made = i + 1
-		e.spent, e.spentWithCache = e.spent.Add(costOf(e.attempt(i))), e.spentWithCache.Add(s.cacheAwareAt(e.path, i))
+		e.spent, e.spentWithCache = e.spent.Add(e.result(i).Cost), e.spentWithCache.Add(s.cacheAwareAt(e.path, i))
 	}
 }
 
-func (e ending) passed() float64 { return float64(one(e.made > 0 && e.attempt(e.made-1).Passed)) }
+func (e ending) passed() float64 { return float64(one(e.made > 0 && e.result(e.made-1).Passed)) }
 
 func (e ending) cost() schema.USD { return e.overhead.Add(e.spent) }
 
@@ -190,7 +87,7 @@ func (s *study) appendOutcome(o outcome, p *path) outcome {
 	for i := 0; i < len(p.steps) && reached > 0; i++ {
 		s.advance(&e, i)
 		moot := i == len(p.steps)-1 && p.stopping.IsZero()
-		if accepted := s.check.Accepts(*p.attempt(i)); accepted > 0 && !moot && !p.steps[i].repeat {
+		if accepted := p.result(i).Accepted; accepted > 0 && !moot && !p.steps[i].repeat {
 			e.chance, reached = reached*accepted, reached*(1-accepted)
 			o = append(o, e)
 		}
@@ -250,6 +147,9 @@ type tally struct {
 }
 
 func (o outcome) tally() tally {
+	if len(o) == 1 && o[0].chance == 1 { // there is nothing to round
+		return tally{int64(o[0].passed()) * 1e9, o[0].cost()}
+	}
 	return tally{int64(math.Round(o.mean(ending.passed) * 1e9)), o.meanUSD(ending.cost)}
 }
 

@@ -113,3 +113,48 @@ func TestSameBytesWhateverTheOrderOrProcessors(t *testing.T) {
 		equal(t, "the second result", outputs[1], outputs[0])
 	})
 }
+
+// The built-in strategies are fitted and walked by shortcuts, which must change nothing.
+func TestBuiltInStrategiesDoWhatTheirPublicTrainersDo(t *testing.T) {
+	trainers := map[string]strategy.Trainer{
+		"best-single": strategy.LadderSearch{MaxModels: 1}, "best-ladder": strategy.LadderSearch{},
+		"always-cheap": strategy.Fixed(strategy.Cheapest{}), "session-cascade": strategy.Fixed(strategy.SessionCascade()),
+		"bandit": strategy.TrainerFunc(func(ctx context.Context, h strategy.History) (strategy.Strategy, error) {
+			return strategy.TrainBandit(ctx, h, strategy.BanditOptions{Seed: h.Seed})
+		}),
+		"random": strategy.TrainerFunc(func(_ context.Context, h strategy.History) (strategy.Strategy, error) {
+			return strategy.Random{Seed: h.Seed}, nil
+		}),
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		others, opts := drawStudy(t)
+		opts.Tasks, opts.ExcludeUnsolvable = nil, rapid.Bool().Draw(t, "exclude")
+		opts.FalseAccept = schema.Some(rapid.SampledFrom([]float64{0, 0.25}).Draw(t, "false accepts"))
+		opts.CheckCost = schema.Dollars(rapid.SampledFrom([]float64{0, 0.5}).Draw(t, "check's cost"))
+		for name, trainer := range trainers {
+			opts.Strategies = append(opts.Strategies, replay.Entry{Name: "own " + name, Trainer: disguised(trainer)})
+		}
+		// Enough complete tasks that each training fold has one.
+		r := evaluate(t, drawRows(t, append(others, slices.Repeat([]string{"FPP", "PFP"}, len(others))...)), opts)
+		for name := range trainers {
+			got, want := summary(t, r, name), summary(t, r, "own "+name)
+			for i := range want.Episodes {
+				want.Episodes[i].Strategy = name
+			}
+			if got.Splits != want.Splits || got.Imputed != want.Imputed || !reflect.DeepEqual(got.Episodes, want.Episodes) || *got.BreakEven != *want.BreakEven {
+				t.Fatalf("%s gives %+v, and its trainer %+v", name, got, want)
+			}
+		}
+	})
+}
+
+// disguised hides the type of the strategy that a trainer returns.
+func disguised(trainer strategy.Trainer) strategy.Trainer {
+	return strategy.TrainerFunc(func(ctx context.Context, h strategy.History) (strategy.Strategy, error) {
+		s, err := trainer.Train(ctx, h)
+		if err != nil {
+			return nil, err
+		}
+		return strategy.Func(s.Next), nil
+	})
+}

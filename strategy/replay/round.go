@@ -40,7 +40,7 @@ func (r *Result) Again(ctx context.Context, attempts *metrics.Attempts, sweep Sw
 	if err != nil {
 		return nil, err
 	}
-	return &Round{s.whole.rank.Order(), s, runs}, nil
+	return &Round{s.whole.rank().Order(), s, runs}, nil
 }
 
 // Episodes yields those of the oracle and of each strategy, in order of task. The

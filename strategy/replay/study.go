@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/assay-eval/assay/internal/policylimit"
 	"github.com/assay-eval/assay/internal/words"
@@ -25,16 +26,20 @@ type study struct {
 	tasks    []strategy.Task
 	columns  map[string]int
 	check    Check
-	records  [][]schema.Attempt // of the fully observed tasks, which are the same in every fold
-	gaps     bool               // some task is not fully observed
+	full     []row // empty for a task that is not fully observed
+	gaps     bool  // there is such a task
+
+	// records returns the results of the fully observed tasks, for the trainers of all folds.
+	records func() [][]schema.Attempt
 
 	rates      map[string]schema.Rates
 	listPrices map[string]schema.USD // nil unless every model has rates
-	cacheCut   map[string]float64    // the share of a repeated attempt's cost that caching saves
+	cacheCut   []float64             // by column, the share of a repeated attempt's cost that caching saves
 
 	// whole is fitted on all tasks. It is the answer key, which no strategy sees.
 	whole      fit
-	bounds     []*metrics.OutcomeMatrix // best and worst, if anything is imputed
+	key        []row   // of whole
+	bounds     [][]row // best and worst, if anything is imputed
 	scored     []int
 	census     TaskCensus
 	violations metrics.Violations
@@ -48,7 +53,7 @@ type study struct {
 type fit struct {
 	tasks  []int
 	models []string // those observed on these tasks, cheapest first
-	rank   metrics.CapabilityRank
+	rank   func() metrics.CapabilityRank
 	filled *metrics.OutcomeMatrix
 }
 
@@ -72,14 +77,18 @@ func newStudy(attempts *metrics.Attempts, given Options) (*study, error) {
 	s := &study{given: given, opts: opts, observed: observed, embedder: &memo{inner: opts.Text.Embedder}}
 	s.warnings = slices.Clone(observed.CodedWarnings)
 	s.chooseCheck()
-	s.index()
 	s.price()
 	if err := s.describeTasks(); err != nil {
 		return nil, err
 	}
+	if err := s.index(); err != nil {
+		return nil, err
+	}
+	s.records = sync.OnceValue(s.fullRecords)
 	if s.whole, err = s.fit(func(int) bool { return true }); err != nil {
 		return nil, err
 	}
+	s.key = s.rowsOf(s.whole.filled)
 	if err := s.selectTasks(); err != nil {
 		return nil, err
 	}
@@ -95,31 +104,6 @@ func (s *study) warn(code schema.WarningCode, format string, args ...any) {
 
 func (s *study) gamma() float64 { return s.opts.Gamma.Or(0) }
 
-func (s *study) index() {
-	s.columns = map[string]int{}
-	for column, model := range s.observed.Models {
-		s.columns[model.Name] = column
-	}
-	s.records = make([][]schema.Attempt, len(s.observed.Cells))
-	for t, cells := range s.observed.Cells {
-		if results := known(cells); len(results) == len(cells) {
-			s.records[t] = results
-		} else {
-			s.gaps = true
-		}
-	}
-}
-
-func known(cells []metrics.MatrixCell) []schema.Attempt {
-	results := make([]schema.Attempt, 0, len(cells))
-	for i := range cells {
-		if cells[i].Known {
-			results = append(results, cells[i].Attempt)
-		}
-	}
-	return results
-}
-
 // describeTasks leaves out a row's pressure band, which is derived from outcomes.
 func (s *study) describeTasks() error {
 	supplied := make(map[string]strategy.Task, len(s.opts.Tasks))
@@ -130,23 +114,28 @@ func (s *study) describeTasks() error {
 		supplied[task.Name] = task
 	}
 	var missing []string
+	s.tasks = make([]strategy.Task, 0, len(s.observed.Tasks))
 	for _, recorded := range s.observed.Tasks {
 		given, ok := supplied[recorded.Name]
-		if !ok {
+		if !ok && len(supplied) > 0 {
 			missing = append(missing, recorded.Name)
 		}
-		labels := map[string]string{"category": recorded.Category, "size": recorded.Size}
-		maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
-		maps.Copy(labels, given.Labels)
-		if len(labels) == 0 {
-			labels = nil
-		}
-		s.tasks = append(s.tasks, strategy.Task{Name: recorded.Name, Text: given.Text, Labels: labels, JudgeCosts: given.JudgeCosts})
+		s.tasks = append(s.tasks, strategy.Task{Name: recorded.Name, Text: given.Text, Labels: labelsOf(recorded, given), JudgeCosts: given.JudgeCosts})
 	}
-	if len(supplied) > 0 && len(missing) > 0 {
+	if len(missing) > 0 {
 		s.warn("task_features_missing", "no text or labels were given for %d of %d tasks, such as %s", len(missing), len(s.tasks), missing[0])
 	}
 	return nil
+}
+
+func labelsOf(recorded schema.Task, given strategy.Task) map[string]string {
+	if recorded.Category == "" && recorded.Size == "" && len(given.Labels) == 0 {
+		return nil
+	}
+	labels := map[string]string{"category": recorded.Category, "size": recorded.Size}
+	maps.DeleteFunc(labels, func(_, value string) bool { return value == "" })
+	maps.Copy(labels, given.Labels)
+	return labels
 }
 
 func (s *study) fit(keep func(task int) bool) (fit, error) {
@@ -157,14 +146,21 @@ func (s *study) fit(keep func(task int) bool) (fit, error) {
 		}
 	}
 	if f.filled = s.observed; len(f.tasks) < len(s.tasks) {
-		f.filled = s.observed.Select(keep)
+		f.filled = &metrics.OutcomeMatrix{Protocol: s.observed.Protocol, Models: s.observed.Models, Cells: make([][]metrics.MatrixCell, len(f.tasks))}
+		for i, t := range f.tasks { // nothing reads a fold's Tasks, which are large
+			f.filled.Cells[i] = s.observed.Cells[t]
+		}
 	}
-	means := f.filled.MeanCosts()
+	observed := f.filled
+	means, ok := s.meanCosts(f.tasks)
+	if !ok {
+		means = observed.MeanCosts()
+	}
 	opts := s.opts.Rank
 	if opts.Prices = s.listPrices; opts.Prices == nil {
 		opts.Prices = means
 	}
-	f.rank = metrics.RankCapability(f.filled, opts)
+	f.rank = sync.OnceValue(func() metrics.CapabilityRank { return metrics.RankCapability(observed, opts) })
 	for _, model := range s.observed.Models {
 		if _, ok := opts.Prices[model.Name]; ok {
 			f.models = append(f.models, model.Name)
@@ -178,26 +174,18 @@ func (s *study) fit(keep func(task int) bool) (fit, error) {
 	}
 	var err error
 	if s.opts.Protocol.Missing == schema.ImputeCell && s.gaps {
-		f.filled, err = metrics.Impute(f.filled, f.rank.Order(), s.opts.Impute)
+		f.filled, err = metrics.Impute(f.filled, f.rank().Order(), s.opts.Impute)
 	}
 	return f, err
-}
-
-func solvable(cells []metrics.MatrixCell) bool {
-	for i := range cells {
-		if cells[i].Passed {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *study) selectTasks() error {
 	s.census = TaskCensus{Total: len(s.tasks), Incomplete: []string{}, UnsolvableExcluded: s.opts.ExcludeUnsolvable}
 	var gap string
 	cutShort := 0
-	for t, cells := range s.whole.filled.Cells {
-		if at := slices.IndexFunc(cells, func(c metrics.MatrixCell) bool { return !c.Known || !c.Cost.OK() }); at >= 0 {
+	for t, row := range s.key {
+		if cells := row.cells; !row.priced {
+			at := slices.IndexFunc(cells, func(c metrics.MatrixCell) bool { return !priced(&c) })
 			s.census.Incomplete = append(s.census.Incomplete, s.tasks[t].Name)
 			lack := "outcome"
 			if cells[at].Known {
@@ -209,10 +197,10 @@ func (s *study) selectTasks() error {
 			gap = cmp.Or(gap, fmt.Sprintf("%s has no %s for %s", s.tasks[t].Name, lack, s.observed.Models[at].Name))
 			continue
 		}
-		if !solvable(cells) {
+		if !row.solvable() {
 			s.census.Unsolvable++
 		}
-		if solvable(cells) || !s.opts.ExcludeUnsolvable {
+		if row.solvable() || !s.opts.ExcludeUnsolvable {
 			s.scored = append(s.scored, t)
 		}
 	}
@@ -237,16 +225,16 @@ func (s *study) selectTasks() error {
 }
 
 func (s *study) checkImputation() {
-	s.violations = s.observed.Violations(s.whole.rank.Order())
-	if s.whole.filled.Count().Imputed > 0 {
+	s.violations = s.observed.Violations(s.whole.rank().Order())
+	if s.gaps && s.whole.filled.Count().Imputed > 0 {
 		best, worst := s.whole.filled.Bounds()
-		s.bounds = []*metrics.OutcomeMatrix{best, worst}
+		s.bounds = [][]row{s.rowsOf(best), s.rowsOf(worst)}
 		if s.violations.Testable == 0 {
 			s.warn("imputation_unchecked", "no model ran on a task that a weaker one passed, so the violation rate cannot check the imputed cells: measure some tasks in full")
 		}
 	}
 	var placed []string
-	for _, e := range s.whole.rank.Models {
+	for _, e := range s.whole.rank().Models {
 		if !e.Measured {
 			placed = append(placed, e.Model)
 		}

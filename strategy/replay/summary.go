@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/assay-eval/assay/internal/stat"
-	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
+	"github.com/assay-eval/assay/strategy/internal/ladders"
 )
 
 // series holds a run's expected figures task by task, for resampling.
@@ -69,15 +69,15 @@ func (by series) noise(f func(ending) float64) (variance float64) {
 // alone returns the series of one model that is given every task.
 func (s *study) alone(model string) series {
 	column := s.columns[model]
-	return s.series(s.once(s.whole.filled, func([]metrics.MatrixCell) int { return column }))
+	return s.series(s.once(s.key, func([]ladders.Cell) int { return column }))
 }
 
 func (s *study) reward(passes float64, cost schema.USD) float64 {
 	return passes - float64(s.gamma()*cost.Dollars())
 }
 
-func (s *study) attemptReward(a *schema.Attempt) float64 {
-	return s.reward(float64(one(a.Passed)), costOf(a))
+func (s *study) attemptReward(c *ladders.Cell) float64 {
+	return s.reward(float64(one(c.Passed)), c.Cost)
 }
 
 // bestRewards returns the reward of each scored task's best cell.
@@ -86,7 +86,7 @@ func (s *study) bestRewards() []float64 {
 	for at, t := range s.scored {
 		best[at] = math.Inf(-1)
 		for column := range s.whole.filled.Models {
-			best[at] = max(best[at], s.attemptReward(&s.whole.filled.Cells[t][column].Attempt))
+			best[at] = max(best[at], s.attemptReward(&s.key[t].results[column]))
 		}
 	}
 	return best
@@ -94,19 +94,16 @@ func (s *study) bestRewards() []float64 {
 
 func (s *study) summarise(runs []*run, all []series, bestModel series, single rival) []Summary {
 	best, summaries := s.bestRewards(), make([]Summary, len(runs))
-	for i, r := range runs {
+	stat.Share(len(runs), func(i int) {
+		r := runs[i]
 		summaries[i] = s.summary(r, all[i], best)
 		if r.name != oracle {
 			summaries[i].BreakEven = s.breakEven(single, r.paths, all[i].total.passes(), summaries[i].CacheAware)
 		}
-	}
+	})
 	baseline := slices.IndexFunc(runs, func(r *run) bool { return r.name == s.opts.Baseline })
-	s.addIntervals(summaries, all, baseline, best)
+	s.addIntervals(summaries, all, baseline, bestModel, best)
 	s.addSensitivity(summaries, all, baseline)
-	versus := s.compare(append(slices.Clip(all), bestModel), len(all))
-	for i := range summaries {
-		summaries[i].VersusBestModel = versus[i]
-	}
 	return summaries
 }
 
@@ -117,9 +114,8 @@ func (s *study) singleModels() []BestModel {
 		singles[column].Name = model.Name
 	}
 	for _, t := range s.scored {
-		for column := range singles {
-			c := &s.whole.filled.Cells[t][column]
-			singles[column].add(c.Passed, costOf(&c.Attempt))
+		for column, c := range s.key[t].results {
+			singles[column].add(c.Passed, c.Cost)
 		}
 	}
 	return singles
@@ -141,7 +137,7 @@ func (s *study) summary(r *run, by series, bestReward []float64) Summary {
 		sum.Overhead = sum.Overhead.Add(o.meanUSD(func(e ending) schema.USD { return e.overhead }))
 		sum.CacheAware = sum.CacheAware.Add(o.meanUSD(ending.cacheAware))
 		accurate += o.mean(func(e ending) float64 {
-			return float64(one(e.made > 0 && s.attemptReward(e.attempt(e.made-1)) == bestReward[at]))
+			return float64(one(e.made > 0 && s.attemptReward(e.result(e.made-1)) == bestReward[at]))
 		})
 	}
 	var drawn Totals
@@ -166,18 +162,27 @@ func (s *study) summary(r *run, by series, bestReward []float64) Summary {
 
 // p95 returns the ending that has 95% of the tasks before it, in order of f.
 func p95(endings []ending, tasks int, f func(ending) float64) ending {
-	keys, order := make([]float64, len(endings)), make([]int, len(endings))
-	for i, e := range endings {
-		keys[i], order[i] = f(e), i
+	type place struct {
+		key    float64
+		ending int
 	}
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(keys[a], keys[b]), a-b) })
+	order := make([]place, len(endings))
+	for i, e := range endings {
+		order[i] = place{f(e), i}
+	}
+	slices.SortFunc(order, func(a, b place) int {
+		if a.key == b.key {
+			return a.ending - b.ending
+		}
+		return cmp.Compare(a.key, b.key)
+	})
 	before := float64(95*tasks/100) + 1e-6 // the excess is more than rounding can add to the chances
-	for _, i := range order {
-		if before -= endings[i].chance; before < 0 {
-			return endings[i]
+	for _, p := range order {
+		if before -= endings[p.ending].chance; before < 0 {
+			return endings[p.ending]
 		}
 	}
-	return endings[order[len(order)-1]]
+	return endings[order[len(order)-1].ending]
 }
 
 // variation is the population standard deviation over the mean. Within is the sum
@@ -253,7 +258,7 @@ func markPareto(summaries []Summary) {
 }
 
 func (s *study) strata(summaries []Summary, all []series) []Stratum {
-	order := s.whole.rank.Order()
+	order := s.whole.rank().Order()
 	crossovers := s.observed.Crossovers(order)
 	members := map[string][]int{}
 	for at, t := range s.scored {

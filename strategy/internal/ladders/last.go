@@ -1,4 +1,4 @@
-package strategy
+package ladders
 
 import (
 	"context"
@@ -26,8 +26,8 @@ type lastRung struct {
 
 const stepsPerPass = 8 // a power of two, so that scaling is exact
 
-func newLastRung(g grid, shorter unbeaten) *lastRung {
-	l := &lastRung{newRemainder(g), shorter, slices.Repeat([]float64{math.Inf(1)}, (len(g.cells)+1)*stepsPerPass)}
+func newLastRung(g Grid, shorter unbeaten) *lastRung {
+	l := &lastRung{newRemainder(g), shorter, slices.Repeat([]float64{math.Inf(1)}, (len(g.Rows)+1)*stepsPerPass)}
 	for _, p := range shorter {
 		l.lowerBudgets(p, 0)
 	}

@@ -1,4 +1,4 @@
-package strategy
+package ladders
 
 import (
 	"cmp"
@@ -67,21 +67,22 @@ func table[T any](rows, columns int) [][]T {
 	return slices.Collect(slices.Chunk(make([]T, rows*columns), columns))
 }
 
-func newRemainder(g grid) *remainder {
-	words := (len(g.cells) + 63) / 64
+func newRemainder(g Grid) *remainder {
+	words, models := (len(g.Rows)+63)/64, len(g.Models)
 	r := &remainder{
-		gains: make([]float64, g.models), floors: make([]float64, g.models), counts: make([]int32, g.models), certain: true,
-		nanos: table[float64](g.models, len(g.cells)), rejected: make([][]taskGroup, g.models),
-		passed: table[uint64](words, g.models), passes: make([]int32, g.models),
+		gains: make([]float64, models), floors: make([]float64, models), counts: make([]int32, models), certain: true,
+		nanos: table[float64](models, len(g.Rows)), rejected: make([][]taskGroup, models),
+		passed: table[uint64](words, models), passes: make([]int32, models),
 	}
-	for t, row := range g.cells {
-		for model, c := range row {
-			r.nanos[model][t] = c.nanos
-			r.passed[t/64][model] |= uint64(c.passed) << (t % 64)
-			r.passes[model] += int32(c.passed)
-			if c.rejected > 0 {
-				r.groupOf(&r.rejected[model], c.rejected).add(t)
-				r.certain = r.certain && c.rejected == 1
+	for t, row := range g.Rows {
+		for model, column := range g.Columns {
+			c := &row[column]
+			r.nanos[model][t] = c.nanos()
+			r.passed[t/64][model] |= c.passes() << (t % 64)
+			r.passes[model] += int32(c.passes())
+			if rejected := 1 - c.Accepted; rejected > 0 {
+				r.groupOf(&r.rejected[model], rejected).add(t)
+				r.certain = r.certain && rejected == 1
 			}
 		}
 	}
@@ -192,7 +193,7 @@ func (r *remainder) count(tasks taskSet) []int32 {
 	return counts
 }
 
-// score sums a model's attempts as [grid.after] does, unless they cost the budget.
+// score sums a model's attempts as [addRow] does, unless they cost the budget.
 func (r *remainder) score(model int, budget float64) (passes, nanos float64, ok bool) {
 	if len(r.reached) == 0 {
 		r.listReached()

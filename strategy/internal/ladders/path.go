@@ -1,4 +1,4 @@
-package strategy
+package ladders
 
 import (
 	"cmp"
@@ -46,9 +46,9 @@ func (p *path) precedes(q *path) bool {
 	return cmp.Or(len(a)-len(b), slices.Compare(a, b), dearerLast) < 0
 }
 
-func (p *path) scored(models []string, tasks int) ScoredLadder {
+func (p *path) scored(models []string, tasks int) Scored {
 	const mostNanos = 9e18 // about where a USD stops
-	ladder := ScoredLadder{Tasks: tasks, Passes: int(math.Round(p.passes)), Cost: schema.Nanos(int64(min(p.nanos, mostNanos)))}
+	ladder := Scored{Tasks: tasks, Passes: int(math.Round(p.passes)), Cost: schema.Nanos(int64(min(p.nanos, mostNanos)))}
 	if p.passes != float64(ladder.Passes) {
 		ladder.ExpectedPasses = schema.Some(p.passes)
 	}
