@@ -122,6 +122,9 @@ func (a *attempt) excludedAtLimit() bool {
 }
 
 func (s ranker) withoutSuspects(r *Result) *Alternative {
+	if len(s.opts.Suspect) == 0 {
+		return nil
+	}
 	suspect := map[string]bool{}
 	for _, name := range s.opts.Suspect {
 		suspect[name] = true

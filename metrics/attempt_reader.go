@@ -40,19 +40,20 @@ func newAttemptReader(protocol schema.Protocol, labels []string) *attemptReader 
 	nan := math.NaN()
 	return &attemptReader{
 		protocol: protocol, labels: labels, settings: map[string]*setting{}, sources: map[[3]string][]*source{},
-		run: cached(func(name string) string { return name }),
+		run:  cached(func(name string) string { return name }),
 		bare: &details{&metered{list: noAmount, gateway: noAmount}, &marks{started: noInstant, finished: noInstant}, &extras{}, [...]float64{nan, nan, nan, nan, nan, nan}, 0, false},
 	}
 }
 
-// read takes the source that sourceOf gave for the row.
+// read takes the source that sourceOf gave for the row. It avoids the methods of a row
+// where it can, since each call copies all 1,500 bytes.
 func (ar *attemptReader) read(r *schema.Row, src *source) *attempt {
 	if len(ar.slab) == cap(ar.slab) {
 		ar.slab = make([]attempt, 0, min(2*cap(ar.slab)+1, largestSlab))
 	}
 	ar.slab = append(ar.slab, attempt{
 		setting: ar.settingOf(r), ending: ar.endingOf(r, src), details: ar.detailsOf(r),
-		cost: noAmount, recorded: amountOf(r.Cost.Recorded), replicate: r.Replicate, line: r.Origin.Line, credit: r.Credit(),
+		cost: noAmount, recorded: amountOf(r.Cost.Recorded), replicate: r.Replicate, line: r.Origin.Line, credit: r.Score.Or(indicator(r.Passed)),
 	})
 	return &ar.slab[len(ar.slab)-1]
 }

@@ -14,12 +14,16 @@ import (
 func byTasks[T any](items []T, cells func(T) []*cell) (parts [][]T) {
 	const mostInGroup = 128
 	groups := map[string][]T{}
-	for _, item := range items {
+	keyOf := perSlice(func(cells []*cell) string {
 		var key []byte
-		for _, c := range cells(item) {
+		for _, c := range cells {
 			key = binary.AppendUvarint(key, uint64(c.task.index))
 		}
-		groups[string(key)] = append(groups[string(key)], item)
+		return string(key)
+	})
+	for _, item := range items {
+		key := keyOf(cells(item))
+		groups[key] = append(groups[key], item)
 	}
 	for _, group := range groups {
 		parts = slices.AppendSeq(parts, slices.Chunk(group, mostInGroup))
@@ -61,7 +65,7 @@ func (s *Sample) costIntervals(policies []stat.Outcomes) []stat.Cost {
 	case Cautious:
 		return s.opts.bootstrap().Costs(policies)
 	case NoIntervals:
-		intervals = mapped(policies, func(o stat.Outcomes) stat.Interval { return unbounded(o.Ratio().Value()) })
+		intervals = mapped(policies, func(o stat.Outcomes) stat.Interval { return unbounded(o.Value()) })
 	default:
 		intervals = s.opts.bootstrap().Ratios(mapped(policies, stat.Outcomes.Ratio))
 	}
@@ -73,7 +77,7 @@ func (s *Sample) pairIntervals(pairs [][2]stat.Outcomes) []stat.Interval {
 	case Cautious:
 		return s.opts.bootstrap().CostRatios(pairs)
 	case NoIntervals:
-		return mapped(pairs, func(p [2]stat.Outcomes) stat.Interval { return unbounded(p[0].Ratio().Value() / p[1].Ratio().Value()) })
+		return mapped(pairs, func(p [2]stat.Outcomes) stat.Interval { return unbounded(p[0].Value() / p[1].Value()) })
 	}
 	return s.opts.bootstrap().RatiosOfRatios(mapped(pairs, ratiosOf))
 }
@@ -106,10 +110,10 @@ func (s *Sample) costRatioJob(a, b []*cell, done func(Estimate)) (j ratioJob, wh
 
 // ratioJobOf is costRatioJob for cells whose outcomes are at hand.
 func (s *Sample) ratioJobOf(pair [2]stat.Outcomes, a, b []*cell, done func(Estimate)) (j ratioJob, why string) {
-	for _, r := range ratiosOf(pair) {
-		if math.IsInf(r.Value(), 1) {
+	for _, o := range pair {
+		if cost := o.Value(); math.IsInf(cost, 1) {
 			return j, "one has " + noSuccesses + " on the shared tasks"
-		} else if r.Value() == 0 {
+		} else if cost == 0 {
 			return j, "one costs nothing on the shared tasks"
 		}
 	}

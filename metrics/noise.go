@@ -36,7 +36,7 @@ func (s planner) pilotGap(m *match, measure Measure) (float64, error) {
 	if why = cmp.Or(m.Unavailable, why); why != "" {
 		return 0, errors.New(why)
 	}
-	ratio := j.statistic[0].Ratio().Value() / j.statistic[1].Ratio().Value()
+	ratio := j.statistic[0].Value() / j.statistic[1].Value()
 	if ratio < 1 {
 		m.a, m.b = m.b, m.a
 	}

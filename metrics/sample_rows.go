@@ -45,7 +45,7 @@ func (s *Sample) Kept() iter.Seq[Kept] {
 // task, which counts there as a first replicate. The first round also gets the censored
 // attempts. A replay takes one replicate of each task, so it is to be given each round.
 func (s *Sample) Rounds() []*Attempts {
-	rounds, byTask := map[int]*Attempts{}, make(map[string][]*cell, len(s.tasks))
+	rounds, byTask := map[int]*Attempts{}, make([][]*cell, s.tasks[len(s.tasks)-1].index+1)
 	deal := func(round int, a *attempt) {
 		if rounds[round] == nil {
 			rounds[round] = &Attempts{round: true}
@@ -55,7 +55,7 @@ func (s *Sample) Rounds() []*Attempts {
 	for _, p := range s.policies {
 		for _, c := range p.cells {
 			if len(c.scored) > 0 {
-				byTask[c.task.Name] = append(byTask[c.task.Name], c)
+				byTask[c.task.index] = append(byTask[c.task.index], c)
 			}
 			for _, a := range c.excluded() {
 				if a.outcome == schema.Censored {
@@ -65,7 +65,7 @@ func (s *Sample) Rounds() []*Attempts {
 		}
 	}
 	for _, t := range s.tasks {
-		dealTask(byTask[t.Name], deal)
+		dealTask(byTask[t.index], deal)
 	}
 	return mapped(sortedKeys(rounds), func(round int) *Attempts { return rounds[round] })
 }

@@ -22,6 +22,19 @@ func Score(rows []schema.Row, protocol schema.Protocol, opts Options) (*Result, 
 // Score ranks the sample's policies by cost per success, and recommends one.
 func (s *Sample) Score() *Result { return ranker{s}.score() }
 
+// Ranking returns the Policies of [Sample.Score] with their counts, spend, solve rates
+// and costs per success, but no diagnostics. It recommends none, and so on many tasks
+// takes a third of the time.
+func (s *Sample) Ranking() []Policy {
+	if s.standing != nil {
+		return s.Score().Policies
+	}
+	return inParallel(ranker{s}.rank(), func(e *entry) Policy {
+		s.addSpend(e)
+		return e.Policy
+	})
+}
+
 // A ranker works out each policy's cost per success, and what to recommend.
 type ranker struct{ *Sample }
 
@@ -142,8 +155,7 @@ func (s ranker) costJob(e *entry, v Variant) (costJob, bool) {
 	}}, true
 }
 
-// detail adds what the ranking does not depend on.
-func (s ranker) detail(e *entry) {
+func (s *Sample) addSpend(e *entry) {
 	e.Spend = schema.Some(schema.USD{})
 	for _, c := range e.of.cells {
 		own, other := s.spent(c)
@@ -158,7 +170,11 @@ func (s ranker) detail(e *entry) {
 			e.Exclusions = increment(e.Exclusions, a.cause())
 		}
 	}
-	if e.Rank > 0 {
+}
+
+// detail adds what the ranking does not depend on.
+func (s ranker) detail(e *entry) {
+	if s.addSpend(e); e.Rank > 0 {
 		successes := stat.Sum(ratioOf(e.cells, s.variant).Den)
 		part := func(passed bool) schema.Opt[float64] {
 			return schema.Some(stat.Sum(mapped(e.cells, func(c *cell) float64 {

@@ -28,6 +28,24 @@ func TestPaperExample(t *testing.T) {
 	equal(t, "one task bounds nothing", p.CPSC.ReferenceBudget.Or(metrics.Estimate{}).High, math.Inf(1))
 }
 
+func TestRankingIsTheScoreWithoutItsDiagnostics(t *testing.T) {
+	rows := slices.Concat(runs("dear", 2, "PF PP"), runs("cheap", 0.5, "PF FF"))
+	s, err := metrics.Collect(stream.Of(rows), schema.RepairLoop(), metrics.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ranking, scored := s.Ranking(), s.Score().Policies
+	equal(t, "policies", len(ranking), 2)
+	for i, want := range []struct {
+		name        string
+		spend, cpsc float64
+	}{{"cheap", 2, 2}, {"dear", 8, 8.0 / 3}} {
+		p := ranking[i]
+		equal(t, "figures", []any{p.Name, p.Rank, p.Spend, valueOf(p.CPSC.Realized)}, []any{want.name, i + 1, someUSD(want.spend), want.cpsc})
+		equal(t, "intervals", []any{p.CPSC, p.SolveRate}, []any{scored[i].CPSC, scored[i].SolveRate})
+	}
+}
+
 // calibratedRows are two tasks. The first has a pass at $1 and a failure at $3,
 // with B_t $10 and R_t $2; the second has one pass at $2.
 func calibratedRows() []schema.Row {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"maps"
 	"math"
 	"path/filepath"
 	"slices"
@@ -148,32 +147,51 @@ type contrast struct {
 // disagreements sets each source against the rest. The observations are in order
 // of task. A gap within the margin gets a z of 0.
 func disagreements(all []observation, sources numberedSources, m Measure) []disagreement {
-	contrasts := map[sourceName]contrast{}
+	type part struct {
+		n   int
+		sum float64
+	}
+	contrasts, parts := make([]contrast, len(sources.names)), make([]part, len(sources.names))
+	var values []float64
+	var present []int // the sources of the task in hand
 	for start, end := 0, 0; start < len(all); start = end {
-		var values []float64
-		own := map[int][]float64{}
-		for ; end < len(all) && all[end].taskID == all[start].taskID; end++ {
+		for values, present = values[:0], present[:0]; end < len(all) && all[end].taskID == all[start].taskID; end++ {
 			if v, ok := all[end].value(m); ok {
-				values, own[sources.of[end]] = append(values, v), append(own[sources.of[end]], v)
+				own := &parts[sources.of[end]]
+				if own.n == 0 {
+					present = append(present, sources.of[end])
+				}
+				values, own.n, own.sum = append(values, v), own.n+1, own.sum+v
 			}
-		}
-		if len(own) < 2 {
-			continue
 		}
 		mean, variance := stat.Mean(values, nil), stat.Variance(values)
-		for n, vs := range own {
-			name := sources.names[n]
-			c, weight := contrasts[name], float64(len(vs)*(len(values)-len(vs)))/float64(len(values))
-			contrasts[name] = contrast{
-				c.excess + (stat.Sum(vs) - float64(mean*float64(len(vs)))), c.variance + float64(weight*variance), c.weight + weight, c.tasks + 1,
+		for _, source := range present {
+			if own := parts[source]; own.n < len(values) {
+				c, weight := contrasts[source], float64(own.n*(len(values)-own.n))/float64(len(values))
+				contrasts[source] = contrast{
+					c.excess + (own.sum - float64(mean*float64(own.n))), c.variance + float64(weight*variance), c.weight + weight, c.tasks + 1,
+				}
 			}
+			parts[source] = part{}
 		}
 	}
-	names := slices.SortedFunc(maps.Keys(contrasts), func(a, b sourceName) int { return cmp.Compare(a.String(), b.String()) })
-	if len(names) == 2 {
-		names = names[:1] // each is the other's rest
+	return judged(contrasts, sources.names, m)
+}
+
+// judged returns the disagreements of the sources that share a task, in order of name.
+func judged(contrasts []contrast, names []sourceName, m Measure) []disagreement {
+	var sharing []int
+	for source, c := range contrasts {
+		if c.tasks > 0 {
+			sharing = append(sharing, source)
+		}
 	}
-	return mapped(names, func(name sourceName) disagreement { return contrasts[name].judge(name, m) })
+	texts := mapped(names, sourceName.String)
+	slices.SortFunc(sharing, func(a, b int) int { return cmp.Compare(texts[a], texts[b]) })
+	if len(sharing) == 2 {
+		sharing = sharing[:1] // each is the other's rest
+	}
+	return mapped(sharing, func(source int) disagreement { return contrasts[source].judge(names[source], m) })
 }
 
 func (c contrast) judge(name sourceName, m Measure) disagreement {

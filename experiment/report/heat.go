@@ -83,10 +83,10 @@ func (f *findings) heat(places []int, tasks []string, attempts attemptIndex) *he
 	return h
 }
 
-// A cellCount is what the page shows of a metrics.Cell, in a fifth of the space.
+// A cellCount is what the page shows of a metrics.Cell, in a sixth of the space.
 type cellCount struct {
 	task                string
-	attempts, successes int
+	attempts, successes int32
 }
 
 // takeCounts moves the cells out of the policies.
@@ -95,7 +95,7 @@ func takeCounts(policies []metrics.Policy) [][]cellCount {
 	for i := range policies {
 		counts[i] = make([]cellCount, len(policies[i].Cells))
 		for k, c := range policies[i].Cells {
-			counts[i][k] = cellCount{c.Task, c.Attempts, c.Successes}
+			counts[i][k] = cellCount{c.Task, int32(c.Attempts), int32(c.Successes)}
 		}
 		policies[i].Cells = nil
 	}
@@ -104,7 +104,7 @@ func takeCounts(policies []metrics.Policy) [][]cellCount {
 
 func cellOf(cells []cellCount, task string) metrics.Cell {
 	if i, ok := slices.BinarySearchFunc(cells, task, func(c cellCount, task string) int { return cmp.Compare(c.task, task) }); ok {
-		return metrics.Cell{Attempts: cells[i].attempts, Successes: cells[i].successes}
+		return metrics.Cell{Attempts: int(cells[i].attempts), Successes: int(cells[i].successes)}
 	}
 	return metrics.Cell{}
 }
@@ -112,20 +112,22 @@ func cellOf(cells []cellCount, task string) metrics.Cell {
 // mostDivisiveFirst orders tasks by how near to half of their attempts passed. Those
 // that all failed or all passed say least of which policy to use.
 func (f *findings) mostDivisiveFirst() (tasks []string) {
-	passed, tried := map[string]int{}, map[string]int{}
-	for _, cells := range f.counts {
-		for _, c := range cells {
-			passed[c.task] += c.successes
-			tried[c.task] += c.attempts
-		}
-	}
 	type leaning struct {
-		task string
-		lean float64
+		task          string
+		passed, tried int32
+		lean          float64
 	}
 	order := make([]leaning, len(f.score.Tasks))
 	for i, t := range f.score.Tasks {
-		order[i] = leaning{t.Name, float64(2*passed[t.Name]-tried[t.Name]) / float64(max(tried[t.Name], 1))}
+		order[i].task = t.Name
+	}
+	for _, cells := range f.counts {
+		for i := 0; len(cells) > 0; i++ { // both are in order of task
+			if l := &order[i]; l.task == cells[0].task {
+				l.passed, l.tried, cells = l.passed+cells[0].successes, l.tried+cells[0].attempts, cells[1:]
+				l.lean = float64(2*l.passed-l.tried) / float64(max(l.tried, 1))
+			}
+		}
 	}
 	slices.SortFunc(order, func(a, b leaning) int {
 		return cmp.Or(cmp.Compare(math.Abs(a.lean), math.Abs(b.lean)), cmp.Compare(a.lean, b.lean), cmp.Compare(a.task, b.task))

@@ -175,12 +175,14 @@ func (f *findings) analyse(ctx context.Context, opts Options) (err error) {
 	if len(scored) < 2 || f.score.Race != nil { // pairs and ladders need a fixed sample
 		return nil
 	}
-	if err := f.compare(opts.Scoring.Current); err != nil {
-		return err
-	}
+	compared := make(chan error)
+	go func() { compared <- f.compare(opts.Scoring.Current) }()
 	// Many good rankings cannot be replayed, such as those of models that share no task.
 	if f.routing, err = f.replay(ctx, opts); err != nil {
 		f.noRouting = err.Error()
+	}
+	if err := <-compared; err != nil {
+		return err
 	}
 	f.ladderSaving, err = f.ladderSavings(opts.Scoring)
 	return cmp.Or(ctx.Err(), err)

@@ -26,8 +26,8 @@ type routing struct {
 	*replay.Result // of the first round: the rank, and the ladders found
 
 	rounds     int
-	sample     *metrics.Sample // of the strategies' episodes
-	strategies *metrics.Result
+	sample     *metrics.Sample         // of the strategies' episodes
+	strategies metrics.Result          // only its Policies
 	attempts   map[string]attemptCount // by strategy
 	searches   []search
 }
@@ -45,7 +45,7 @@ type search struct {
 }
 
 type passCount struct {
-	episodes, passes int
+	episodes, passes int32
 	cost             schema.USD
 }
 
@@ -59,9 +59,9 @@ func (f *findings) replay(ctx context.Context, opts Options) (*routing, error) {
 	rounds[0] = nil // the result's own
 
 	// The episodes are weighed as the ranking's tasks are.
-	basket, places := &metrics.Basket{Weights: map[string]float64{}}, map[string]int{}
-	for i, t := range f.score.Tasks {
-		basket.Weights[t.Name], places[t.Name] = t.Weight, i
+	basket := &metrics.Basket{Weights: make(map[string]float64, len(f.score.Tasks))}
+	for _, t := range f.score.Tasks {
+		basket.Weights[t.Name] = t.Weight
 	}
 	like := opts.Scoring
 	r.sample, err = metrics.CollectEpisodeStream(func(yield func(schema.Episode) bool) {
@@ -71,21 +71,17 @@ func (f *findings) replay(ctx context.Context, opts Options) (*routing, error) {
 					return
 				}
 			}
-			for i := range r.searches {
-				r.searches[i].count(round, places)
-			}
+			stat.Share(len(r.searches), func(i int) { r.searches[i].count(round, f.score.Tasks) })
 			r.rounds++
 		}
 	}, metrics.Options{
-		Basket: basket, Interval: like.Interval, Level: like.Level, Resamples: like.Resamples, Seed: like.Seed, Rules: like.Rules, OmitCells: true,
+		Basket: basket, Interval: like.Interval, Level: like.Level, Resamples: like.Resamples, Seed: like.Seed, Rules: like.Rules,
 	})
 	if err != nil {
 		return nil, err
 	}
-	r.strategies = r.sample.Score()
-	for i := range r.searches {
-		r.searches[i].score(f.score.Tasks, stat.Level(f.score.Level))
-	}
+	r.strategies.Policies = r.sample.Ranking()
+	stat.Share(len(r.searches), func(i int) { r.searches[i].score(f.score.Tasks, stat.Level(f.score.Level)) })
 	return r, nil
 }
 
@@ -154,9 +150,14 @@ func (r *routing) count(e *schema.Episode) {
 	r.attempts[e.Strategy] = count
 }
 
-func (s *search) count(round *replay.Round, places map[string]int) {
+// count relies on the episodes and the ranking's tasks both being in order of name.
+func (s *search) count(round *replay.Round, tasks []metrics.Task) {
+	place := 0
 	for e := range round.Swept(s.target) {
-		t := &s.byTask[places[e.Task]]
+		for tasks[place].Name != e.Task {
+			place++
+		}
+		t := &s.byTask[place]
 		if t.episodes++; e.Passed() {
 			t.passes++
 		}
@@ -166,12 +167,12 @@ func (s *search) count(round *replay.Round, places map[string]int) {
 
 // score fills in those of the policy's figures that the page shows.
 func (s *search) score(tasks []metrics.Task, level stat.Level) {
-	var weights, rates, costs []float64
+	weights, rates, costs := make([]float64, 0, len(tasks)), make([]float64, 0, len(tasks)), make([]float64, 0, len(tasks))
 	var spend schema.USD
 	for i, t := range s.byTask {
 		if n := float64(t.episodes); n > 0 {
 			weights, rates, costs = append(weights, tasks[i].Weight), append(rates, float64(t.passes)/n), append(costs, t.cost.Dollars()/n)
-			s.Attempts, s.Successes, spend = s.Attempts+t.episodes, s.Successes+t.passes, spend.Add(t.cost)
+			s.Attempts, s.Successes, spend = s.Attempts+int(t.episodes), s.Successes+int(t.passes), spend.Add(t.cost)
 		}
 	}
 	s.byTask, s.Spend = nil, schema.Some(spend)

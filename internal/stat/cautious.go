@@ -123,7 +123,7 @@ func (b Bootstrap) Costs(policies []Outcomes) []Cost {
 
 // cost overwrites values, which has a place for each resample.
 func (s *spread) cost(unseen, values []float64, tail float64) Cost {
-	value := s.Ratio().Value()
+	value := s.Value()
 	c := Cost{Interval{value, 0, math.Inf(1)}, math.Inf(1)}
 	if s.tasks < 2 {
 		return c
@@ -155,7 +155,7 @@ func (b Bootstrap) CostRatios(pairs [][2]Outcomes) []Interval {
 		if x.tasks < 2 {
 			return math.Inf(1)
 		}
-		unlucky, usual := x.unluckyBeside(y.profile), min(y.mean, y.Ratio().Value())
+		unlucky, usual := x.unluckyBeside(y.profile), min(y.mean, y.Value())
 		for i, w := range unseen {
 			values[i] = x.failing(i, w, unlucky) / y.solving(i, w, usual)
 		}
@@ -171,7 +171,7 @@ func (b Bootstrap) CostRatios(pairs [][2]Outcomes) []Interval {
 			values := make([]float64, b.N())
 			return func(k int) {
 				x, y := &spreads[2*k], &spreads[2*k+1]
-				value := x.Ratio().Value() / y.Ratio().Value()
+				value := x.Value() / y.Value()
 				intervals[first+k] = Interval{value, min(value, 1/upper(y, x, values)), max(value, upper(x, y, values))}
 			}
 		})

@@ -90,7 +90,7 @@ type contender struct {
 func (b Bootstrap) contenders(policies []Outcomes) []contender {
 	values := make([]float64, len(policies))
 	for k, o := range policies {
-		values[k] = o.Ratio().Value()
+		values[k] = o.Value()
 	}
 	contenders := make([]contender, len(policies))
 	for k, o := range policies {

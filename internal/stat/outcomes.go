@@ -24,6 +24,9 @@ func (o Outcomes) Ratio() Ratio {
 	return Ratio{Product(o.Weights, o.Charges), Product(o.Weights, o.Rates)}
 }
 
+// Value returns that of the [Outcomes.Ratio].
+func (o Outcomes) Value() float64 { return Divide(dot(o.Weights, o.Charges), dot(o.Weights, o.Rates)) }
+
 // What a failure is taken to cost, in mean attempts, until the sample has shown
 // some. In ShallowSWE's published runs a failure cost 3 to 12 times its policy's
 // mean success. A task that dear is dear for a rival too, so in a comparison only
@@ -46,7 +49,7 @@ type profile struct {
 
 func (o Outcomes) profile() profile {
 	p := profile{Outcomes: o, mean: Mean(o.Costs, o.Weights), skew: 1}
-	var costs []float64
+	costs := make([]float64, 0, len(o.Costs))
 	var failures float64
 	for t, w := range o.Weights {
 		if w > 0 {

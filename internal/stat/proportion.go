@@ -80,7 +80,7 @@ func PairedScore(onlyA, onlyB, n, z float64) Interval {
 // that have the same mean and the nearest variance that is no smaller.
 func PairedRates(differences, weights []float64, level Level) Interval {
 	total := Sum(weights)
-	n := total * total / Sum(Product(weights, weights))
+	n := total * total / dot(weights, weights)
 	mean := Mean(differences, weights)
 	discordant := max(math.Abs(mean), Mean(Product(differences, differences), weights))
 	in := PairedScore(float64(n*(discordant+mean)/2), float64(n*(discordant-mean)/2), n, level.Z())

@@ -20,12 +20,20 @@ func Product(xs, ys []float64) []float64 {
 	return out
 }
 
+// dot is the sum of the [Product].
+func dot(xs, ys []float64) (sum float64) {
+	for i, x := range xs {
+		sum += float64(x * ys[i])
+	}
+	return sum
+}
+
 // Mean returns the weighted mean of xs. Nil weights are equal.
 func Mean(xs, weights []float64) float64 {
 	if weights == nil {
 		return Sum(xs) / float64(len(xs))
 	}
-	return Sum(Product(xs, weights)) / Sum(weights)
+	return dot(xs, weights) / Sum(weights)
 }
 
 // Variance returns the sample variance of two or more values, dividing by n-1.

@@ -38,7 +38,7 @@ func (b *binding) in(c *record) value {
 	}
 	column := &c.columns[b.at]
 	column.read = true
-	return value{c, column.name, c.cells[b.at]}
+	return value{c, &column.name, c.cells[b.at]}
 }
 
 // bindings holds the roles that are read together with others.

@@ -82,7 +82,7 @@ func (p *plain) checkFooter(row *schema.Row) {
 			p.warn("summary_row", "%s: the row %q sums up others, and is left out", p.c.origin, name)
 			p.c.err = errNoAttempt
 		case plainly || adds:
-			p.c.fail(`the row %q may sum up others: remove it, or if it is a task, set Options.Columns["task"] = %q`, name, p.get(&p.of.task).column)
+			p.c.fail(`the row %q may sum up others: remove it, or if it is a task, set Options.Columns["task"] = %q`, name, p.get(&p.of.task).column())
 		}
 	} else if p.lastOrdinary = name; costed && own.totals(cost.Dollars()) {
 		p.warn("possible_summary_row", "%s: the row %q costs as much as all those above it; if it is their total, remove it", p.c.origin, name)

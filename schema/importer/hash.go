@@ -14,6 +14,8 @@ type hash [2]uint64
 type hasher struct {
 	seeds [2]maphash.Seed
 	key   []byte
+
+	omitted uint64 // the hash of the labels that the row in hand was not given
 }
 
 func newHasher() hasher {
@@ -48,11 +50,11 @@ func (h *hasher) contentHash(row *schema.Row) uint64 {
 	var labels, passed uint64
 	var run string
 	if row.ID == "" {
-		run = row.Provenance.Run
+		run, labels = row.Provenance.Run, h.omitted
 	}
 	if row.ID == "" && len(row.Labels) > 0 {
 		for name, value := range row.Labels {
-			labels += maphash.String(h.seeds[0], name) * (maphash.String(h.seeds[1], value) | 1)
+			labels += h.labelHash(name, value)
 		}
 	}
 	if row.Passed {
@@ -63,6 +65,19 @@ func (h *hasher) contentHash(row *schema.Row) uint64 {
 		hashOpt(h, &row.Score), hashOpt(h, &row.Seconds), hashOpt(h, &row.Steps), hashOpt(h, &row.Turns),
 		hashOpt(h, &row.Usage), hashOpt(h, &row.Cost.Recorded))
 	return maphash.Bytes(h.seeds[0], h.key)
+}
+
+// labelHash is summed over a row's labels, so that their order does not matter.
+func (h *hasher) labelHash(name, text string) uint64 {
+	return maphash.String(h.seeds[0], name) * (maphash.String(h.seeds[1], text) | 1)
+}
+
+func (h *hasher) noteOmitted(c *record) {
+	if h.omitted = 0; c.omitLabels {
+		for name, text := range c.labels {
+			h.omitted += h.labelHash(name, text)
+		}
+	}
 }
 
 // hashOpt is 0 for what is missing, as most of a row is.

@@ -42,6 +42,10 @@ type Options struct {
 	// replicate column or in separate tables. Otherwise they are duplicates.
 	AcceptIdentical bool
 
+	// OmitLabels lets the reader leave a table's other columns out of Row.Labels, which
+	// is quicker. They still tell a row from a duplicate.
+	OmitLabels bool
+
 	// Warn, if set, is told what a reader of the results should know, such as
 	// which files of a folder were skipped.
 	Warn func(message string)
@@ -214,7 +218,8 @@ func (r *reader) reject(at schema.Origin, err error) error {
 }
 
 func (r *reader) send(row *schema.Row, err error) error {
-	if r.stopped = r.stopped || !r.yield(*row, err); r.stopped {
+	if r.stopped || !r.yield(*row, err) {
+		r.stopped = true
 		return errStopped
 	}
 	return nil

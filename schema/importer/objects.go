@@ -32,9 +32,16 @@ type objects struct {
 	inArray, afterValue bool
 	wrapped             bool // the list is part of an object, whose rest holds no records
 
-	byName map[string]int // each column
-	seenAt []int          // the number of the latest object that had each column
-	count  int
+	byName  map[string]int // each column
+	seenAt  []int          // the number of the latest object that had each column
+	count   int
+	changes []change // since the object before
+}
+
+// A change is a cell's new text.
+type change struct {
+	column int
+	text   string
 }
 
 func newObjects(text io.Reader) *objects {
@@ -42,13 +49,13 @@ func newObjects(text io.Reader) *objects {
 }
 
 // records scans on a goroutine of its own, since scanning is about half of the
-// work of reading wide rows.
+// work of reading wide rows. It hands over only the cells that change.
 func (o *objects) records(c *record) source {
 	type scanned struct {
-		line  int
-		cells []string
-		added []column // that this record was the first to have
-		err   error
+		line    int
+		changes []change
+		added   []column // that this record was the first to have
+		err     error
 	}
 	own, more := &record{origin: c.origin}, true
 	fill := func(s *scanned) (size int, ok bool) {
@@ -56,8 +63,9 @@ func (o *objects) records(c *record) source {
 			return 0, false
 		}
 		known := len(own.columns)
+		o.changes = s.changes[:0]
 		err := o.next(own)
-		*s = scanned{own.origin.Line, append(s.cells[:0], own.cells...), slices.Clone(own.columns[known:]), err}
+		*s = scanned{own.origin.Line, o.changes, slices.Clone(own.columns[known:]), err}
 		more = err == nil || isFault(err)
 		return len(o.raw), !errors.Is(err, io.EOF)
 	}
@@ -66,7 +74,9 @@ func (o *objects) records(c *record) source {
 			for _, added := range s.added {
 				_, _ = c.addColumn(added.name) // own has passed the same limit
 			}
-			copy(c.cells, s.cells) // in one sweep, since they are in the other processor's cache
+			for _, change := range s.changes {
+				c.cells[change.column] = change.text
+			}
 			if c.origin.Line = s.line; !yield(s.err) {
 				return
 			}
@@ -79,7 +89,6 @@ func (o *objects) next(c *record) error {
 		return err
 	}
 	o.count++
-	clear(c.cells)
 	for k := range o.members() {
 		m := &o.known[k]
 		if m.column < 0 {
@@ -92,9 +101,20 @@ func (o *objects) next(c *record) error {
 		if o.seenAt[m.column] == o.count {
 			return &schema.Fault{Kind: schema.FaultMalformed, Origin: c.origin, Message: fmt.Sprintf("the key %s appears twice", quote(string(m.key)))}
 		}
-		o.seenAt[m.column], c.cells[m.column] = o.count, m.value
+		if o.seenAt[m.column] = o.count; c.cells[m.column] != m.value {
+			o.set(c, m.column, m.value)
+		}
+	}
+	for column, seen := range o.seenAt {
+		if seen != o.count && c.cells[column] != "" {
+			o.set(c, column, "")
+		}
 	}
 	return nil
+}
+
+func (o *objects) set(c *record, column int, text string) {
+	c.cells[column], o.changes = text, append(o.changes, change{column, text})
 }
 
 // column finds or adds the column of a key.

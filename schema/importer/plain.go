@@ -75,9 +75,9 @@ func (p *plain) row(c *record, row *schema.Row) numbering {
 		p.checkSpelling(label, &p.lastLabel)
 	}
 	how := p.replicate(row)
-	row.Labels = c.labels()
-	if v := p.get(&p.of.accepted); v.text != "" && p.chosen["accepted"] == "" && v.column != "check_accepted" {
-		setLabel(row, v.column, v.text) // a plain "accepted" may mean something else, so it stays a label too
+	c.addLabels(row)
+	if v := p.get(&p.of.accepted); v.text != "" && p.chosen["accepted"] == "" && v.column() != "check_accepted" {
+		setLabel(row, v.column(), v.text) // a plain "accepted" may mean something else, so it stays a label too
 	}
 	return how
 }
@@ -145,7 +145,7 @@ func (p *plain) countPolicy(label string) {
 	var taken, options []string
 	for _, role := range slices.Sorted(maps.Keys(sources)) {
 		if v := p.get(sources[role]); v.text != "" {
-			taken = append(taken, fmt.Sprintf("the column %s for the %s", quote(v.column), role))
+			taken = append(taken, fmt.Sprintf("the column %s for the %s", quote(v.column()), role))
 			options = append(options, fmt.Sprintf("Options.Columns[%q]", role))
 		}
 	}
@@ -195,8 +195,8 @@ func (p *plain) usage(prompt value) (missing schema.Opt[schema.Usage]) {
 	fresh, output := p.get(&p.of.freshInput).tokens(), p.get(&p.of.output).tokens()
 	read, write := p.get(&p.of.cacheRead), p.get(&p.of.cacheWrite)
 	long, reasoning := p.get(&p.of.cacheWriteLong).tokens().Or(0), p.get(&p.of.reasoning).tokens()
-	if _, told := p.chosen["input_tokens"]; !told && !fresh.OK() && p.fold(prompt.column) == "inputtokens" &&
-		(p.fold(read.column) == "cachereadinputtokens" || p.fold(write.column) == "cachecreationinputtokens") {
+	if _, told := p.chosen["input_tokens"]; !told && !fresh.OK() && p.fold(prompt.column()) == "inputtokens" &&
+		(p.fold(read.column()) == "cachereadinputtokens" || p.fold(write.column()) == "cachecreationinputtokens") {
 		fresh = prompt.tokens()
 	}
 	reads, writes := read.tokens(), write.tokens()
@@ -209,7 +209,7 @@ func (p *plain) usage(prompt value) (missing schema.Opt[schema.Usage]) {
 	}
 	usage, ok := splitPrompt(total-long, output.Or(0), reads, writes)
 	if !ok {
-		prompt.bad(`is fewer than the cached tokens, which it should include: if it leaves them out, set Options.Columns["fresh_input_tokens"] = ` + strconv.Quote(prompt.column))
+		prompt.bad(`is fewer than the cached tokens, which it should include: if it leaves them out, set Options.Columns["fresh_input_tokens"] = ` + strconv.Quote(prompt.column()))
 	}
 	usage.CacheWriteLong, usage.Reasoning = long, reasoning
 	return schema.Some(usage)

@@ -3,6 +3,7 @@ package importer
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/assay-eval/assay/internal/savedtable"
@@ -18,6 +19,8 @@ type record struct {
 	cells   []string // "" is blank
 	decimal savedtable.Mark
 	err     error
+
+	omitLabels bool
 
 	byKey map[string][]int
 
@@ -85,13 +88,13 @@ func (c *record) get(names ...string) value {
 			c.columns[i].read = true
 			switch text := c.cells[i]; {
 			case v.text == "":
-				v.column, v.text = c.columns[i].name, text
+				v.name, v.text = &c.columns[i].name, text
 			case text != "" && text != v.text:
 				v.conflict(i)
 			}
 		}
 		if len(at) == 0 && v.text == "" && strings.Contains(name, ".") {
-			v.column, v.text = name, c.nested(name)
+			v.name, v.text = new(name), c.nested(name)
 		}
 	}
 	return v
@@ -99,7 +102,7 @@ func (c *record) get(names ...string) value {
 
 func (v value) conflict(other int) {
 	v.fail("the columns %q and %q seem to hold the same thing, but differ (%s, %s): choose one with Options.Columns[ROLE]",
-		v.column, v.columns[other].name, quote(v.text), quote(v.cells[other]))
+		v.column(), v.columns[other].name, quote(v.text), quote(v.cells[other]))
 }
 
 // nested follows a dotted path into a cell that holds a JSON object.
@@ -120,26 +123,30 @@ func (c *record) nested(path string) string {
 	return string(raw)
 }
 
-// labels returns the cells that no getter has asked for. A column with no name
+// labels yields the cells that no getter has asked for. A column with no name
 // is the row numbers that a data frame writes.
-func (c *record) labels() map[string]string {
-	count := 0
-	isLabel := func(i int) bool { return c.cells[i] != "" && !c.columns[i].read && c.columns[i].name != "" }
-	for i := range c.cells {
-		if isLabel(i) {
-			count++
-		}
-	}
-	if count == 0 {
-		return nil
-	}
-	labels := make(map[string]string, count)
+func (c *record) labels(yield func(name, text string) bool) {
 	for i, text := range c.cells {
-		if isLabel(i) {
-			labels[strings.TrimPrefix(c.columns[i].name, "label:")] = text // as package export names them
+		column := &c.columns[i]
+		if text != "" && !column.read && column.name != "" && !yield(strings.TrimPrefix(column.name, "label:"), text) { // as package export names them
+			return
 		}
 	}
-	return labels
+}
+
+// addLabels gives the row the record's labels, or leaves them for the register to hash.
+func (c *record) addLabels(row *schema.Row) {
+	if c.omitLabels {
+		return
+	}
+	count := 0
+	for range c.labels {
+		count++
+	}
+	if count > 0 {
+		row.Labels = make(map[string]string, count)
+		maps.Insert(row.Labels, c.labels)
+	}
 }
 
 func setLabel(row *schema.Row, name, text string) {

@@ -89,7 +89,7 @@ func shallowSWERow(c *record, row *schema.Row) numbering {
 	if row.Calibration != nil && row.Phase != "permissive_collection" {
 		row.Limits.USD = row.Calibration.Budget // under the frozen policy, the budget is the limit
 	}
-	row.Labels = c.labels()
+	c.addLabels(row)
 	setLabel(row, "model_config_id", modelID)
 	setLabel(row, "agent_policy_id", policyID)
 	if !numberedHere {

@@ -27,6 +27,7 @@ const shapeNeeded = "results need one row for each task and model, with columns 
 func (r *reader) readTable(src source, c *record, layouts ...layout) error {
 	var held []heldRow
 	var row schema.Row
+	defer func() { r.register.omitted = 0 }()
 	for err := range src {
 		c.asked = 0
 		if isFault(err) {
@@ -43,9 +44,10 @@ func (r *reader) readTable(src source, c *record, layouts ...layout) error {
 			return err
 		}
 		for _, convert := range layouts {
-			c.err = nil
+			c.err, c.omitLabels = nil, r.opts.OmitLabels
 			row = schema.Row{}
 			how := convert(c, &row)
+			r.register.noteOmitted(c)
 			switch row.Origin = c.origin; {
 			case errors.Is(c.err, errNoAttempt):
 			case row.Provenance.Source == shuntSource && c.err == nil:

@@ -183,6 +183,32 @@ func TestReplicates(t *testing.T) {
 	}
 }
 
+func TestOmittedLabelsStillTellRowsApart(t *testing.T) {
+	const opening = `{"task":"a","model":"m","passed":true,"seed_name":`
+	omit := importer.Options{OmitLabels: true}
+	for name, differing := range map[string]string{
+		"r.csv":   "task,model,passed,seed_name\na,m,1,x\na,m,1,y\n",
+		"r.jsonl": opening + `"x"}` + "\n" + opening + `"y"}` + "\n",
+	} {
+		rows := mustRead(t, omit, save(t, name, differing))
+		equal(t, []any{replicates(rows), rows[0].Labels == nil}, []any{[]int{0, 1}, true})
+		mustFail(t, omit, save(t, name, strings.Replace(differing, "y", "x", 1)), "duplicate")
+	}
+}
+
+func TestAKeyThatAnObjectLacksIsBlank(t *testing.T) {
+	rows := mustRead(t, importer.Options{}, save(t, "r.jsonl", `{"task":"a","passed":true,"cost":1,"note":"x"}
+{"task":"b","passed":true,"cost":12}
+{"task":"c","passed":true,"note":"x"}
+{"note":"y","task":"d","passed":true,"cost":1}
+`))
+	var got []string
+	for _, row := range rows {
+		got = append(got, row.Task.Name+" "+row.Cost.Recorded.String()+" "+row.Labels["note"])
+	}
+	equal(t, got, []string{"a $1.00 x", "b $12.00 ", "c missing x", "d $1.00 y"})
+}
+
 func TestPoliciesAreKeptApart(t *testing.T) {
 	dir := saveAll(t,
 		"a/r.csv", "task,passed\nt,1\n", "b/r.csv", "task,passed\nt,1\n",

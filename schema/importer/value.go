@@ -19,12 +19,22 @@ const maxCount = 1e15
 
 // A value is one cell. Its methods return what is blank as missing, and report
 // what is unreadable to the record.
+//
+// It is four words, the most that the compiler keeps in registers.
 type value struct {
 	*record
-	column, text string
+	name *string // of the column, or nil
+	text string
 }
 
-func (v value) bad(cause string) { v.fail("%s: %s %s", v.column, quote(v.text), cause) }
+func (v value) column() string {
+	if v.name == nil {
+		return ""
+	}
+	return *v.name
+}
+
+func (v value) bad(cause string) { v.fail("%s: %s %s", v.column(), quote(v.text), cause) }
 
 // blank also knows the words that programs write for no value. NaN is not one:
 // it is as often the trace of a failed sum.

@@ -103,10 +103,13 @@ func (s *study) carry(e ending) (carried, bool) {
 	c := carried{billed: e.cost().Scale(e.chance), byCache: schema.Some(schema.USD{})}
 	var millions float64 // of tokens in the last attempt's final context
 	for i := range e.made {
+		rates, priced := s.rates[s.observed.Models[e.steps[i].column].Name]
+		if !priced {
+			return carried{}, false
+		}
 		a := e.attempt(i)
 		usage, counted := a.Usage.Get()
-		rates, priced := s.rates[a.Model]
-		if !counted || !priced || a.Calls.Or(0) <= 0 {
+		if !counted || a.Calls.Or(0) <= 0 {
 			return carried{}, false
 		}
 		c.atInputRate = c.atInputRate.Add(rates.Input.Scale(e.chance * millions))

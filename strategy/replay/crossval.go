@@ -95,9 +95,15 @@ func (r *run) playFold(ctx context.Context, f *fold, split int) error {
 	}
 	s := f.study
 	driver := strategy.Driver{Name: r.name, Strategy: trained, Models: f.models}
-	paths, err := s.play(ctx, driver, f.key, split == 0) // break-evens need whole paths
+	paths, err := s.play(ctx, driver, f.key, split == 0 && !s.onlyEpisodes) // break-evens need whole paths
 	if err != nil {
 		return err
+	}
+	for i := 0; split == 0 && i < len(paths); i++ {
+		r.paths[f.heldOut[i]] = paths[i] // no other fold has that task
+	}
+	if s.onlyEpisodes {
+		return nil
 	}
 	totals := s.tally(paths)
 	bounds := [2]tally{totals, totals}
@@ -117,9 +123,6 @@ func (r *run) playFold(ctx context.Context, f *fold, split int) error {
 		firstHeldOut = f.key
 		r.bounds[0].add(bounds[0])
 		r.bounds[1].add(bounds[1])
-		for i, at := range f.heldOut {
-			r.paths[at] = paths[i]
-		}
 	}
 	if ladder, ok := trained.(strategy.Ladder); ok && r.name == bestLadder && f.ladders != nil {
 		r.ladders = append(r.ladders, searchedFold{ladder.Models, *f.ladders, firstHeldOut})

@@ -35,7 +35,7 @@ func (r *Result) Again(ctx context.Context, attempts *metrics.Attempts, sweep Sw
 	if err != nil {
 		return nil, err
 	}
-	s.opts.Splits = 1 // episodes come from the first
+	s.opts.Splits, s.bounds, s.onlyEpisodes = 1, nil, true // they come from the first split
 	runs, err := s.playAll(ctx)
 	if err != nil {
 		return nil, err

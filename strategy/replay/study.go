@@ -44,6 +44,8 @@ type study struct {
 	census     TaskCensus
 	violations metrics.Violations
 
+	onlyEpisodes bool // no figure is wanted
+
 	recipes  []recipe
 	embedder *memo
 	warnings schema.Warnings

@@ -140,16 +140,18 @@ func (s *study) summary(r *run, by series, bestReward []float64) Summary {
 			return float64(one(e.made > 0 && s.attemptReward(e.result(e.made-1)) == bestReward[at]))
 		})
 	}
-	var drawn Totals
-	for episode := range s.episodes(r) {
-		drawn.add(episode.Passed(), episode.Cost().Or(schema.USD{}))
-		if !s.opts.OmitEpisodes {
+	if s.check.random() {
+		var drawn Totals
+		for episode := range s.episodes(r) {
+			drawn.add(episode.Passed(), episode.Cost().Or(schema.USD{}))
+		}
+		sum.ExpectedPasses, sum.Drawn = schema.Some(by.total.passes()), schema.Some(drawn)
+	}
+	if !s.opts.OmitEpisodes {
+		for episode := range s.episodes(r) {
 			episode.Attempts = append([]schema.Attempt{}, episode.Attempts...)
 			sum.Episodes = append(sum.Episodes, episode)
 		}
-	}
-	if s.check.random() {
-		sum.ExpectedPasses, sum.Drawn = schema.Some(by.total.passes()), schema.Some(drawn)
 	}
 	endings := by.endings
 	sum.Reward, sum.Accuracy = s.reward(by.total.passes(), sum.Cost), accurate/float64(n)
@@ -205,7 +207,7 @@ func imputedShare(r *run, endings []ending) ImputedShare {
 	for _, e := range endings {
 		attempts += float64(e.chance * e.sessions())
 		measured := true
-		for i := range e.made {
+		for i := 0; i < e.made && !e.measured; i++ {
 			a := e.attempt(i)
 			if a.ImputedFrom == "" {
 				continue

@@ -67,7 +67,9 @@ func (e Env) results(cmd *cobra.Command, in *input, how *analysis, paths []strin
 
 // sample collects what [Env.results] reads.
 func (e Env) sample(cmd *cobra.Command, in *input, how *analysis, paths []string) (*metrics.Sample, error) {
+	in.omitLabels = len(how.opts.Slices) == 0 && how.basket == "" // only those go by a label
 	protocol, r, err := e.results(cmd, in, how, paths)
+	in.omitLabels = false
 	if err != nil {
 		return nil, err
 	}

@@ -23,6 +23,8 @@ type input struct {
 
 	basis  schema.CostBasis // that the command prefers
 	loaded *pricing.Sheet
+
+	omitLabels bool
 }
 
 func (in *input) addFlags(cmd *cobra.Command) {
@@ -51,7 +53,7 @@ func (in *input) options(e Env) (importer.Options, error) {
 	columns, errColumns := pairs[string]("--column", "ROLE=NAME", in.columns)
 	outcomes, errOutcomes := pairs[schema.Stop]("--outcome", "WORD=STOP", in.outcomes)
 	return importer.Options{
-		Columns: columns, Outcomes: outcomes, Scorer: in.scorer, AcceptIdentical: in.acceptIdentical,
+		Columns: columns, Outcomes: outcomes, Scorer: in.scorer, AcceptIdentical: in.acceptIdentical, OmitLabels: in.omitLabels,
 		OnWarning: func(w schema.Warning) { e.warnOf(w) },
 	}, errors.Join(errColumns, errOutcomes)
 }
@@ -81,7 +83,7 @@ func (in *input) stream(e Env, paths []string) iter.Seq2[schema.Row, error] {
 	if err := errors.Join(errOptions, errSheet); err != nil {
 		return func(yield func(schema.Row, error) bool) { yield(schema.Row{}, err) }
 	}
-	limitHeapGrowth()
+	limitHeapGrowth(scoringMemory)
 	rows := ahead.Rows(e.counted(importer.Rows(opts, paths...)))
 	if sheet == nil {
 		return rows

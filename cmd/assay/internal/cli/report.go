@@ -51,6 +51,7 @@ labels. With --earlier, it also says what assay diff would.`,
 }
 
 func (r *reportFlags) write(e Env, cmd *cobra.Command, paths []string) error {
+	limitHeapGrowth(replayMemory)
 	protocol, results, err := e.results(cmd, &r.in, &r.how, paths)
 	if err != nil {
 		return err

@@ -43,6 +43,7 @@ The strategies are:
 			if err := flags.check(cmd, paths); err != nil {
 				return err
 			}
+			limitHeapGrowth(replayMemory)
 			attempts, err := metrics.ReadAttempts(importer.JoinErrors(flags.in.stream(e, paths)))
 			if err != nil {
 				return err
