@@ -28,6 +28,7 @@ type Provider struct {
 	session *session
 	helpers helpers
 	seccomp string
+	room    int       // its Capacity when it was made
 	network [2]string // the top layer without, and with, network access
 
 	starts, commands, closes, warmings turns
@@ -63,6 +64,7 @@ func New(opts Options) (*Provider, error) {
 	}
 	p.helpers.janitor, p.helpers.idle = p.session.janitor, map[bool][]*resident{}
 	p.helpers.crowd, p.helpers.linger = crowd, linger
+	p.room, _ = p.Capacity()
 	if err := p.probe(); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -120,8 +122,8 @@ func (p *Provider) Warm(ctx context.Context) {
 	defer endTurn()
 	p.launching.RLock()
 	defer p.launching.RUnlock()
-	if room, _ := p.Capacity(); !p.closed {
-		p.helpers.addIdle(min(room, p.helpers.crowd))
+	if !p.closed {
+		p.helpers.addIdle(min(p.room, p.helpers.crowd))
 	}
 }
 
