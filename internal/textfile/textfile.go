@@ -2,37 +2,17 @@
 package textfile
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 // NewReader returns r as UTF-8, honouring and dropping a byte order mark.
-func NewReader(r io.Reader) io.Reader { return &reader{in: r} }
-
-// A reader spares text that has no mark the transformer's copying.
-type reader struct {
-	in      io.Reader
-	started bool
-}
-
-func (r *reader) Read(p []byte) (int, error) {
-	if !r.started {
-		buffered := bufio.NewReader(r.in)
-		first, err := buffered.Peek(1)
-		if err != nil {
-			return 0, err
-		}
-		if r.in, r.started = buffered, true; first[0] >= utf8.RuneSelf {
-			r.in = transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
-		}
-	}
-	return r.in.Read(p)
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 // Read returns a file's text as UTF-8, and refuses one of more than limit bytes.
