@@ -26,37 +26,59 @@ type ImputeOptions struct {
 // afresh. The result may share cells with m. It is for use in memory: nothing
 // turns an imputed cell into a row.
 func Impute(m *OutcomeMatrix, order []string, opts ImputeOptions) (*OutcomeMatrix, error) {
-	columns := m.imputeColumns(order)
-	if len(order) != len(m.Models) || len(slices.Compact(slices.Sorted(slices.Values(columns)))) != len(m.Models) {
-		return nil, fmt.Errorf("the order %q must list each of the %d models once", order, len(m.Models))
+	imputer, err := NewImputer(m, order, opts)
+	if err != nil {
+		return nil, err
 	}
-	costs := imputeCosts{m, columns, opts.CostByOutcome, map[imputeKey]schema.Opt[schema.USD]{}}
 	filled := *m
 	filled.Cells = slices.Clone(m.Cells)
 	for t, cells := range m.Cells {
-		if !slices.ContainsFunc(cells, func(c MatrixCell) bool { return !c.Observed() }) {
-			continue
-		}
-		filled.Cells[t] = slices.Clone(cells)
-		weakestPass, strongestFail := imputeBracket(cells, columns)
-		for rank, column := range columns {
-			if cells[column].Observed() {
-				continue
-			}
-			c := MatrixCell{Censored: cells[column].Censored, CensoredCost: cells[column].CensoredCost}
-			if pass, fail := rank > weakestPass, rank < strongestFail; pass != fail {
-				from := strongestFail
-				if pass {
-					from = weakestPass
-				}
-				c.Known = true
-				c.Attempt = schema.Attempt{Model: order[rank], Passed: pass, Cost: costs.of(rank, pass), ImputedFrom: order[from]}
-			}
-			filled.Cells[t][column] = c
+		if slices.ContainsFunc(cells, func(c MatrixCell) bool { return !c.Observed() }) {
+			filled.Cells[t] = slices.Clone(cells)
+			imputer.Fill(filled.Cells[t])
 		}
 	}
 	return &filled, nil
 }
+
+// An Imputer is [Impute] and [OutcomeMatrix.Bounds] for a matrix that is too large to
+// copy. It works on one task at a time, and is not safe for concurrent use.
+type Imputer struct {
+	order    []string
+	costs    imputeCosts
+	extremes func(best bool) extremeCosts
+}
+
+// NewImputer takes what [Impute] does.
+func NewImputer(m *OutcomeMatrix, order []string, opts ImputeOptions) (*Imputer, error) {
+	columns := m.imputeColumns(order)
+	if len(order) != len(m.Models) || len(slices.Compact(slices.Sorted(slices.Values(columns)))) != len(m.Models) {
+		return nil, fmt.Errorf("the order %q must list each of the %d models once", order, len(m.Models))
+	}
+	return &Imputer{slices.Clone(order), imputeCosts{m, columns, opts.CostByOutcome, map[imputeKey]schema.Opt[schema.USD]{}}, cached(m.extremeCosts)}, nil
+}
+
+// Fill imputes, in place, a copy of one task's cells.
+func (im *Imputer) Fill(cells []MatrixCell) {
+	weakestPass, strongestFail := imputeBracket(cells, im.costs.columns)
+	for rank, column := range im.costs.columns {
+		c := &cells[column]
+		if c.Observed() {
+			continue
+		}
+		c.Attempt, c.Known = schema.Attempt{}, false
+		if pass, fail := rank > weakestPass, rank < strongestFail; pass != fail {
+			from := strongestFail
+			if pass {
+				from = weakestPass
+			}
+			c.Known, c.Model, c.Passed, c.Cost, c.ImputedFrom = true, im.order[rank], pass, im.costs.of(rank, pass), im.order[from]
+		}
+	}
+}
+
+// Bound moves the imputed cells that [Imputer.Fill] made to their best or their worst.
+func (im *Imputer) Bound(cells []MatrixCell, best bool) { im.extremes(best).apply(cells) }
 
 // imputeColumns returns the columns of those of the models that m has.
 func (m *OutcomeMatrix) imputeColumns(order []string) []int {
@@ -97,7 +119,7 @@ type imputeCosts struct {
 }
 
 func (c imputeCosts) of(rank int, passed bool) schema.Opt[schema.USD] {
-	key := imputeKey{rank, passed}
+	key := imputeKey{rank, passed && c.byOutcome}
 	cost, ok := c.known[key]
 	if ok {
 		return cost
@@ -135,30 +157,47 @@ func (m *OutcomeMatrix) Bounds() (best, worst *OutcomeMatrix) {
 }
 
 func (m *OutcomeMatrix) imputeExtreme(best bool) *OutcomeMatrix {
-	extreme := slices.MaxFunc[[]schema.USD]
-	if best {
-		extreme = slices.MinFunc[[]schema.USD]
-	}
-	bound := *m
+	bound, extremes := *m, m.extremeCosts(best)
 	bound.Cells = make([][]MatrixCell, len(m.Cells))
 	for t := range m.Cells {
 		bound.Cells[t] = slices.Clone(m.Cells[t])
-	}
-	for column := range m.Models {
-		var cost schema.Opt[schema.USD]
-		if costs := m.observedCosts(column, nil); len(costs) > 0 {
-			cost = schema.Some(extreme(costs, schema.USD.Compare))
-		}
-		for _, cells := range bound.Cells {
-			c := &cells[column]
-			if !c.Known || c.Observed() {
-				continue
-			}
-			c.Passed = best
-			if own, ok := c.Cost.Get(); ok { // it may be a neighbour's, beyond this model's range
-				c.Cost = schema.Some(extreme([]schema.USD{own, cost.Or(own), c.CensoredCost.Or(own)}, schema.USD.Compare))
-			}
-		}
+		extremes.apply(bound.Cells[t])
 	}
 	return &bound
+}
+
+// extremeCosts holds the lowest cost seen for each model, or else the highest.
+type extremeCosts struct {
+	best     bool
+	byColumn []schema.Opt[schema.USD]
+}
+
+func (m *OutcomeMatrix) extremeCosts(best bool) extremeCosts {
+	x := extremeCosts{best, make([]schema.Opt[schema.USD], len(m.Models))}
+	for column := range m.Models {
+		if costs := m.observedCosts(column, nil); len(costs) > 0 {
+			x.byColumn[column] = schema.Some(x.among(costs...))
+		}
+	}
+	return x
+}
+
+func (x extremeCosts) among(costs ...schema.USD) schema.USD {
+	if x.best {
+		return slices.MinFunc(costs, schema.USD.Compare)
+	}
+	return slices.MaxFunc(costs, schema.USD.Compare)
+}
+
+func (x extremeCosts) apply(cells []MatrixCell) {
+	for column := range cells {
+		c := &cells[column]
+		if !c.Known || c.Observed() {
+			continue
+		}
+		c.Passed = x.best
+		if own, ok := c.Cost.Get(); ok { // it may be a neighbour's, beyond this model's range
+			c.Cost = schema.Some(x.among(own, x.byColumn[column].Or(own), c.CensoredCost.Or(own)))
+		}
+	}
 }

@@ -73,6 +73,28 @@ func TestImputeCostsAndBounds(t *testing.T) {
 	}
 }
 
+func TestAnImputerWorksOnOneTask(t *testing.T) {
+	// b costs $2.00, 2.01 and 2.02 where it ran.
+	m := matrixOf(t, matrixRows("FF", "FP", "FP", "P."), metrics.MatrixOptions{})
+	imputer, err := metrics.NewImputer(m, []string{"a", "b"}, metrics.ImputeOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		bounds []bool
+		passed bool
+		cost   float64
+	}{"filled": {nil, true, 2.01}, "best": {[]bool{true}, true, 2.00}, "worst": {[]bool{false}, false, 2.02}} {
+		cells := slices.Clone(m.Cells[3])
+		imputer.Fill(cells)
+		for _, best := range c.bounds {
+			imputer.Bound(cells, best)
+		}
+		equal(t, name, cells[1].Attempt, schema.Attempt{Model: "b", Passed: c.passed, Cost: someUSD(c.cost), ImputedFrom: "a"})
+	}
+	equal(t, "the matrix's own cell is known", m.Cells[3][1].Known, false)
+}
+
 func TestImputeIsIdempotentAndIgnoresOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tasks := rapid.SliceOfN(rapid.StringMatching(`[PFC.]{4}`), 0, 12).Draw(t, "tasks")

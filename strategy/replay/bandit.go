@@ -3,7 +3,6 @@ package replay
 import (
 	"context"
 
-	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 	"github.com/assay-eval/assay/strategy/internal/chance"
 	"github.com/assay-eval/assay/strategy/internal/ladders"
@@ -23,10 +22,8 @@ func bandit(ctx context.Context, f *fold, _ float64) (strategy.Strategy, error) 
 	b, columns := &foldBandit{make([]chance.Arm, len(f.models)), f.study.gamma(), f.seed}, f.columns()
 	for _, r := range f.shuffled() {
 		pick := chance.Thompson(b.arms, b.gamma, r.draw)
-		if column := columns[pick]; r.measured != nil {
-			b.arms[pick].Add(r.measured[column].Passed, schema.Some(r.measured[column].Cost))
-		} else if c := &r.row.cells[column]; c.Observed() {
-			b.arms[pick].Add(c.Passed, c.Cost)
+		if c := &r.results[columns[pick]]; c.Known && c.ImputedFrom == 0 {
+			b.arms[pick].Add(c.Passed, recordedCost(c))
 		}
 	}
 	return b, nil
@@ -34,9 +31,8 @@ func bandit(ctx context.Context, f *fold, _ float64) (strategy.Strategy, error) 
 
 // A lesson is a task that a bandit learns from.
 type lesson struct {
-	draw     uint64
-	row      *row
-	measured []ladders.Cell // the row's results, if it is measured
+	draw    uint64
+	results []ladders.Cell
 }
 
 // shuffled returns the training tasks in the bandit's order. It reads them in their
@@ -51,10 +47,7 @@ func (f *fold) shuffled() []lesson {
 		places[i] = place
 	}
 	for i, r := range rows {
-		l := &lessons[places[i]]
-		if l.draw, l.row = chance.Draw(f.seed, r.task.Name), r; r.measured {
-			l.measured = r.results
-		}
+		lessons[places[i]] = lesson{chance.Draw(f.seed, r.task.Name), r.results}
 	}
 	return lessons
 }

@@ -87,7 +87,7 @@ func (s *study) countVerdicts() {
 		return
 	}
 	hidden := 0
-	for t, cells := range s.whole.filled.Cells {
+	for t, cells := range s.observed.Cells {
 		if _, scored := slices.BinarySearch(s.scored, t); !scored {
 			hidden += one(slices.ContainsFunc(cells, func(c metrics.MatrixCell) bool { return !c.Passed && c.WasAccepted() }))
 			continue

@@ -12,9 +12,6 @@ const (
 	fallbackInputShare = 0.86
 )
 
-// costOf is for the cells of scored tasks, which all have a cost.
-func costOf(a *schema.Attempt) schema.USD { return a.Cost.Or(schema.USD{}) }
-
 func (s *study) price() {
 	s.rates, s.listPrices = map[string]schema.Rates{}, map[string]schema.USD{}
 	var unpriced []string
@@ -107,14 +104,14 @@ func (s *study) carry(e ending) (carried, bool) {
 		if !priced {
 			return carried{}, false
 		}
-		a := e.attempt(i)
+		a := &e.cells[e.steps[i].column] // one that is imputed has no usage
 		usage, counted := a.Usage.Get()
 		if !counted || a.Calls.Or(0) <= 0 {
 			return carried{}, false
 		}
 		c.atInputRate = c.atInputRate.Add(rates.Input.Scale(e.chance * millions))
 		cached := schema.Some(rates.CacheWrite.Or(rates.Input))
-		if i > 0 && a.Model == e.attempt(i-1).Model {
+		if i > 0 && e.steps[i].column == e.steps[i-1].column {
 			cached = rates.CacheRead
 		}
 		if rate, ok := cached.Get(); ok {

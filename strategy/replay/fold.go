@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/assay-eval/assay/internal/stat"
-	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 	"github.com/assay-eval/assay/strategy/internal/ladders"
@@ -86,7 +85,11 @@ func (s *study) newFold(on fit, seed uint64) *fold {
 // training yields the tasks to learn from.
 func (f *fold) training(yield func(task int, r *row) bool) {
 	for i, t := range f.tasks {
-		if r := f.study.rowOf(t, f.filled.Cells[i]); (!f.study.opts.ExcludeUnsolvable || r.solvable()) && !yield(t, r) {
+		r := &f.study.rows[t]
+		if f.imputed != nil {
+			r = &f.imputed[i]
+		}
+		if (!f.study.opts.ExcludeUnsolvable || r.solvable()) && !yield(t, r) {
 			return
 		}
 	}
@@ -110,7 +113,7 @@ func (f *fold) history() strategy.History {
 		for t, r := range f.training {
 			results := shared[t]
 			if results == nil {
-				results = known(r.cells)
+				results = s.known(r)
 			}
 			f.records = append(f.records, strategy.Record{Task: s.tasks[t], Results: results})
 		}
@@ -124,23 +127,23 @@ func (f *fold) weakestFirst() []string {
 }
 
 func (s *study) fullRecords() [][]schema.Attempt {
-	records := make([][]schema.Attempt, len(s.full))
-	for t, r := range s.full {
-		if r.cells != nil {
-			records[t] = known(r.cells)
+	records := make([][]schema.Attempt, len(s.rows))
+	for t := range s.rows {
+		if r := &s.rows[t]; !slices.ContainsFunc(r.results, lacksResult) {
+			records[t] = s.known(r)
 		}
 	}
 	return records
 }
 
-func known(cells []metrics.MatrixCell) []schema.Attempt {
-	results := make([]schema.Attempt, 0, len(cells))
-	for i := range cells {
-		if cells[i].Known {
-			results = append(results, cells[i].Attempt)
+func (s *study) known(r *row) []schema.Attempt {
+	attempts := make([]schema.Attempt, 0, len(r.results))
+	for column, c := range r.results {
+		if c.Known {
+			attempts = s.appendAttempt(attempts, r, column)
 		}
 	}
-	return results
+	return attempts
 }
 
 // ownHistory returns a whole copy, which a user's trainer may keep or change.

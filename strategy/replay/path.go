@@ -31,8 +31,6 @@ type step struct {
 	repeat bool
 }
 
-func (p *path) attempt(i int) *schema.Attempt { return &p.cells[p.steps[i].column].Attempt }
-
 func (p *path) result(i int) *ladders.Cell { return &p.results[p.steps[i].column] }
 
 // deciding returns the cost of the decision before the ith attempt, or after the last.
@@ -127,7 +125,7 @@ func (s *study) draw(p *path, task, name string, attempts []schema.Attempt) sche
 	e := ending{path: p}
 	for i := range len(p.steps) + 1 {
 		if s.advance(&e, i); i < len(p.steps) {
-			attempts = append(attempts, *p.attempt(i))
+			attempts = s.appendAttempt(attempts, p.row, p.steps[i].column)
 			a := &attempts[i]
 			if a.Accepted = s.verdict(task, a); a.WasAccepted() {
 				break

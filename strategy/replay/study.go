@@ -26,8 +26,8 @@ type study struct {
 	tasks    []strategy.Task
 	columns  map[string]int
 	check    Check
-	full     []row // empty for a task that is not fully observed
-	gaps     bool  // there is such a task
+	rows     []row // as observed
+	gaps     bool  // some task is not fully observed
 
 	// records returns the results of the fully observed tasks, for the trainers of all folds.
 	records func() [][]schema.Attempt
@@ -56,7 +56,9 @@ type fit struct {
 	tasks  []int
 	models []string // those observed on these tasks, cheapest first
 	rank   func() metrics.CapabilityRank
-	filled *metrics.OutcomeMatrix
+
+	imputer *metrics.Imputer // nil if nothing is to be imputed
+	imputed []row            // of the tasks, if there is an imputer
 }
 
 func newStudy(attempts *metrics.Attempts, given Options) (*study, error) {
@@ -90,7 +92,9 @@ func newStudy(attempts *metrics.Attempts, given Options) (*study, error) {
 	if s.whole, err = s.fit(func(int) bool { return true }); err != nil {
 		return nil, err
 	}
-	s.key = s.rowsOf(s.whole.filled)
+	if s.key = s.whole.imputed; s.key == nil {
+		s.key = s.rows
+	}
 	if err := s.selectTasks(); err != nil {
 		return nil, err
 	}
@@ -147,13 +151,13 @@ func (s *study) fit(keep func(task int) bool) (fit, error) {
 			f.tasks = append(f.tasks, t)
 		}
 	}
-	if f.filled = s.observed; len(f.tasks) < len(s.tasks) {
-		f.filled = &metrics.OutcomeMatrix{Protocol: s.observed.Protocol, Models: s.observed.Models, Cells: make([][]metrics.MatrixCell, len(f.tasks))}
-		for i, t := range f.tasks { // nothing reads a fold's Tasks, which are large
-			f.filled.Cells[i] = s.observed.Cells[t]
+	observed := s.observed
+	if len(f.tasks) < len(s.tasks) { // its Tasks are large, and only the whole rank's bands read them
+		observed = &metrics.OutcomeMatrix{Protocol: observed.Protocol, Models: observed.Models, Cells: make([][]metrics.MatrixCell, len(f.tasks))}
+		for i, t := range f.tasks {
+			observed.Cells[i] = s.observed.Cells[t]
 		}
 	}
-	observed := f.filled
 	means, ok := s.meanCosts(f.tasks)
 	if !ok {
 		means = observed.MeanCosts()
@@ -174,9 +178,12 @@ func (s *study) fit(keep func(task int) bool) (fit, error) {
 	if len(f.models) == 0 { // nothing here has a cost, so nothing favours any order
 		f.models = slices.Sorted(maps.Keys(s.columns))
 	}
+	if s.opts.Protocol.Missing != schema.ImputeCell || !s.gaps {
+		return f, nil
+	}
 	var err error
-	if s.opts.Protocol.Missing == schema.ImputeCell && s.gaps {
-		f.filled, err = metrics.Impute(f.filled, f.rank().Order(), s.opts.Impute)
+	if f.imputer, err = metrics.NewImputer(observed, f.rank().Order(), s.opts.Impute); err == nil {
+		f.imputed = s.filled(f.tasks, f.imputer.Fill)
 	}
 	return f, err
 }
@@ -186,16 +193,13 @@ func (s *study) selectTasks() error {
 	var gap string
 	cutShort := 0
 	for t, row := range s.key {
-		if cells := row.cells; !row.priced {
-			at := slices.IndexFunc(cells, func(c metrics.MatrixCell) bool { return !priced(&c) })
+		if at := slices.IndexFunc(row.results, lacksPrice); at >= 0 {
 			s.census.Incomplete = append(s.census.Incomplete, s.tasks[t].Name)
 			lack := "outcome"
-			if cells[at].Known {
+			if row.results[at].Known {
 				lack = "cost"
 			}
-			if slices.ContainsFunc(cells, func(c metrics.MatrixCell) bool { return c.Censored && !c.Known }) {
-				cutShort++
-			}
+			cutShort += one(row.cutShort())
 			gap = cmp.Or(gap, fmt.Sprintf("%s has no %s for %s", s.tasks[t].Name, lack, s.observed.Models[at].Name))
 			continue
 		}
@@ -228,9 +232,13 @@ func (s *study) selectTasks() error {
 
 func (s *study) checkImputation() {
 	s.violations = s.observed.Violations(s.whole.rank().Order())
-	if s.gaps && s.whole.filled.Count().Imputed > 0 {
-		best, worst := s.whole.filled.Bounds()
-		s.bounds = [][]row{s.rowsOf(best), s.rowsOf(worst)}
+	if _, all := s.cellCounts(); all.Imputed > 0 {
+		for _, best := range []bool{true, false} {
+			s.bounds = append(s.bounds, s.filled(s.whole.tasks, func(cells []metrics.MatrixCell) {
+				s.whole.imputer.Fill(cells)
+				s.whole.imputer.Bound(cells, best)
+			}))
+		}
 		if s.violations.Testable == 0 {
 			s.warn("imputation_unchecked", "no model ran on a task that a weaker one passed, so the violation rate cannot check the imputed cells: measure some tasks in full")
 		}

@@ -85,7 +85,7 @@ func (s *study) bestRewards() []float64 {
 	best := make([]float64, len(s.scored))
 	for at, t := range s.scored {
 		best[at] = math.Inf(-1)
-		for column := range s.whole.filled.Models {
+		for column := range s.observed.Models {
 			best[at] = max(best[at], s.attemptReward(&s.key[t].results[column]))
 		}
 	}
@@ -207,12 +207,12 @@ func imputedShare(r *run, endings []ending) ImputedShare {
 	for _, e := range endings {
 		attempts += float64(e.chance * e.sessions())
 		measured := true
-		for i := 0; i < e.made && !e.measured; i++ {
-			a := e.attempt(i)
-			if a.ImputedFrom == "" {
+		for i := range e.made {
+			a := e.result(i)
+			if a.ImputedFrom == 0 {
 				continue
 			}
-			measured, imputed, share.Cost = false, imputed+e.chance, share.Cost.Add(costOf(a).Scale(e.chance))
+			measured, imputed, share.Cost = false, imputed+e.chance, share.Cost.Add(a.Cost.Scale(e.chance))
 			if a.Passed && i == e.made-1 {
 				passes += e.chance
 			}

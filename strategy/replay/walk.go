@@ -34,7 +34,7 @@ func (w *walker) walk(ctx context.Context, r *row) (_ *route, stopped bool, _ er
 		if n := len(w.steps); n > 0 && w.oneAttempt {
 			return w.route(schema.USD{}), true, nil
 		} else if n > 0 {
-			w.rejected = append(w.rejected, r.cells[w.steps[n-1].column].Attempt)
+			w.rejected = w.appendAttempt(w.rejected, r, w.steps[n-1].column)
 			w.rejected[n-1].Accepted = schema.Some(false)
 		}
 		decision, err := w.driver.Next(ctx, *r.task, w.rejected)

@@ -40,6 +40,11 @@ type Cell struct {
 	Cost     schema.USD // not negative
 	Accepted float64    // the chance that the check accepts it
 	Passed   bool
+
+	// These are for the owner of the rows, who keeps incomplete ones too. They fit in
+	// space that is spare, and a search ignores them.
+	Known, Costed bool
+	ImputedFrom   int32 // the column whose result implies this one, plus one; or zero
 }
 
 func (c *Cell) nanos() float64 { return float64(c.Cost.Nanos()) }

@@ -16,12 +16,16 @@ import (
 	"github.com/assay-eval/assay/internal/stat"
 )
 
-// A tableShape is a full grid of made-up results.
-type tableShape struct{ tasks, models, replicates int }
+// A tableShape is a grid of made-up results.
+type tableShape struct {
+	tasks, models, replicates int
+
+	ladder bool // a task goes to the next model only until one solves it
+}
 
 // eachShape runs a benchmark on both shapes of a million rows, and on a tenth of each.
 func eachShape(b *testing.B, run func(b *testing.B, path string, policies []stat.Outcomes)) {
-	for _, s := range []tableShape{{500, 17, 12}, {500, 17, 118}, {10_000, 10, 1}, {100_000, 10, 1}} {
+	for _, s := range []tableShape{{500, 17, 12, false}, {500, 17, 118, false}, {10_000, 10, 1, false}, {100_000, 10, 1, false}} {
 		b.Run(fmt.Sprintf("%dx%dx%d", s.tasks, s.models, s.replicates), func(b *testing.B) {
 			path, policies := s.write(b)
 			run(b, path, policies)
@@ -55,17 +59,26 @@ func BenchmarkManyRowsReport(b *testing.B) {
 	besideScore(b, "report", "--out", filepath.Join(b.TempDir(), "report.html"))
 }
 
+// BenchmarkRouterLog sets assay route beside assay score on a million rows of a ladder's
+// log, in which most cells are imputed.
+func BenchmarkRouterLog(b *testing.B) {
+	path, _ := tableShape{tasks: 730_000, models: 4, replicates: 1, ladder: true}.write(b)
+	runBesideScore(b, path, "route")
+}
+
 func besideScore(b *testing.B, command string, flags ...string) {
-	eachShape(b, func(b *testing.B, path string, _ []stat.Outcomes) {
-		var score, other usage
-		for b.Loop() {
-			score.run(b, "assay", "score", path)
-			other.run(b, "assay", append([]string{command, path}, flags...)...)
-		}
-		score.report(b, "score")
-		other.report(b, command)
-		b.ReportMetric(other.seconds/score.seconds, "times-score")
-	})
+	eachShape(b, func(b *testing.B, path string, _ []stat.Outcomes) { runBesideScore(b, path, command, flags...) })
+}
+
+func runBesideScore(b *testing.B, path, command string, flags ...string) {
+	var score, other usage
+	for b.Loop() {
+		score.run(b, "assay", "score", path)
+		other.run(b, "assay", append([]string{command, path}, flags...)...)
+	}
+	score.report(b, "score")
+	other.report(b, command)
+	b.ReportMetric(other.seconds/score.seconds, "times-score")
 }
 
 func timed(work func()) float64 {
@@ -126,6 +139,9 @@ func (s tableShape) write(b *testing.B) (path string, policies []stat.Outcomes) 
 				fmt.Fprintf(w, "task-%d,model-%d,%d,%d,%.6f\n", t, m, r, passed, cost)
 				o.Costs[t] += cost / float64(s.replicates)
 				o.Rates[t] = min(1, o.Rates[t]+float64(passed)/float64(s.replicates))
+			}
+			if s.ladder && o.Rates[t] > 0 {
+				break
 			}
 		}
 	}

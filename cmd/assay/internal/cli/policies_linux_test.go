@@ -15,12 +15,12 @@ func BenchmarkTenfold(b *testing.B) {
 		policies int
 	}{{[]string{"score"}, 17}, {[]string{"route"}, 17}, {[]string{"report", "--out", page}, 17}, {[]string{"compare"}, 10}} {
 		run := func(b *testing.B, shape tableShape) {
-			small, _ := tableShape{500, c.policies, 1}.write(b)
+			small, _ := tableShape{tasks: 500, models: c.policies, replicates: 1}.write(b)
 			large, _ := shape.write(b)
 			beside(b, append(c.args, large), append(c.args, small))
 		}
-		b.Run(c.args[0]+"/policies", func(b *testing.B) { run(b, tableShape{500, 10 * c.policies, 1}) })
-		b.Run(c.args[0]+"/tasks", func(b *testing.B) { run(b, tableShape{5000, c.policies, 1}) })
+		b.Run(c.args[0]+"/policies", func(b *testing.B) { run(b, tableShape{tasks: 500, models: 10 * c.policies, replicates: 1}) })
+		b.Run(c.args[0]+"/tasks", func(b *testing.B) { run(b, tableShape{tasks: 5000, models: c.policies, replicates: 1}) })
 	}
 }
 
