@@ -66,13 +66,9 @@ func (f *findings) replay(ctx context.Context, opts Options) (*routing, error) {
 	like := opts.Scoring
 	r.sample, err = metrics.CollectEpisodeStream(func(yield func(schema.Episode) bool) {
 		for round := range r.play(ctx, rounds) {
-			for e := range round.Episodes() {
-				if r.count(&e); !yield(e) {
-					return
-				}
+			if !r.add(round, f.score.Tasks, yield) {
+				return
 			}
-			stat.Share(len(r.searches), func(i int) { r.searches[i].count(round, f.score.Tasks) })
-			r.rounds++
 		}
 	}, metrics.Options{
 		Basket: basket, Interval: like.Interval, Level: like.Level, Resamples: like.Resamples, Seed: like.Seed, Rules: like.Rules,
@@ -83,6 +79,20 @@ func (f *findings) replay(ctx context.Context, opts Options) (*routing, error) {
 	r.strategies.Policies = r.sample.Ranking()
 	stat.Share(len(r.searches), func(i int) { r.searches[i].score(f.score.Tasks, stat.Level(f.score.Level)) })
 	return r, nil
+}
+
+// add yields a round's episodes, and meanwhile counts those of the searches.
+func (r *routing) add(round *replay.Round, tasks []metrics.Task, yield func(schema.Episode) bool) (more bool) {
+	var counting sync.WaitGroup
+	defer counting.Wait()
+	counting.Go(func() { stat.Share(len(r.searches), func(i int) { r.searches[i].count(round, tasks) }) })
+	for e := range round.Episodes() {
+		if r.count(&e); !yield(e) {
+			return false
+		}
+	}
+	r.rounds++
+	return true
 }
 
 // play replays a few rounds at a time, and yields them in order. It skips one that lacks

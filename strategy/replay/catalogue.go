@@ -95,10 +95,6 @@ func fixed(name string, s strategy.Strategy) recipe {
 	return recipe{name: name, build: func(context.Context, *fold, float64) (strategy.Strategy, error) { return s, nil }}
 }
 
-func random(_ context.Context, f *fold, _ float64) (strategy.Strategy, error) {
-	return strategy.Random{Seed: f.seed}, nil
-}
-
 func bestSingle(ctx context.Context, f *fold, _ float64) (strategy.Strategy, error) {
 	frontier, err := f.search(ctx, 1)
 	best, _ := frontier.Reaching(frontier.BestSingle)

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/assay-eval/assay/internal/stat"
 	"github.com/assay-eval/assay/strategy"
 	"github.com/assay-eval/assay/strategy/internal/ladders"
 )
@@ -39,8 +38,8 @@ func (s *study) crossValidate(ctx context.Context) ([]*run, error) {
 	}
 	dealer := &dealer{study: s}
 	err := each(s.opts.Splits*s.opts.Folds, runtime.GOMAXPROCS(0), func(job int) error {
-		split := job / s.opts.Folds
-		f, err := s.holdOut(dealer, split, job%s.opts.Folds)
+		split, part := job/s.opts.Folds, job%s.opts.Folds
+		f, err := s.holdOut(dealer, split, part)
 		if err != nil || len(f.heldOut) == 0 {
 			return err
 		}
@@ -48,6 +47,9 @@ func (s *study) crossValidate(ctx context.Context) ([]*run, error) {
 			if err := r.playFold(ctx, f, split); err != nil {
 				return err
 			}
+		}
+		if split == 0 && !s.onlyEpisodes {
+			s.frontiers[part] = f.ladders
 		}
 		return nil
 	})
@@ -63,22 +65,24 @@ func (s *study) crossValidate(ctx context.Context) ([]*run, error) {
 }
 
 func (s *study) holdOut(dealer *dealer, split, part int) (*fold, error) {
-	seed := stat.Mix(stat.Mix(s.opts.Seed) + uint64(split))
-	folds := dealer.deal(seed)
+	deal := dealer.deal(split)
 	heldOut := make([]int, 0, len(s.tasks)/s.opts.Folds+1)
 	for at, t := range s.scored {
-		if folds[t] == part {
+		if deal.folds[t] == part {
 			heldOut = append(heldOut, at)
 		}
 	}
-	training, err := s.fit(func(t int) bool { return folds[t] != part })
+	training, err := s.fit(func(t int) bool { return deal.folds[t] != part })
 	if err != nil {
 		return nil, err
 	}
-	f := s.newFold(training, seed)
-	f.heldOut, f.key = heldOut, s.gather(s.key, heldOut)
-	for i := 0; split == 0 && i < len(s.bounds); i++ {
-		f.bounds = append(f.bounds, s.gather(s.bounds[i], heldOut))
+	f := s.newFold(training, deal.seed)
+	f.heldOut, f.draws, f.key = heldOut, deal.draws, s.gather(s.key, heldOut)
+	if split == 0 {
+		f.ladders = s.frontiers[part]
+		for _, rows := range s.bounds {
+			f.bounds = append(f.bounds, s.gather(rows, heldOut))
+		}
 	}
 	return f, nil
 }
@@ -100,7 +104,8 @@ func (r *run) playFold(ctx context.Context, f *fold, split int) error {
 		return err
 	}
 	for i := 0; split == 0 && i < len(paths); i++ {
-		r.paths[f.heldOut[i]] = paths[i] // no other fold has that task
+		at := f.heldOut[i] // no other fold has it
+		r.paths[at] = path{&s.key[s.scored[at]], paths[i].route}
 	}
 	if s.onlyEpisodes {
 		return nil

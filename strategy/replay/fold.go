@@ -3,59 +3,13 @@ package replay
 import (
 	"cmp"
 	"context"
-	"hash/fnv"
 	"maps"
 	"slices"
-	"sync"
 
-	"github.com/assay-eval/assay/internal/stat"
 	"github.com/assay-eval/assay/schema"
 	"github.com/assay-eval/assay/strategy"
 	"github.com/assay-eval/assay/strategy/internal/ladders"
 )
-
-// A dealer keeps the latest deal, since the folds of a split are fitted one after another.
-type dealer struct {
-	study *study
-
-	mu    sync.Mutex
-	seed  uint64
-	folds []int
-}
-
-func (d *dealer) deal(seed uint64) []int {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.folds == nil || d.seed != seed {
-		d.seed, d.folds = seed, d.study.deal(seed)
-	}
-	return d.folds
-}
-
-// deal returns each task's fold. It reads only names, so no outcome can move a task.
-func (s *study) deal(seed uint64) []int {
-	type place struct {
-		key  uint64
-		task int
-	}
-	order := make([]place, len(s.tasks))
-	for t := range s.tasks {
-		h := fnv.New64a()
-		h.Write([]byte(s.tasks[t].Name))
-		order[t] = place{stat.Mix(h.Sum64() ^ seed), t}
-	}
-	slices.SortFunc(order, func(a, b place) int {
-		if a.key == b.key {
-			return a.task - b.task
-		}
-		return cmp.Compare(a.key, b.key)
-	})
-	folds := make([]int, len(order))
-	for i, p := range order {
-		folds[p.task] = i % s.opts.Folds
-	}
-	return folds
-}
 
 // A fold is tasks to train on and the tasks held out of them. Strategies share
 // what it has trained. One goroutine uses it at a time.
@@ -67,9 +21,10 @@ type fold struct {
 	study *study
 	seed  uint64
 
-	heldOut []int   // positions in study.scored; nil when training for live use
-	key     []row   // of those tasks
-	bounds  [][]row // the same at the study's bounds, in the first split
+	heldOut []int           // positions in study.scored; nil when training for live use
+	draws   func() []uint64 // of all tasks, if any is held out
+	key     []row           // of those tasks
+	bounds  [][]row         // the same at the study's bounds, in the first split
 
 	// These are made when first needed.
 	records    []strategy.Record
@@ -83,13 +38,13 @@ func (s *study) newFold(on fit, seed uint64) *fold {
 }
 
 // training yields the tasks to learn from.
-func (f *fold) training(yield func(task int, r *row) bool) {
+func (f *fold) training(yield func(*row) bool) {
 	for i, t := range f.tasks {
 		r := &f.study.rows[t]
 		if f.imputed != nil {
 			r = &f.imputed[i]
 		}
-		if (!f.study.opts.ExcludeUnsolvable || r.solvable()) && !yield(t, r) {
+		if (!f.study.opts.ExcludeUnsolvable || r.solvable()) && !yield(r) {
 			return
 		}
 	}
@@ -110,12 +65,12 @@ func (f *fold) history() strategy.History {
 	if f.records == nil {
 		f.records = make([]strategy.Record, 0, len(f.tasks))
 		shared := s.records()
-		for t, r := range f.training {
-			results := shared[t]
+		for r := range f.training {
+			results := shared[r.task]
 			if results == nil {
 				results = s.known(r)
 			}
-			f.records = append(f.records, strategy.Record{Task: s.tasks[t], Results: results})
+			f.records = append(f.records, strategy.Record{Task: s.tasks[r.task], Results: results})
 		}
 	}
 	return strategy.History{Models: f.models, Records: f.records, Check: s.check.Check, Seed: f.seed}
@@ -161,7 +116,7 @@ func (f *fold) ownHistory() strategy.History {
 func (f *fold) search(ctx context.Context, rungs int) (strategy.LadderFrontier, error) {
 	if f.grid == nil {
 		f.grid = &ladders.Grid{Rows: make([][]ladders.Cell, 0, len(f.tasks)), Models: f.models, Columns: f.columns(), CheckCost: f.study.check.Cost}
-		for _, r := range f.training {
+		for r := range f.training {
 			if r.covers(f.grid.Columns) {
 				f.grid.Rows = append(f.grid.Rows, r.results)
 			}

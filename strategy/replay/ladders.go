@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 
 	"github.com/assay-eval/assay/internal/words"
@@ -20,20 +21,27 @@ func (s *study) ladders(ctx context.Context, r *run) (*Ladders, error) {
 	if l.Best, l.Reached = frontier.Reaching(l.Target); !l.Reached {
 		s.warn("target_not_reached", "no ladder reaches the target solve rate of %s, so best-ladder is the one that solves most", words.Percent(l.Target))
 	}
-	for _, ladder := range frontier.Ladders {
-		var heldOut tally
-		for _, f := range r.ladders {
-			chosen, _ := f.frontier.Reaching(ladder.SolveRate())
-			driver := strategy.Driver{Name: bestLadder, Strategy: strategy.Ladder{Models: chosen.Models}, Models: chosen.Models}
-			paths, err := s.play(ctx, driver, f.heldOut, false)
-			if err != nil {
-				return nil, err
-			}
-			heldOut.add(s.tally(paths))
+	l.Frontier = make([]FrontierPoint, len(frontier.Ladders))
+	err = each(len(l.Frontier), runtime.GOMAXPROCS(0), func(i int) error {
+		heldOut, err := s.aimFor(ctx, frontier.Ladders[i].SolveRate(), r.ladders)
+		l.Frontier[i] = FrontierPoint{frontier.Ladders[i], heldOut.totals()}
+		return err
+	})
+	return l, err
+}
+
+// aimFor returns what the folds' ladders for a solve rate do on their held-out tasks.
+func (s *study) aimFor(ctx context.Context, rate float64, folds []searchedFold) (heldOut tally, err error) {
+	for _, f := range folds {
+		chosen, _ := f.frontier.Reaching(rate)
+		driver := strategy.Driver{Name: bestLadder, Strategy: strategy.Ladder{Models: chosen.Models}, Models: chosen.Models}
+		paths, err := s.play(ctx, driver, f.heldOut, false)
+		if err != nil {
+			return heldOut, err
 		}
-		l.Frontier = append(l.Frontier, FrontierPoint{ladder, heldOut.totals()})
+		heldOut.add(s.tally(paths))
 	}
-	return l, nil
+	return heldOut, nil
 }
 
 func choices(folds []searchedFold) []LadderChoice {

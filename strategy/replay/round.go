@@ -20,7 +20,7 @@ type Round struct {
 }
 
 // Again replays the result's strategies on other attempts or, if that is nil, on its
-// own. It keeps the options but for the sweep, and fits every strategy afresh.
+// own. It keeps the options but for the sweep, and fits every strategy on those attempts.
 func (r *Result) Again(ctx context.Context, attempts *metrics.Attempts, sweep Sweep) (_ *Round, err error) {
 	if r.study == nil {
 		return nil, errors.New("only a result that Evaluate returned can be replayed again")

@@ -6,14 +6,13 @@ import (
 
 	"github.com/assay-eval/assay/metrics"
 	"github.com/assay-eval/assay/schema"
-	"github.com/assay-eval/assay/strategy"
 	"github.com/assay-eval/assay/strategy/internal/ladders"
 )
 
 // A row is one task. Its results hold what every fold reads of its cells, in an eighth
 // of the space, so that many tasks stay in the processor's cache. Only they are imputed.
 type row struct {
-	task    *strategy.Task
+	task    int
 	cells   []metrics.MatrixCell // as observed
 	results []ladders.Cell
 }
@@ -82,7 +81,7 @@ func (s *study) index() error {
 		if at := slices.IndexFunc(results, func(c ladders.Cell) bool { return c.Cost.Nanos() < 0 }); at >= 0 {
 			return fmt.Errorf("the cost of %s on %s, %v, is negative", cells[at].Model, s.tasks[t].Name, cells[at].Cost)
 		}
-		s.rows[t], s.gaps = row{&s.tasks[t], cells, results}, s.gaps || slices.ContainsFunc(results, lacksResult)
+		s.rows[t], s.gaps = row{t, cells, results}, s.gaps || slices.ContainsFunc(results, lacksResult)
 	}
 	return nil
 }

@@ -46,6 +46,9 @@ type study struct {
 
 	onlyEpisodes bool // no figure is wanted
 
+	// frontiers holds those of the first split's folds, for replaying them again.
+	frontiers []*strategy.LadderFrontier
+
 	recipes  []recipe
 	embedder *memo
 	warnings schema.Warnings
@@ -79,7 +82,7 @@ func newStudy(attempts *metrics.Attempts, given Options) (*study, error) {
 	}
 	opts.Folds = min(opts.Folds, len(observed.Tasks))
 	s := &study{given: given, opts: opts, observed: observed, embedder: &memo{inner: opts.Text.Embedder}}
-	s.warnings = slices.Clone(observed.CodedWarnings)
+	s.warnings, s.frontiers = slices.Clone(observed.CodedWarnings), make([]*strategy.LadderFrontier, opts.Folds)
 	s.chooseCheck()
 	s.price()
 	if err := s.describeTasks(); err != nil {

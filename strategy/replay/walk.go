@@ -15,10 +15,6 @@ type walker struct {
 	driver strategy.Driver
 	whole  bool // go on past an attempt that the check is sure to accept
 
-	// A decision costs as much as all the attempts before it, and a price cascade may make
-	// hundreds. So a built-in strategy is not asked what is known of it.
-	sameOnEveryTask, oneAttempt bool
-
 	steps    []step            // of the task in hand
 	rejected []schema.Attempt  // its attempts, as the strategy sees them
 	tried    []bool            // by column
@@ -31,13 +27,11 @@ func (w *walker) walk(ctx context.Context, r *row) (_ *route, stopped bool, _ er
 	w.steps, w.rejected = w.steps[:0], w.rejected[:0]
 	clear(w.tried)
 	for sure := false; w.whole || !sure; {
-		if n := len(w.steps); n > 0 && w.oneAttempt {
-			return w.route(schema.USD{}), true, nil
-		} else if n > 0 {
+		if n := len(w.steps); n > 0 {
 			w.rejected = w.appendAttempt(w.rejected, r, w.steps[n-1].column)
 			w.rejected[n-1].Accepted = schema.Some(false)
 		}
-		decision, err := w.driver.Next(ctx, *r.task, w.rejected)
+		decision, err := w.driver.Next(ctx, w.tasks[r.task], w.rejected)
 		if err != nil && (!sure || ctx.Err() != nil) {
 			return nil, false, err
 		}
@@ -68,19 +62,22 @@ func (w *walker) route(stopping schema.USD) *route {
 // play walks the tasks of some rows. Unless whole is set, a path may stop at any attempt
 // from the first that the check is sure to accept.
 func (s *study) play(ctx context.Context, driver strategy.Driver, rows []row, whole bool) ([]path, error) {
+	// A decision costs as much as all the attempts before it, and a price cascade may make
+	// hundreds. So one task's route serves the next, if it can and goes far enough.
+	sameOnEveryTask := false
+	switch known := driver.Strategy.(type) {
+	case strategy.Ladder, strategy.Cheapest, strategy.Frontier:
+		sameOnEveryTask = true
+	case picker:
+		return known.paths(rows), ctx.Err()
+	}
 	whole = whole || !s.check.Cost.IsZero() // which attempt is the last decides which are checked
 	w := walker{study: s, driver: driver, whole: whole, tried: make([]bool, len(s.columns)), routes: map[[2]int]*route{}}
-	switch driver.Strategy.(type) {
-	case strategy.Ladder, strategy.Cheapest, strategy.Frontier:
-		w.sameOnEveryTask = true
-	case strategy.Random, *foldBandit:
-		w.oneAttempt = true
-	}
 	paths := make([]path, len(rows))
 	var latest *route
 	var stopped bool
 	for i := range rows {
-		serves := w.sameOnEveryTask && (stopped || !whole && latest != nil && latest.sureOn(&rows[i]))
+		serves := sameOnEveryTask && (stopped || !whole && latest != nil && latest.sureOn(&rows[i]))
 		if !serves {
 			var err error
 			if latest, stopped, err = w.walk(ctx, &rows[i]); err != nil {
@@ -98,12 +95,18 @@ func (r *route) sureOn(task *row) bool {
 
 // once returns the paths of a single attempt on each scored task, in the column that pick gives.
 func (s *study) once(rows []row, pick func([]ladders.Cell) int) []path {
-	paths, routes := make([]path, len(s.scored)), make([]route, len(s.columns))
-	for column := range routes {
-		routes[column].steps = []step{{column: column}}
-	}
+	paths, routes := make([]path, len(s.scored)), s.singleRoutes()
 	for at, t := range s.scored {
 		paths[at] = path{&rows[t], &routes[pick(rows[t].results)]}
 	}
 	return paths
+}
+
+// singleRoutes returns, by column, the route of one attempt.
+func (s *study) singleRoutes() []route {
+	routes := make([]route, len(s.columns))
+	for column := range routes {
+		routes[column].steps = []step{{column: column}}
+	}
+	return routes
 }

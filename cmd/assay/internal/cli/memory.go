@@ -12,7 +12,7 @@ import (
 // 700 MB idle. Past a size that each command allows, it is collected sooner.
 const (
 	scoringMemory = 72e6  // bytes
-	replayMemory  = 880e6 // bytes; a replay makes much garbage beside a large matrix
+	replayMemory  = 850e6 // bytes; a replay makes much garbage beside a large matrix
 
 	// Collecting sooner than these would cost more time than it is worth.
 	usualGrowth = 80e6 // bytes
