@@ -21,6 +21,8 @@ type record struct {
 	err     error
 
 	omitLabels bool
+	keepLabels bool            // whatever the options say
+	labelNames map[string]bool // that the columns would have, folded
 
 	byKey map[string][]int
 
@@ -29,6 +31,9 @@ type record struct {
 	answers []answer
 	asked   int
 }
+
+// labelPrefix starts the columns in which package export writes labels.
+const labelPrefix = "label:"
 
 type answer struct {
 	name string
@@ -45,8 +50,11 @@ func (c *record) addColumn(name string) (int, error) {
 		return 0, fmt.Errorf("there are more than the limit of %d columns", maxColumns)
 	}
 	if c.byKey == nil {
-		c.byKey = map[string][]int{}
+		c.byKey, c.labelNames = map[string][]int{}, map[string]bool{}
 	}
+	// Of two labels with one name only the later counts, and a replay reads Shunt's arm_hash.
+	label := savedtable.Fold(strings.TrimPrefix(name, labelPrefix))
+	c.keepLabels, c.labelNames[label] = c.keepLabels || c.labelNames[label] || label == "armhash", true
 	i := len(c.columns)
 	c.columns, c.cells = append(c.columns, column{name: name}), append(c.cells, "")
 	key := savedtable.Fold(name)
@@ -128,7 +136,7 @@ func (c *record) nested(path string) string {
 func (c *record) labels(yield func(name, text string) bool) {
 	for i, text := range c.cells {
 		column := &c.columns[i]
-		if text != "" && !column.read && column.name != "" && !yield(strings.TrimPrefix(column.name, "label:"), text) { // as package export names them
+		if text != "" && !column.read && column.name != "" && !yield(strings.TrimPrefix(column.name, labelPrefix), text) {
 			return
 		}
 	}

@@ -31,7 +31,7 @@ func (p *plain) shuntRow(c *record, row *schema.Row) numbering {
 	provider, resolved := c.get("provider").text, c.get("model_version").text
 	channel, clock := c.get("channel").text, c.get("provider_latency_source").text
 	lane, prompt := c.get("lane").text, c.get("prompt_hash").text
-	c.omitLabels = false // the arm's hash decides which row is first
+	c.omitLabels = false // the row is held, and hashed when its record has gone
 	how := p.row(c, row)
 	// Shunt keys a cell by its lane, since one model's channels differ in price and speed.
 	if lane != "" && lane != row.Model.Name {

@@ -44,7 +44,7 @@ func (r *reader) readTable(src source, c *record, layouts ...layout) error {
 			return err
 		}
 		for _, convert := range layouts {
-			c.err, c.omitLabels = nil, r.opts.OmitLabels
+			c.err, c.omitLabels = nil, r.opts.OmitLabels && !c.keepLabels
 			row = schema.Row{}
 			how := convert(c, &row)
 			r.register.noteOmitted(c)

@@ -194,6 +194,12 @@ func TestOmittedLabelsStillTellRowsApart(t *testing.T) {
 		equal(t, []any{replicates(rows), rows[0].Labels == nil}, []any{[]int{0, 1}, true})
 		mustFail(t, omit, save(t, name, strings.Replace(differing, "y", "x", 1)), "duplicate")
 	}
+
+	twice := saveAll(t, "1.csv", "task,model,passed,note,label:note\na,m,1,x,y\n", "2.csv", "task,model,passed,note\na,m,1,y\n")
+	mustFail(t, omit, twice, "duplicate")
+	swapped := save(t, "r.csv", "task,model,passed,note,note\na,m,1,x,y\na,m,1,y,x\n")
+	equal(t, replicates(mustRead(t, omit, swapped)), []int{0, 1})
+	equal(t, mustRead(t, omit, save(t, "r.csv", "task,model,passed,label:arm_hash\na,m,1,x\n"))[0].Labels["arm_hash"], "x")
 }
 
 func TestAKeyThatAnObjectLacksIsBlank(t *testing.T) {
