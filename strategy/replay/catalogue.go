@@ -36,6 +36,7 @@ type recipe struct {
 	needs     need
 	threshold schema.Opt[float64] // missing if it has none
 	build     func(ctx context.Context, f *fold, threshold float64) (strategy.Strategy, error)
+	picker    func(*fold) picker // if set, it is played in place of what build gives
 
 	optional bool                // it is skipped if there is too little to learn from
 	swept    schema.Opt[float64] // its threshold, if it is a point of the sweep
@@ -70,13 +71,13 @@ func catalogue(opts Options) []recipe {
 	return []recipe{
 		fixed(alwaysCheap, strategy.Cheapest{}),
 		fixed(alwaysFrontier, strategy.Frontier{}),
-		{name: "random", build: random},
+		{name: "random", build: random, picker: pickAtRandom},
 		fixed("price-cascade", strategy.Ladder{}),
 		fixed("short-cascade", strategy.Ladder{Rungs: strategy.SessionCascade().Rungs}),
 		fixed("session-cascade", strategy.SessionCascade()),
 		{name: bestSingleName, build: bestSingle},
 		{name: bestLadder, threshold: schema.Some(opts.Search.Target), build: searched},
-		{name: "bandit", build: bandit},
+		{name: "bandit", build: bandit, picker: pickAsBandit},
 		learned("knn", fromNeighbours, 0.6, pick),
 		learned("knn-cascade", fromNeighbours, 0.6, threePicks),
 		learned("knn-session-cascade", fromNeighbours, 0.6, pickThenSessions),
@@ -93,6 +94,14 @@ func catalogue(opts Options) []recipe {
 
 func fixed(name string, s strategy.Strategy) recipe {
 	return recipe{name: name, build: func(context.Context, *fold, float64) (strategy.Strategy, error) { return s, nil }}
+}
+
+func random(_ context.Context, f *fold, _ float64) (strategy.Strategy, error) {
+	return strategy.Random{Seed: f.seed}, nil
+}
+
+func bandit(ctx context.Context, f *fold, _ float64) (strategy.Strategy, error) {
+	return strategy.TrainBandit(ctx, f.history(), strategy.BanditOptions{Gamma: f.study.opts.Gamma, Seed: f.seed})
 }
 
 func bestSingle(ctx context.Context, f *fold, _ float64) (strategy.Strategy, error) {

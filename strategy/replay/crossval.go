@@ -87,8 +87,22 @@ func (s *study) holdOut(dealer *dealer, split, part int) (*fold, error) {
 	return f, nil
 }
 
-func (r *run) playFold(ctx context.Context, f *fold, split int) error {
+// A player returns a fitted strategy's paths on some rows, as [study.play] does.
+type player func(rows []row, whole bool) ([]path, error)
+
+// player fits the strategy on a fold. It also returns the strategy, unless a picker stands in.
+func (r recipe) player(ctx context.Context, f *fold) (player, strategy.Strategy, error) {
+	if r.picker != nil {
+		pick := r.picker(f)
+		return func(rows []row, _ bool) ([]path, error) { return pick.paths(f, rows), context.Cause(ctx) }, nil, nil
+	}
 	trained, err := r.fit(ctx, f)
+	driver := strategy.Driver{Name: r.name, Strategy: trained, Models: f.models}
+	return func(rows []row, whole bool) ([]path, error) { return f.study.play(ctx, driver, rows, whole) }, trained, err
+}
+
+func (r *run) playFold(ctx context.Context, f *fold, split int) error {
+	play, trained, err := r.player(ctx, f)
 	if r.optional && errors.Is(err, strategy.ErrTooLittleHistory) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
@@ -98,8 +112,7 @@ func (r *run) playFold(ctx context.Context, f *fold, split int) error {
 		return err
 	}
 	s := f.study
-	driver := strategy.Driver{Name: r.name, Strategy: trained, Models: f.models}
-	paths, err := s.play(ctx, driver, f.key, split == 0 && !s.onlyEpisodes) // break-evens need whole paths
+	paths, err := play(f.key, split == 0 && !s.onlyEpisodes) // break-evens need whole paths
 	if err != nil {
 		return err
 	}
@@ -113,7 +126,7 @@ func (r *run) playFold(ctx context.Context, f *fold, split int) error {
 	totals := s.tally(paths)
 	bounds := [2]tally{totals, totals}
 	for i := 0; i < len(f.bounds); i++ {
-		extreme, err := s.play(ctx, driver, f.bounds[i], false)
+		extreme, err := play(f.bounds[i], false)
 		if err != nil {
 			return err
 		}

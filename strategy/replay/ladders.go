@@ -50,7 +50,7 @@ func choices(folds []searchedFold) []LadderChoice {
 		if at := slices.IndexFunc(all, func(c LadderChoice) bool { return slices.Equal(c.Models, f.chosen) }); at >= 0 {
 			all[at].Folds++
 		} else {
-			all = append(all, LadderChoice{f.chosen, 1})
+			all = append(all, LadderChoice{slices.Clone(f.chosen), 1})
 		}
 	}
 	slices.SortFunc(all, func(a, b LadderChoice) int { return cmp.Or(b.Folds-a.Folds, slices.Compare(a.Models, b.Models)) })

@@ -25,6 +25,9 @@ func TestARoundHasTheEpisodesOfAnEvaluation(t *testing.T) {
 	opts := replay.Options{Seed: 3, FalseAccept: schema.Some(0.3), OmitEpisodes: true}
 	result := evaluate(t, first, opts)
 	equal(t, "the episodes that were to be omitted", len(result.Episodes()), 0)
+	for _, choice := range result.Ladders.Choices {
+		clear(choice.Models) // a result is the caller's to change
+	}
 	other, err := metrics.ReadAttempts(stream.Of(second))
 	if err != nil {
 		t.Fatal(err)

@@ -65,11 +65,9 @@ func (s *study) play(ctx context.Context, driver strategy.Driver, rows []row, wh
 	// A decision costs as much as all the attempts before it, and a price cascade may make
 	// hundreds. So one task's route serves the next, if it can and goes far enough.
 	sameOnEveryTask := false
-	switch known := driver.Strategy.(type) {
+	switch driver.Strategy.(type) {
 	case strategy.Ladder, strategy.Cheapest, strategy.Frontier:
 		sameOnEveryTask = true
-	case picker:
-		return known.paths(rows), ctx.Err()
 	}
 	whole = whole || !s.check.Cost.IsZero() // which attempt is the last decides which are checked
 	w := walker{study: s, driver: driver, whole: whole, tried: make([]bool, len(s.columns)), routes: map[[2]int]*route{}}
