@@ -18,8 +18,19 @@ const (
 	// source a row is compared with. Sharing only saves memory, so a miss does no harm.
 	remembered = 16
 
-	largestSlab = 1024 // attempts that are allocated together
+	largestSlab = 1024 // items that are allocated together
 )
+
+// A slab allocates many items at once, which spares the allocator and the collector.
+type slab[T any] []T
+
+func (s *slab[T]) add(item T) *T {
+	if len(*s) == cap(*s) {
+		*s = make([]T, 0, min(2*cap(*s)+1, largestSlab))
+	}
+	*s = append(*s, item)
+	return &(*s)[len(*s)-1]
+}
 
 // An attemptReader slims rows into attempts.
 type attemptReader struct {
@@ -33,7 +44,12 @@ type attemptReader struct {
 	bare        *details            // of a row that has none
 	run         func(string) string // gives the rows of a run one copy of its name
 
-	slab []attempt
+	slabs struct {
+		attempts slab[attempt]
+		details  slab[details]
+		metered  slab[metered]
+		marks    slab[marks]
+	}
 }
 
 func newAttemptReader(protocol schema.Protocol, labels []string) *attemptReader {
@@ -48,14 +64,10 @@ func newAttemptReader(protocol schema.Protocol, labels []string) *attemptReader 
 // read takes the source that sourceOf gave for the row. It avoids the methods of a row
 // where it can, since each call copies all 1,500 bytes.
 func (ar *attemptReader) read(r *schema.Row, src *source) *attempt {
-	if len(ar.slab) == cap(ar.slab) {
-		ar.slab = make([]attempt, 0, min(2*cap(ar.slab)+1, largestSlab))
-	}
-	ar.slab = append(ar.slab, attempt{
+	return ar.slabs.attempts.add(attempt{
 		setting: ar.settingOf(r), ending: ar.endingOf(r, src), details: ar.detailsOf(r),
 		cost: noAmount, recorded: amountOf(r.Cost.Recorded), replicate: r.Replicate, line: r.Origin.Line, credit: r.Score.Or(indicator(r.Passed)),
 	})
-	return &ar.slab[len(ar.slab)-1]
 }
 
 func (ar *attemptReader) settingOf(r *schema.Row) *setting {
@@ -164,7 +176,7 @@ func (ar *attemptReader) detailsOf(r *schema.Row) *details {
 	bare, c := ar.bare, &r.Cost
 	m, k, x := bare.metered, bare.marks, bare.extras
 	if r.Usage.OK() || c.List.OK() || c.Gateway.OK() || len(r.Calls) > 0 || r.Model.CachePolicy != "" {
-		m = &metered{r.Usage, r.CrossRunRead(), amountOf(c.List), amountOf(c.Gateway)}
+		m = ar.slabs.metered.add(metered{r.Usage, r.CrossRunRead(), amountOf(c.List), amountOf(c.Gateway)})
 	}
 	if r.ID != "" || r.Provenance.Run != "" || r.Rerun != 0 || !r.Started.IsZero() || !r.Finished.IsZero() {
 		k = ar.marksOf(r)
@@ -176,13 +188,13 @@ func (ar *attemptReader) detailsOf(r *schema.Row) *details {
 	if !measured && len(r.Calls) == 0 && m == bare.metered && k == bare.marks && x == bare.extras {
 		return bare
 	}
-	return &details{m, k, x, [...]float64{
+	return ar.slabs.details.add(details{m, k, x, [...]float64{
 		orNaN(r.Steps), orNaN(r.Turns), orNaN(r.Submissions), orNaN(r.PeakContext), orNaN(r.Seconds), orNaN(r.CallSeconds),
-	}, int32(len(r.Calls)), measured}
+	}, int32(len(r.Calls)), measured})
 }
 
 func (ar *attemptReader) marksOf(r *schema.Row) *marks {
-	m := &marks{rowID: r.ID, run: ar.run(r.Provenance.Run), started: instant(r.Started), finished: instant(r.Finished), rerun: r.Rerun}
+	m := ar.slabs.marks.add(marks{rowID: r.ID, run: ar.run(r.Provenance.Run), started: instant(r.Started), finished: instant(r.Finished), rerun: r.Rerun})
 	for _, t := range []time.Time{r.Started, r.Finished} {
 		if !t.IsZero() {
 			m.when = t.UnixNano()
