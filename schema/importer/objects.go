@@ -35,6 +35,7 @@ type objects struct {
 	byName  map[string]int // each column
 	seenAt  []int          // the number of the latest object that had each column
 	count   int
+	settled int      // the size of the object before, if it was read whole, or else -1
 	changes []change // since the object before
 }
 
@@ -45,7 +46,7 @@ type change struct {
 }
 
 func newObjects(text io.Reader) *objects {
-	return &objects{in: text, buf: make([]byte, chunkSize), line: 1, byName: map[string]int{}}
+	return &objects{in: text, buf: make([]byte, chunkSize), line: 1, settled: -1, byName: map[string]int{}}
 }
 
 // records scans on a goroutine of its own, since scanning is about half of the
@@ -85,9 +86,24 @@ func (o *objects) records(c *record) source {
 }
 
 func (o *objects) next(c *record) error {
+	before := o.settled
+	o.settled = -1
 	if err := o.scan(&c.origin); err != nil {
 		return err
 	}
+	if o.size == before && !slices.ContainsFunc(o.parsed, func(k int) bool { return o.known[k].column < 0 }) { // the keys are the same
+		for _, k := range o.parsed {
+			o.set(c, o.known[k].column, o.known[k].value)
+		}
+	} else if err := o.setAll(c); err != nil {
+		return err
+	}
+	o.settled = o.size
+	return nil
+}
+
+// setAll gives each cell its member's value, or a blank.
+func (o *objects) setAll(c *record) error {
 	o.count++
 	for k := range o.members() {
 		m := &o.known[k]
@@ -132,7 +148,7 @@ func (o *objects) column(c *record, key []byte) (i int, err error) {
 // scan moves to the next object, and sets the line on which it starts.
 func (o *objects) scan(at *schema.Origin) error {
 	err := o.seek()
-	at.Line = o.line
+	at.Line, o.parsed = o.line, o.parsed[:0]
 	for err == nil {
 		var n int
 		n, err = o.object(o.rest)

@@ -41,6 +41,7 @@ func (m *member) startsWhole(data []byte) bool {
 type scanner struct {
 	known  []member // the latest at each place
 	size   int      // of the latest object, in members
+	parsed []int    // the places that did not repeat, since the scanner's user emptied this
 	nested jsontext.Decoder
 	buffer bytes.Buffer
 }
@@ -73,6 +74,7 @@ func (s *scanner) object(data []byte) (i int, err error) {
 			return i, err
 		}
 		m.text, m.value = append(m.text[:m.lead], data[start+m.lead:i]...), string(bytes.TrimSpace(value))
+		s.parsed = append(s.parsed, k)
 	}
 }
 

@@ -7,11 +7,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/iotest"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"pgregory.net/rapid"
 
 	"github.com/assay-eval/assay/internal/refdata"
 )
@@ -82,6 +84,33 @@ func TestObjectsSpanTheBuffer(t *testing.T) {
 	}
 }
 
+// Whatever came before it, even a bad line, an object must give the cells that it gives alone.
+func TestAnObjectIsReadAsIfAlone(t *testing.T) {
+	pair := rapid.StringMatching(`"[abc]": ?(1|12|null|"x"|\[1\]|tru)`)
+	object := rapid.Map(rapid.SliceOfN(pair, 0, 3), func(pairs []string) string { return "{" + strings.Join(pairs, ",") + "}\n" })
+	read := func(src *objects, c *record) map[string]string {
+		if src.next(c) != nil {
+			return nil
+		}
+		cells := map[string]string{}
+		for i, text := range c.cells {
+			if text != "" {
+				cells[c.columns[i].name] = text
+			}
+		}
+		return cells
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		lines := rapid.SliceOfN(object, 1, 12).Draw(t, "lines")
+		src, c := newObjects(strings.NewReader(strings.Join(lines, ""))), new(record)
+		for _, line := range lines {
+			if got, want := read(src, c), read(newObjects(strings.NewReader(line)), new(record)); !reflect.DeepEqual(got, want) {
+				t.Fatalf("%s gives %q, and alone %q", line, got, want)
+			}
+		}
+	})
+}
+
 // BenchmarkScanner splits ShallowSWE's published rows into members, beside the
 // general decoder doing the same.
 func BenchmarkScanner(b *testing.B) {
@@ -95,6 +124,7 @@ func BenchmarkScanner(b *testing.B) {
 		for b.Loop() {
 			for rest := data; bytes.IndexByte(rest, '{') >= 0; {
 				rest = rest[bytes.IndexByte(rest, '{'):]
+				s.parsed = s.parsed[:0]
 				n, err := s.object(rest)
 				if rest = rest[n:]; err != nil {
 					b.Fatal(err)
