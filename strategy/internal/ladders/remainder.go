@@ -186,6 +186,9 @@ func (r *remainder) both(first, second []taskGroup) (groups []taskGroup) {
 func (r *remainder) count(tasks taskSet) []int32 {
 	counts := r.counts
 	for w, word := range tasks {
+		if word == 0 { // few tasks get past two good rungs
+			continue
+		}
 		for model, passed := range r.passed[w][:len(counts)] {
 			counts[model] += int32(bits.OnesCount64(word & passed))
 		}
