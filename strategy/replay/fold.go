@@ -1,7 +1,6 @@
 package replay
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -22,9 +21,9 @@ type fold struct {
 	seed  uint64
 
 	heldOut []int           // positions in study.scored; nil when training for live use
-	draws   func() []uint64 // of all tasks, if any is held out
 	key     []row           // of those tasks
 	bounds  [][]row         // the same at the study's bounds, in the first split
+	draws   func() []uint64 // of all tasks; nil when heldOut is
 
 	// These are made when first needed.
 	records    []strategy.Record
@@ -139,71 +138,4 @@ func (f *fold) frontier(ctx context.Context) (strategy.LadderFrontier, error) {
 		f.ladders = &frontier
 	}
 	return *f.ladders, nil
-}
-
-// A source is a kind of predictor.
-type source int
-
-const (
-	fromNeighbours source = iota
-	fromDifficulty
-	fromLabel
-	fromBand
-)
-
-func (from source) needs() need {
-	if from == fromLabel || from == fromBand {
-		return needsLabel
-	}
-	return needsText
-}
-
-func (f *fold) predictor(ctx context.Context, from source) (strategy.Predictor, error) {
-	if p, ok := f.predictors[from]; ok {
-		return p, nil
-	}
-	p, err := f.train(ctx, from)
-	if err != nil {
-		return nil, err
-	}
-	if f.heldOut != nil {
-		p = remembered{p, map[string]strategy.Forecast{}}
-	}
-	f.predictors[from] = p
-	return p, nil
-}
-
-func (f *fold) train(ctx context.Context, from source) (strategy.Predictor, error) {
-	text, label := f.study.opts.Text, f.study.opts.Label
-	text.Embedder = f.study.embedder
-	switch from {
-	case fromNeighbours:
-		return strategy.TrainKNN(ctx, f.history(), text)
-	case fromDifficulty:
-		return strategy.TrainDifficulty(ctx, f.history(), text)
-	case fromBand:
-		label.Band = cmp.Or(label.Band, 0.5)
-	default:
-		label.Band = 0
-	}
-	return strategy.TrainByLabel(f.history(), label)
-}
-
-// remembered spares the strategies that share a predictor from repeating its
-// work. Each is still charged the overhead.
-type remembered struct {
-	strategy.Predictor
-	forecasts map[string]strategy.Forecast
-}
-
-func (r remembered) Predict(ctx context.Context, task strategy.Task) (strategy.Forecast, error) {
-	forecast, ok := r.forecasts[task.Name]
-	if ok {
-		return forecast, nil
-	}
-	forecast, err := r.Predictor.Predict(ctx, task)
-	if err == nil {
-		r.forecasts[task.Name] = forecast
-	}
-	return forecast, err
 }

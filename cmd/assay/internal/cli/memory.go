@@ -9,7 +9,8 @@ import (
 )
 
 // Go lets a heap double between collections, which on a million rows leaves up to
-// 700 MB idle. Past a size that each command allows, it is collected sooner.
+// 700 MB idle. Here it may triple within a size that each command allows, and past
+// that is collected much sooner.
 const (
 	scoringMemory = 72e6  // bytes
 	replayMemory  = 850e6 // bytes; a replay makes much garbage beside a large matrix
