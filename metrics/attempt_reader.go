@@ -61,12 +61,11 @@ func newAttemptReader(protocol schema.Protocol, labels []string) *attemptReader 
 	}
 }
 
-// read takes the source that sourceOf gave for the row. It avoids the methods of a row
-// where it can, since each call copies all 1,500 bytes.
+// read takes the source that sourceOf gave for the row.
 func (ar *attemptReader) read(r *schema.Row, src *source) *attempt {
 	return ar.slabs.attempts.add(attempt{
 		setting: ar.settingOf(r), ending: ar.endingOf(r, src), details: ar.detailsOf(r),
-		cost: noAmount, recorded: amountOf(r.Cost.Recorded), replicate: r.Replicate, line: r.Origin.Line, credit: r.Score.Or(indicator(r.Passed)),
+		cost: noAmount, recorded: amountOf(r.Cost.Recorded), replicate: r.Replicate, line: r.Origin.Line, credit: r.Credit(),
 	})
 }
 

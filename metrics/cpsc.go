@@ -64,7 +64,7 @@ func (p *policy) uncharged(v Variant) string {
 		return "no scored attempts"
 	case p.unpriced != "":
 		return "unpriced"
-	case v != ReferenceBudget && v != Escalation:
+	case !slices.ContainsFunc(cells, func(c *cell) bool { return !c.task.supports(v) }):
 		return ""
 	}
 	return lacksCharge(mapped(cells, func(c *cell) *task { return c.task }), v)
@@ -87,7 +87,7 @@ func lacksCharge(tasks []*task, v Variant) string {
 
 // chooseVariant fixes the variant that ranks.
 func (s *Sample) chooseVariant() error {
-	scored := make([]bool, s.tasks[len(s.tasks)-1].index+1)
+	scored := make([]bool, s.taskIndexes())
 	for _, p := range s.policies {
 		for _, c := range p.scoredCells() {
 			scored[c.task.index] = true

@@ -157,6 +157,10 @@ func (s *Sample) withTasks(keep func(*task) bool) *Sample {
 	return view
 }
 
+// taskIndexes is the length of a slice by task.index. A sample that has left tasks out
+// has fewer than that.
+func (s *Sample) taskIndexes() int { return s.tasks[len(s.tasks)-1].index + 1 }
+
 // weight returns the declared weight of the tasks that have rows.
 func (s *Sample) weight() float64 {
 	var sum float64

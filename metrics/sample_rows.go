@@ -45,7 +45,7 @@ func (s *Sample) Kept() iter.Seq[Kept] {
 // task, which counts there as a first replicate. The first round also gets the censored
 // attempts. A replay takes one replicate of each task, so it is to be given each round.
 func (s *Sample) Rounds() []*Attempts {
-	rounds, byTask := map[int]*Attempts{}, make([][]*cell, s.tasks[len(s.tasks)-1].index+1)
+	rounds, byTask := map[int]*Attempts{}, make([][]*cell, s.taskIndexes())
 	deal := func(round int, a *attempt) {
 		if rounds[round] == nil {
 			rounds[round] = &Attempts{round: true}

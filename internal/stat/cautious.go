@@ -72,10 +72,8 @@ func (b Bootstrap) spreadsOf(policies []Outcomes) []spread {
 		}
 		return spreads
 	}
-	share(len(policies), func() func(int) {
-		return func(k int) {
-			spreads[k] = spread{policies[k].profile(), make([]float64, b.N()), make([]float64, b.N())}
-		}
+	Share(len(policies), func(k int) {
+		spreads[k] = spread{policies[k].profile(), make([]float64, b.N()), make([]float64, b.N())}
 	})
 	b.smoothSums(ratioColumns(policies), func(i int, sums []float64) {
 		for k := range spreads {

@@ -28,8 +28,8 @@ type Provider struct {
 	session *session
 	helpers helpers
 	seccomp string
-	room    int       // its Capacity when it was made
-	network [2]string // the top layer without, and with, network access
+	room    func() int // its Capacity, as first read
+	network [2]string  // the top layer without, and with, network access
 
 	starts, commands, closes, warmings turns
 
@@ -64,7 +64,10 @@ func New(opts Options) (*Provider, error) {
 	}
 	p.helpers.janitor, p.helpers.idle = p.session.janitor, map[bool][]*resident{}
 	p.helpers.crowd, p.helpers.linger = crowd, linger
-	p.room, _ = p.Capacity()
+	p.room = sync.OnceValue(func() int {
+		sandboxes, _ := p.Capacity()
+		return sandboxes
+	})
 	if err := p.probe(); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}
@@ -123,7 +126,7 @@ func (p *Provider) Warm(ctx context.Context) {
 	p.launching.RLock()
 	defer p.launching.RUnlock()
 	if !p.closed {
-		p.helpers.addIdle(min(p.room, p.helpers.crowd))
+		p.helpers.addIdle(min(p.room(), p.helpers.crowd))
 	}
 }
 

@@ -62,8 +62,8 @@ func (h *hasher) contentHash(row *schema.Row) uint64 {
 	}
 	h.key = appendNumbers(appendTexts(h.key[:0], row.ID, run, string(row.Stop), row.Void, row.Model.Name),
 		uint64(row.Started.UnixMicro()), uint64(row.Finished.UnixMicro()), labels, uint64(row.Replicate), uint64(row.Rerun), passed,
-		hashOpt(h, &row.Score), hashOpt(h, &row.Seconds), hashOpt(h, &row.Steps), hashOpt(h, &row.Turns),
-		hashOpt(h, &row.Usage), hashOpt(h, &row.Cost.Recorded))
+		hashOpt(h, row.Score), hashOpt(h, row.Seconds), hashOpt(h, row.Steps), hashOpt(h, row.Turns),
+		hashOpt(h, row.Usage), hashOpt(h, row.Cost.Recorded))
 	return maphash.Bytes(h.seeds[0], h.key)
 }
 
@@ -81,12 +81,11 @@ func (h *hasher) noteOmitted(c *record) {
 }
 
 // hashOpt is 0 for what is missing, as most of a row is.
-func hashOpt[T comparable](h *hasher, o *schema.Opt[T]) uint64 {
-	if !o.OK() {
-		return 0
+func hashOpt[T comparable](h *hasher, o schema.Opt[T]) uint64 {
+	if v, ok := o.Get(); ok {
+		return maphash.Comparable(h.seeds[0], v)
 	}
-	v, _ := o.Get()
-	return maphash.Comparable(h.seeds[0], v)
+	return 0
 }
 
 // attemptHash hashes the names and times that tell one attempt from another.

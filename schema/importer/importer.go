@@ -218,8 +218,7 @@ func (r *reader) reject(at schema.Origin, err error) error {
 }
 
 func (r *reader) send(row *schema.Row, err error) error {
-	if r.stopped || !r.yield(*row, err) {
-		r.stopped = true
+	if r.stopped = r.stopped || !r.yield(*row, err); r.stopped {
 		return errStopped
 	}
 	return nil

@@ -125,8 +125,8 @@ func (r *run) playFold(ctx context.Context, f *fold, split int) error {
 	}
 	totals := s.tally(paths)
 	bounds := [2]tally{totals, totals}
-	for i := 0; i < len(f.bounds); i++ {
-		extreme, err := play(f.bounds[i], false)
+	for i, rows := range f.bounds {
+		extreme, err := play(rows, false)
 		if err != nil {
 			return err
 		}

@@ -56,6 +56,9 @@ func (s *study) playAll(ctx context.Context) ([]*run, error) {
 }
 
 func (s *study) evaluate(ctx context.Context) (*Result, error) {
+	if s.cells.Imputed > 0 {
+		s.bounds = [][]row{s.bounded(true), s.bounded(false)}
+	}
 	runs, err := s.playAll(ctx)
 	if err != nil {
 		return nil, err
@@ -103,7 +106,6 @@ func (s *study) checkCoverage(summaries []Summary) {
 }
 
 func (s *study) describe() *Result {
-	byColumn, cells := s.cellCounts()
 	r := &Result{
 		Protocol: s.observed.Protocol, Check: s.check,
 		Assumptions: append(s.check.assumptions(), "A model that is tried again repeats its recorded outcome and cost."),
@@ -112,14 +114,14 @@ func (s *study) describe() *Result {
 		Gamma: s.gamma(), Baseline: s.opts.Baseline, BestModel: s.bestModel(),
 		Models: s.whole.models, OrderedBy: "mean_cost",
 		Rank: s.whole.rank().Order(), Evidence: slices.Clone(s.whole.rank().Models), Bands: s.whole.rank().Bands, Finding: s.whole.rank().Finding,
-		Cells: cells, Violations: s.violations, Tasks: s.census, Spend: s.observed.Spend,
+		Cells: s.cells, Violations: s.violations, Tasks: s.census, Spend: s.observed.Spend,
 		study: s,
 	}
 	if s.listPrices != nil {
 		r.OrderedBy = "list_price"
 	}
 	for i := range r.Evidence {
-		r.Evidence[i].Cells = byColumn[s.columns[r.Evidence[i].Model]]
+		r.Evidence[i].Cells = s.modelCells[s.columns[r.Evidence[i].Model]]
 	}
 	if key := s.opts.Label.Key; slices.ContainsFunc(s.tasks, func(t strategy.Task) bool { _, judged := t.JudgeCosts[key]; return judged }) {
 		r.Assumptions = append(r.Assumptions, fmt.Sprintf(

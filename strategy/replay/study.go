@@ -39,9 +39,11 @@ type study struct {
 	// whole is fitted on all tasks. It is the answer key, which no strategy sees.
 	whole      fit
 	key        []row   // of whole
-	bounds     [][]row // best and worst, if anything is imputed
+	bounds     [][]row // best and worst, if anything is imputed and figures are wanted
 	scored     []int
 	census     TaskCensus
+	cells      metrics.CellCounts
+	modelCells []metrics.CellCounts // by column
 	violations metrics.Violations
 
 	onlyEpisodes bool // no figure is wanted
@@ -233,18 +235,18 @@ func (s *study) selectTasks() error {
 	return nil
 }
 
+// bounded returns all the rows with their imputed cells at their best, or their worst.
+func (s *study) bounded(best bool) []row {
+	return s.filled(s.whole.tasks, func(cells []metrics.MatrixCell) {
+		s.whole.imputer.Fill(cells)
+		s.whole.imputer.Bound(cells, best)
+	})
+}
+
 func (s *study) checkImputation() {
 	s.violations = s.observed.Violations(s.whole.rank().Order())
-	if _, all := s.cellCounts(); all.Imputed > 0 {
-		for _, best := range []bool{true, false} {
-			s.bounds = append(s.bounds, s.filled(s.whole.tasks, func(cells []metrics.MatrixCell) {
-				s.whole.imputer.Fill(cells)
-				s.whole.imputer.Bound(cells, best)
-			}))
-		}
-		if s.violations.Testable == 0 {
-			s.warn("imputation_unchecked", "no model ran on a task that a weaker one passed, so the violation rate cannot check the imputed cells: measure some tasks in full")
-		}
+	if s.modelCells, s.cells = s.cellCounts(); s.cells.Imputed > 0 && s.violations.Testable == 0 {
+		s.warn("imputation_unchecked", "no model ran on a task that a weaker one passed, so the violation rate cannot check the imputed cells: measure some tasks in full")
 	}
 	var placed []string
 	for _, e := range s.whole.rank().Models {

@@ -140,18 +140,8 @@ func (s *study) summary(r *run, by series, bestReward []float64) Summary {
 			return float64(one(e.made > 0 && s.attemptReward(e.result(e.made-1)) == bestReward[at]))
 		})
 	}
-	if s.check.random() {
-		var drawn Totals
-		for episode := range s.episodes(r) {
-			drawn.add(episode.Passed(), episode.Cost().Or(schema.USD{}))
-		}
-		sum.ExpectedPasses, sum.Drawn = schema.Some(by.total.passes()), schema.Some(drawn)
-	}
-	if !s.opts.OmitEpisodes {
-		for episode := range s.episodes(r) {
-			episode.Attempts = append([]schema.Attempt{}, episode.Attempts...)
-			sum.Episodes = append(sum.Episodes, episode)
-		}
+	if s.check.random() || !s.opts.OmitEpisodes {
+		s.addEpisodes(&sum, r, by)
 	}
 	endings := by.endings
 	sum.Reward, sum.Accuracy = s.reward(by.total.passes(), sum.Cost), accurate/float64(n)
@@ -160,6 +150,21 @@ func (s *study) summary(r *run, by series, bestReward []float64) Summary {
 	sum.Context = s.contextCosts(endings, sum.CacheAware)
 	sum.Imputed = imputedShare(r, endings)
 	return sum
+}
+
+// addEpisodes draws the run's episodes, for the summary to keep or, under a random check, to total.
+func (s *study) addEpisodes(sum *Summary, r *run, by series) {
+	var drawn Totals
+	for episode := range s.episodes(r) {
+		drawn.add(episode.Passed(), episode.Cost().Or(schema.USD{}))
+		if !s.opts.OmitEpisodes {
+			episode.Attempts = append([]schema.Attempt{}, episode.Attempts...)
+			sum.Episodes = append(sum.Episodes, episode)
+		}
+	}
+	if s.check.random() {
+		sum.ExpectedPasses, sum.Drawn = schema.Some(by.total.passes()), schema.Some(drawn)
+	}
 }
 
 // p95 returns the ending that has 95% of the tasks before it, in order of f.

@@ -57,6 +57,7 @@ func (e Env) results(cmd *cobra.Command, in *input, how *analysis, paths []strin
 			opts.Level = 0
 		}
 	}
+	in.omitLabels = len(opts.Slices) == 0 && opts.Basket == nil // only those go by a label
 	r, err := calibration.Results{Rows: in.stream(e, paths), Scoring: opts}.UnderCalibration(cmd.Flag("calibration").Value.String(), paths...)
 	if given("seed") {
 		r.Scoring.Seed = opts.Seed // even 0
@@ -67,9 +68,7 @@ func (e Env) results(cmd *cobra.Command, in *input, how *analysis, paths []strin
 
 // sample collects what [Env.results] reads.
 func (e Env) sample(cmd *cobra.Command, in *input, how *analysis, paths []string) (*metrics.Sample, error) {
-	in.omitLabels = len(how.opts.Slices) == 0 && how.basket == "" // only those go by a label
 	protocol, r, err := e.results(cmd, in, how, paths)
-	in.omitLabels = false
 	if err != nil {
 		return nil, err
 	}
